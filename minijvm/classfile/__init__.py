@@ -1,0 +1,1 @@
+"""Class files as the JVM specification defines them: model, reader, writer, verifier and listing."""
