@@ -152,6 +152,10 @@ class ClassFile:
     permitted_subclasses: list[str] = field(default_factory=list)
     major_version: int = 61
 
+    def describe(self, method: Method) -> str:
+        """One of this class's methods as error messages name it: `java.lang.String.charAt(I)C`."""
+        return f"{self.name.replace('/', '.')}.{method.name}{method.descriptor}"
+
 
 ClassFinder = Callable[[str], ClassFile | None]
 """Finds a class by its internal name."""

@@ -1,0 +1,208 @@
+"""Reads the bytes of a class file into the model.
+
+Only the encoding is checked here. Whether the class makes sense is the verifier's question.
+Attributes that the model has no place for are skipped, `StackMapTable` among them.
+"""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from minijvm.classfile.decoder import decode, index_at
+from minijvm.classfile.model import (
+    STATIC,
+    ClassFile,
+    ClassFileError,
+    Code,
+    Field,
+    Handler,
+    InnerClass,
+    LocalVariable,
+    MemberRef,
+    Method,
+)
+from minijvm.classfile.pool import MAX_U2, PoolReader
+
+MAGIC = b"\xca\xfe\xba\xbe"
+OLDEST_VERSION = 45
+NEWEST_VERSION = 69  # Java 25
+
+
+def read_class(data: bytes, origin: str) -> ClassFile:
+    """`origin` says where the bytes came from, for error messages."""
+    with _errors_from(origin):
+        return _ClassReader(data).read()
+
+
+def read_class_name(data: bytes, origin: str) -> str:
+    """The name that a class file gives itself, without the cost of reading its methods."""
+    with _errors_from(origin):
+        return _ClassReader(data).cls.name
+
+
+@contextmanager
+def _errors_from(origin: str) -> Iterator[None]:
+    try:
+        yield
+    except (struct.error, IndexError):
+        raise ClassFileError(f"{origin}: the class file is truncated") from None
+    except ClassFileError as error:
+        raise ClassFileError(f"{origin}: {error}") from None
+
+
+class _Cursor:
+    """Reads forward through a file or one of its attributes. Going past the end raises `struct.error`."""
+
+    def __init__(self, data: bytes, position: int = 0) -> None:
+        self.data = data
+        self.position = position
+
+    def u2(self) -> int:
+        return self.u2s(1)[0]
+
+    def u2s(self, count: int) -> tuple[int, ...]:
+        self.position += 2 * count
+        return struct.unpack_from(f">{count}H", self.data, self.position - 2 * count)
+
+    def rows(self, width: int) -> Iterator[tuple[int, ...]]:
+        """A count, then that many rows of two-byte numbers."""
+        numbers = iter(self.u2s(width * self.u2()))
+        return zip(*[numbers] * width, strict=True)
+
+    def block(self) -> bytes:
+        """A four-byte length, then that many bytes."""
+        (length,) = struct.unpack_from(">I", self.data, self.position)
+        block: bytes = struct.unpack_from(f"{length}s", self.data, self.position + 4)[0]
+        self.position += 4 + length
+        return block
+
+
+_Attributes = list[tuple[str, _Cursor]]
+_Member = tuple[int, str, str, _Attributes]
+
+
+class _ClassReader:
+    def __init__(self, data: bytes) -> None:
+        if not data.startswith(MAGIC):
+            raise ClassFileError("not a class file: it does not start with 0xCAFEBABE")
+        _, version = _Cursor(data, len(MAGIC)).u2s(2)
+        if not OLDEST_VERSION <= version <= NEWEST_VERSION:
+            raise ClassFileError(
+                f"not supported: class file version {version}; "
+                f"versions {OLDEST_VERSION} to {NEWEST_VERSION} (Java 25) can be read"
+            )
+        self.pool = PoolReader(data, len(MAGIC) + 4)
+        self.file = _Cursor(data, self.pool.end)
+        access, name, superclass = self.file.u2s(3)
+        self.cls = ClassFile(
+            access,
+            self.pool.class_name(name),
+            self.pool.optional_class_name(superclass),
+            major_version=version,
+        )
+
+    def read(self) -> ClassFile:
+        self.cls.interfaces = self._class_names(self.file)
+        fields, methods = self._members(), self._members()
+        # The bootstrap methods come last in the file, but code cannot be decoded without them.
+        for name, body in self._attributes(self.file):
+            self._class_attribute(name, body)
+        if self.file.position < len(self.file.data):
+            raise ClassFileError("there are extra bytes after the end of the class")
+        self.cls.fields = [self._field(*member) for member in fields]
+        self.cls.methods = [self._method(*member) for member in methods]
+        return self.cls
+
+    def _class_names(self, cursor: _Cursor) -> list[str]:
+        return [self.pool.class_name(index) for index in cursor.u2s(cursor.u2())]
+
+    def _attributes(self, cursor: _Cursor) -> _Attributes:
+        return [(self.pool.text(cursor.u2()), _Cursor(cursor.block())) for _ in range(cursor.u2())]
+
+    def _members(self) -> list[_Member]:
+        members = []
+        for _ in range(self.file.u2()):
+            access, name, descriptor = self.file.u2s(3)
+            members.append(
+                (access, self.pool.text(name), self.pool.text(descriptor), self._attributes(self.file))
+            )
+        return members
+
+    def _class_attribute(self, attribute: str, body: _Cursor) -> None:
+        cls, pool = self.cls, self.pool
+        match attribute:
+            case "SourceFile":
+                cls.source_file = pool.text(body.u2())
+            case "NestHost":
+                cls.nest_host = pool.class_name(body.u2())
+            case "NestMembers":
+                cls.nest_members = self._class_names(body)
+            case "PermittedSubclasses":
+                cls.permitted_subclasses = self._class_names(body)
+            case "BootstrapMethods":
+                pool.bootstraps = [(body.u2(), body.u2s(body.u2())) for _ in range(body.u2())]
+            case "InnerClasses":
+                for name, outer, simple, access in body.rows(4):
+                    simple_name = pool.text(simple) if simple else None
+                    inner = InnerClass(
+                        pool.class_name(name), pool.optional_class_name(outer), simple_name, access
+                    )
+                    cls.inner_classes.append(inner)
+            case "EnclosingMethod":
+                owner, method = body.u2s(2)
+                method_name, descriptor = pool.name_and_type(method) if method else ("", "")
+                cls.enclosing_method = MemberRef(pool.class_name(owner), method_name, descriptor)
+            case "Record":
+                cls.record_components = []
+                for _ in range(body.u2()):
+                    cls.record_components.append(Field(0, pool.text(body.u2()), pool.text(body.u2())))
+                    self._attributes(body)
+
+    def _field(self, access: int, name: str, descriptor: str, attributes: _Attributes) -> Field:
+        field = Field(access, name, descriptor)
+        for attribute, body in attributes:
+            # On an instance field the attribute has no effect (JVMS 4.7.2).
+            if attribute == "ConstantValue" and access & STATIC:
+                field.constant = self.pool.constant(body.u2())
+        return field
+
+    def _method(self, access: int, name: str, descriptor: str, attributes: _Attributes) -> Method:
+        method = Method(access, name, descriptor)
+        try:
+            for attribute, body in attributes:
+                if attribute == "Code":
+                    method.code = self._code(body)
+                elif attribute == "Exceptions":
+                    method.throws = self._class_names(body)
+        except struct.error:
+            raise ClassFileError(f"{self.cls.describe(method)}: an attribute is truncated") from None
+        except ClassFileError as error:
+            raise ClassFileError(f"{self.cls.describe(method)}: {error}") from None
+        return method
+
+    def _code(self, body: _Cursor) -> Code:
+        _, max_locals = body.u2s(2)
+        bytecode = body.block()
+        if not 0 < len(bytecode) <= MAX_U2:
+            raise ClassFileError(f"the code is {len(bytecode):,} bytes long, and must be 1 to {MAX_U2:,}")
+        handlers = body.rows(4)
+        lines: dict[int, int] = {}
+        variables: list[tuple[int, ...]] = []
+        for attribute, table in self._attributes(body):
+            if attribute == "LineNumberTable":
+                lines.update((offset, line) for offset, line in table.rows(2))
+            elif attribute == "LocalVariableTable":
+                variables += table.rows(5)
+        instructions, indexes = decode(bytecode, self.pool, lines)
+        code = Code(max_locals, instructions)
+        for *offsets, catches in handlers:
+            start, end, target = (index_at(indexes, offset) for offset in offsets)
+            code.handlers.append(Handler(start, end, target, self.pool.optional_class_name(catches)))
+        for offset, length, name, descriptor, slot in variables:
+            start, end = index_at(indexes, offset), index_at(indexes, offset + length)
+            code.variables.append(
+                LocalVariable(start, end, slot, self.pool.text(name), self.pool.text(descriptor))
+            )
+        return code
