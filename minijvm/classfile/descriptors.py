@@ -11,6 +11,9 @@ OBJECT = "java/lang/Object"
 STRING = "java/lang/String"
 THROWABLE = "java/lang/Throwable"
 
+MAX_DIMENSIONS = 255
+MAX_PARAMETER_SLOTS = 255  # `this` counts as one.
+
 PRIMITIVE_NAMES = {
     "Z": "boolean",
     "B": "byte",
@@ -24,7 +27,7 @@ PRIMITIVE_NAMES = {
 }
 
 _CLASS_NAME = r"[^.;\[/]+(?:/[^.;\[/]+)*"
-_FIELD = rf"\[{{0,255}}(?:[ZBCSIJFD]|L{_CLASS_NAME};)"
+_FIELD = rf"\[{{0,{MAX_DIMENSIONS}}}(?:[ZBCSIJFD]|L{_CLASS_NAME};)"
 _CLASS_NAME_PATTERN = re.compile(_CLASS_NAME)
 _FIELD_PATTERN = re.compile(_FIELD)
 _METHOD_PATTERN = re.compile(rf"\(((?:{_FIELD})*)\)(V|{_FIELD})")

@@ -109,6 +109,9 @@ class Code:
     instructions: list[Instruction]
     handlers: list[Handler] = field(default_factory=list)
     variables: list[LocalVariable] = field(default_factory=list)
+    # Set by the verifier where the code passes an object off as an instance of a class that cannot be found.
+    # Nothing proves such code safe, so the linker must refuse it if it is reachable.
+    missing_class: str | None = None
 
 
 @dataclass(eq=False)
@@ -152,9 +155,12 @@ class ClassFile:
     permitted_subclasses: list[str] = field(default_factory=list)
     major_version: int = 61
 
-    def describe(self, method: Method) -> str:
-        """One of this class's methods as error messages name it: `java.lang.String.charAt(I)C`."""
-        return f"{self.name.replace('/', '.')}.{method.name}{method.descriptor}"
+    def describe(self, member: Field | Method | None = None) -> str:
+        """The class or one of its members, as error messages name it: `java.lang.String.charAt(I)C`."""
+        name = self.name.replace("/", ".")
+        if member is None:
+            return name
+        return f"{name}.{member.name}{member.descriptor if isinstance(member, Method) else ''}"
 
 
 ClassFinder = Callable[[str], ClassFile | None]

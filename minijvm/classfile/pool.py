@@ -13,6 +13,7 @@ UTF8, INTEGER, FLOAT, LONG, DOUBLE, CLASS, STRING = 1, 3, 4, 5, 6, 7, 8
 FIELD_REF, METHOD_REF, INTERFACE_METHOD_REF, NAME_AND_TYPE = 9, 10, 11, 12
 METHOD_HANDLE, METHOD_TYPE, DYNAMIC, INVOKE_DYNAMIC, MODULE, PACKAGE = 15, 16, 17, 18, 19, 20
 
+MAGIC = b"\xca\xfe\xba\xbe"
 MAX_U2 = 0xFFFF
 MAX_DYNAMIC_NESTING = 16
 
@@ -162,8 +163,8 @@ class PoolReader:
         return CallSite(*self.name_and_type(name_and_type), self._handle(handle), constants)
 
 
-class PoolOverflow(Exception):
-    """A constant does not fit. The writer knows which member asked for it, and reports that."""
+class TooLarge(Exception):
+    """Something exceeds a limit of the format. The writer knows which member is to blame, and reports that."""
 
 
 class PoolWriter:
@@ -187,16 +188,14 @@ class PoolWriter:
             index = self._indexes[entry] = self._count
             self._count += 2 if tag in (LONG, DOUBLE) else 1
             if self._count > MAX_U2:
-                raise PoolOverflow(f"too many constants: a class can hold {MAX_U2:,}")
+                raise TooLarge(f"too many constants: a class can hold {MAX_U2:,}")
         return index
 
     def text(self, text: str) -> int:
         if text not in self._texts:
             raw = _encode_text(text)
             if len(raw) > MAX_U2:
-                raise PoolOverflow(
-                    f"string or name too long: {len(raw):,} bytes, and the limit is {MAX_U2:,}"
-                )
+                raise TooLarge(f"string too long: {len(raw):,} bytes, and the limit is {MAX_U2:,}")
             self._texts[text] = self._add(UTF8, len(raw), tail=raw)
         return self._texts[text]
 

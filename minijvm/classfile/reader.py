@@ -23,9 +23,8 @@ from minijvm.classfile.model import (
     MemberRef,
     Method,
 )
-from minijvm.classfile.pool import MAX_U2, PoolReader
+from minijvm.classfile.pool import MAGIC, MAX_U2, PoolReader
 
-MAGIC = b"\xca\xfe\xba\xbe"
 OLDEST_VERSION = 45
 NEWEST_VERSION = 69  # Java 25
 
