@@ -5,8 +5,8 @@ from __future__ import annotations
 from functools import cache
 from typing import Any
 
-from minijvm.classfile.descriptors import STRING, THROWABLE, descriptor_of, parse_method
-from minijvm.classfile.hierarchy import NULL, OBJECT_TYPE, verification_type
+from minijvm.classfile.descriptors import THROWABLE, descriptor_of, parse_method
+from minijvm.classfile.hierarchy import NULL, OBJECT_TYPE, STRING_TYPE, verification_type
 from minijvm.classfile.model import ClassFileError, Constant, MemberRef
 from minijvm.classfile.opcodes import BRANCHES, FIELD_ACCESSES, INVOKES
 
@@ -37,7 +37,7 @@ _CONSTANT_TYPES = {
     "long": "J",
     "float": "F",
     "double": "D",
-    "string": descriptor_of(STRING),
+    "string": STRING_TYPE,
     "class": "Ljava/lang/Class;",
     "method type": "Ljava/lang/invoke/MethodType;",
     "handle": "Ljava/lang/invoke/MethodHandle;",

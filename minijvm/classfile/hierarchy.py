@@ -6,13 +6,14 @@ The other types are the constants below, and `uninitialised(index)`.
 
 from __future__ import annotations
 
-from minijvm.classfile.descriptors import OBJECT, class_of, descriptor_of, is_reference, java_name
+from minijvm.classfile.descriptors import OBJECT, STRING, class_of, descriptor_of, is_reference, java_name
 from minijvm.classfile.model import INTERFACE, ClassFile, ClassFileError, ClassFinder, Field, Method
 
 TOP = "top"  # An unusable local: never set, set differently on two paths, or the second half of a long.
 NULL = "null"
 UNINITIALISED_THIS = "uninitialised this"
 OBJECT_TYPE = descriptor_of(OBJECT)
+STRING_TYPE = descriptor_of(STRING)
 TWO_SLOT_TYPES = ("J", "D")
 
 _ARRAY_SUPERTYPES = (OBJECT_TYPE, "Ljava/lang/Cloneable;", "Ljava/io/Serializable;")
