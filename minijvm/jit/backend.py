@@ -1,0 +1,36 @@
+"""LLVM: from IR text to an object file for this processor."""
+
+import functools
+
+import llvmlite.binding as llvm
+
+
+@functools.cache
+def _target_machine(level: int) -> llvm.TargetMachine:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    llvm.initialize_native_asmparser()
+    # Images lie below 2 GB at addresses fixed when they are linked, so every address fits an instruction.
+    return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(
+        cpu=llvm.get_host_cpu_name(),
+        features=llvm.get_host_cpu_features().flatten(),
+        opt=level,
+        reloc="static",
+        codemodel="small",
+    )
+
+
+def optimise(text: str, level: int = 2) -> llvm.ModuleRef:
+    machine = _target_machine(level)
+    target = f'target triple = "{machine.triple}"\ntarget datalayout = "{machine.target_data}"\n'
+    module = llvm.parse_assembly(target + text)
+    module.verify()
+    tuning = llvm.create_pipeline_tuning_options(speed_level=level)
+    builder = llvm.create_pass_builder(machine, tuning)
+    builder.getModulePassManager().run(module, builder)
+    return module
+
+
+def emit_object(module: llvm.ModuleRef, level: int = 2) -> bytes:
+    code: bytes = _target_machine(level).emit_object(module)
+    return code

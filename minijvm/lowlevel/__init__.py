@@ -1,0 +1,54 @@
+"""The typed subset of Python in which barriers, collectors and the runtime are written.
+
+Code in the subset is ordinary Python: mypy checks it, and CPython can run it on real memory.
+`translator.Translator` turns the same source into LLVM IR. docs/lowlevel.md lists what is allowed.
+"""
+
+from minijvm.lowlevel.decorators import c_function, entry, inline, noinline, primitive, safepoint, slow_path
+from minijvm.lowlevel.intrinsics import (
+    address_of,
+    fence_store_load,
+    leading_zeros,
+    likely,
+    logical_shift_right,
+    trailing_zeros,
+    unlikely,
+    unsigned_below,
+)
+from minijvm.lowlevel.memory import Address, Array, Atomic, Struct, bind_statics, local, size_of, static
+from minijvm.lowlevel.scalars import Embedded, InPlace, f32, i8, i16, i32, u8, u16, u32
+
+__all__ = [
+    "Address",
+    "Array",
+    "Atomic",
+    "Embedded",
+    "InPlace",
+    "Struct",
+    "address_of",
+    "bind_statics",
+    "c_function",
+    "entry",
+    "f32",
+    "fence_store_load",
+    "i8",
+    "i16",
+    "i32",
+    "inline",
+    "leading_zeros",
+    "likely",
+    "local",
+    "logical_shift_right",
+    "noinline",
+    "primitive",
+    "safepoint",
+    "size_of",
+    "slow_path",
+    "static",
+    "trailing_zeros",
+    "u8",
+    "u16",
+    "u32",
+    "unlikely",
+    "unsigned_below",
+]

@@ -1,0 +1,69 @@
+"""Decorators that tell the translator how to treat a function. Under CPython they change nothing."""
+
+import ctypes
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def marks_of(function: object) -> dict[str, Any]:
+    marks: dict[str, Any] = getattr(function, "lowlevel_marks", {})
+    return marks
+
+
+def _mark(function: F, **marks: object) -> F:
+    vars(function)["lowlevel_marks"] = marks_of(function) | marks
+    return function
+
+
+def inline(function: F) -> F:
+    """Always copy the body into the caller."""
+    return _mark(function, inline=True)
+
+
+def noinline(function: F) -> F:
+    return _mark(function, noinline=True)
+
+
+def slow_path(function: F) -> F:
+    """Rarely called: stays out of line and saves the registers it uses, so that callers need not."""
+    return _mark(function, slow_path=True)
+
+
+def entry(function: F) -> F:
+    """Compiled once, into the runtime, and called from there by compiled Java code or by the host."""
+    return _mark(function, entry=True)
+
+
+def safepoint(function: F) -> F:
+    """Objects may move during a call. Only another safepoint function may make that call."""
+    return _mark(function, safepoint=True)
+
+
+def primitive(*instructions: str) -> Callable[[F], F]:
+    """Translate a call to these LLVM instructions; the body gives the same meaning under CPython.
+
+    `$0`, `$1`, ... are the arguments, and `$_` is the result of the instruction before.
+    """
+    return lambda function: _mark(function, primitive=instructions)
+
+
+@functools.cache
+def c_library() -> ctypes.CDLL:
+    """The C maths library and, through its dependency, the C library."""
+    return ctypes.CDLL("libm.so.6")
+
+
+def c_function(declaration: F) -> F:
+    """Declare the C library's function of this name and signature."""
+
+    @functools.wraps(declaration)
+    def call(*arguments: object) -> object:
+        from minijvm.lowlevel.types import call_native
+
+        address = ctypes.cast(c_library()[declaration.__name__], ctypes.c_void_p).value
+        return call_native(declaration, cast(int, address), arguments)
+
+    return _mark(cast(F, call), c_function=True)

@@ -1,0 +1,49 @@
+"""Single machine operations that Python has no operator for."""
+
+from collections.abc import Callable
+
+from minijvm.lowlevel.decorators import primitive
+from minijvm.lowlevel.memory import Address
+
+WORD_MASK = (1 << 64) - 1
+
+
+@primitive("call i1 @llvm.expect.i1(i1 $0, i1 true)")
+def likely(condition: bool) -> bool:
+    return condition
+
+
+@primitive("call i1 @llvm.expect.i1(i1 $0, i1 false)")
+def unlikely(condition: bool) -> bool:
+    return condition
+
+
+@primitive("fence seq_cst")
+def fence_store_load() -> None:
+    """No later load runs until every earlier store is visible to all threads."""
+
+
+@primitive("call i64 @llvm.cttz.i64(i64 $0, i1 false)")
+def trailing_zeros(bits: int) -> int:
+    return (bits & -bits).bit_length() - 1 if bits else 64
+
+
+@primitive("call i64 @llvm.ctlz.i64(i64 $0, i1 false)")
+def leading_zeros(bits: int) -> int:
+    return 64 - (bits & WORD_MASK).bit_length()
+
+
+@primitive("icmp ult i64 $0, $1")
+def unsigned_below(value: int, limit: int) -> bool:
+    """`0 <= value < limit` in one comparison."""
+    return value & WORD_MASK < limit & WORD_MASK
+
+
+@primitive("and i64 $1, 63", "lshr i64 $0, $_")
+def logical_shift_right(bits: int, count: int) -> int:
+    return (bits & WORD_MASK) >> count if count else bits
+
+
+def address_of(function: Callable[..., object]) -> Address:
+    """A pointer to the function's machine code, for the C library to call."""
+    raise NotImplementedError("only translated code has an address")

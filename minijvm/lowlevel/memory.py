@@ -1,0 +1,296 @@
+"""Raw memory: addresses, and the structs and arrays that give it a shape."""
+
+from __future__ import annotations
+
+import ctypes
+import sys
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, cast, overload
+
+from minijvm.lowlevel.decorators import primitive
+from minijvm.lowlevel.scalars import i32, u8, u16, u32
+
+T = TypeVar("T")
+S = TypeVar("S", bound="Struct")
+
+
+class Address:
+    """A place in memory. Adding an int moves it by bytes; `int(address)` gives its bits."""
+
+    __slots__ = ("_bits",)
+
+    def __init__(self, bits: int) -> None:
+        self._bits = bits
+
+    def __repr__(self) -> str:
+        return hex(self._bits)
+
+    def __format__(self, specification: str) -> str:
+        return format(self._bits, specification or "#x")
+
+    def __hash__(self) -> int:
+        return self._bits
+
+    def __int__(self) -> int:
+        return self._bits
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Address) and self._bits == other._bits
+
+    def __lt__(self, other: Address) -> bool:
+        return self._bits < other._bits
+
+    def __le__(self, other: Address) -> bool:
+        return self._bits <= other._bits
+
+    def __add__(self, bytes: int) -> Address:
+        return Address(self._bits + bytes)
+
+    @overload
+    def __sub__(self, other: int) -> Address: ...
+    @overload
+    def __sub__(self, other: Address) -> int: ...
+    def __sub__(self, other: int | Address) -> int | Address:
+        return self._bits - other._bits if isinstance(other, Address) else Address(self._bits - other)
+
+    def is_null(self) -> bool:
+        return int(self) == 0
+
+    def align_down(self, alignment: int) -> Address:
+        return Address(int(self) & -alignment)
+
+    def align_up(self, alignment: int) -> Address:
+        return (self + (alignment - 1)).align_down(alignment)
+
+    @primitive("load i8, ptr $0")
+    def load_u8(self) -> u8:
+        return ctypes.c_uint8.from_address(self._bits).value
+
+    @primitive("load i16, ptr $0, align 1")
+    def load_u16(self) -> u16:
+        return ctypes.c_uint16.from_address(self._bits).value
+
+    @primitive("load i32, ptr $0, align 1")
+    def load_u32(self) -> u32:
+        return ctypes.c_uint32.from_address(self._bits).value
+
+    @primitive("load i32, ptr $0, align 1")
+    def load_i32(self) -> i32:
+        return ctypes.c_int32.from_address(self._bits).value
+
+    @primitive("load i64, ptr $0, align 1")
+    def load_word(self) -> int:
+        return ctypes.c_int64.from_address(self._bits).value
+
+    def load_address(self) -> Address:
+        return Address(self.load_word())
+
+    @primitive("store i8 $1, ptr $0")
+    def store_u8(self, value: u8) -> None:
+        ctypes.c_uint8.from_address(self._bits).value = value
+
+    @primitive("store i16 $1, ptr $0, align 1")
+    def store_u16(self, value: u16) -> None:
+        ctypes.c_uint16.from_address(self._bits).value = value
+
+    @primitive("store i32 $1, ptr $0, align 1")
+    def store_u32(self, value: u32) -> None:
+        ctypes.c_uint32.from_address(self._bits).value = value
+
+    @primitive("store i64 $1, ptr $0, align 1")
+    def store_word(self, value: int) -> None:
+        ctypes.c_int64.from_address(self._bits).value = value
+
+    def store_address(self, value: Address) -> None:
+        self.store_word(int(value))
+
+    @primitive("load atomic i64, ptr $0 acquire, align 8")
+    def load_word_acquire(self) -> int:
+        """Reads memory every time, and before any access that follows."""
+        return self.load_word()
+
+    @primitive("store atomic i64 $1, ptr $0 release, align 8")
+    def store_word_release(self, value: int) -> None:
+        """Writes memory after every access that precedes it."""
+        self.store_word(value)
+
+    @primitive("cmpxchg ptr $0, i64 $1, i64 $2 seq_cst seq_cst", "extractvalue {i64, i1} $_, 0")
+    def compare_and_swap_word(self, expected: int, new: int) -> int:
+        """Returns the word that was there; the swap happened if that is `expected`."""
+        found = self.load_word()
+        if found == expected:
+            self.store_word(new)
+        return found
+
+    @primitive("atomicrmw add ptr $0, i64 $1 seq_cst")
+    def fetch_and_add_word(self, amount: int) -> int:
+        found = self.load_word()
+        self.store_word(found + amount)
+        return found
+
+    @primitive("atomicrmw or ptr $0, i64 $1 seq_cst")
+    def fetch_and_or_word(self, bits: int) -> int:
+        found = self.load_word()
+        self.store_word(found | bits)
+        return found
+
+    @primitive("call void @llvm.memset.p0.i64(ptr $0, i8 $2, i64 $1, i1 false)")
+    def fill(self, count: int, byte: u8) -> None:
+        ctypes.memset(self._bits, byte, count)
+
+    @primitive("call void @llvm.memmove.p0.p0.i64(ptr $0, ptr $1, i64 $2, i1 false)")
+    def copy_from(self, source: Address, count: int) -> None:
+        """The ranges may overlap."""
+        ctypes.memmove(self._bits, source._bits, count)
+
+    @primitive("call void @llvm.prefetch.p0(ptr $0, i32 0, i32 3, i32 1)")
+    def prefetch(self) -> None:
+        """Starts fetching the cache line. Any address will do."""
+
+    @primitive(
+        "load <64 x i8>, ptr $0, align 1",
+        "icmp ne <64 x i8> $_, splat (i8 -1)",
+        "bitcast <64 x i1> $_ to i64",
+    )
+    def which_of_64_bytes_are_not_ff(self) -> int:
+        """Bit i is set unless byte i is 0xFF: one or two vector comparisons."""
+        flags = bytes(byte != 0xFF for byte in ctypes.string_at(self._bits, 64))
+        return ctypes.c_int64(sum(flag << index for index, flag in enumerate(flags))).value
+
+    @primitive("getelementptr i8, ptr $0, i64 0")
+    def as_text(self) -> str:
+        """The text that starts here and ends at a zero byte."""
+        return ctypes.string_at(self._bits).decode()
+
+    @staticmethod
+    @primitive("getelementptr i8, ptr $0, i64 0")
+    def of_text(text: str) -> Address:
+        raise NotImplementedError("only translated text has an address")
+
+
+class Struct:
+    """A pointer to memory laid out as the subclass's annotated fields, in order, as C would.
+
+    A field of struct type is a pointer too, unless it is `Embedded`. Methods are chosen by the
+    type known at translation time, and translated once for each subclass that they are called on.
+    """
+
+    address: Address
+
+    @classmethod
+    def at(cls, address: Address) -> Self:
+        pointer = object.__new__(cls)
+        vars(pointer)["address"] = address
+        return pointer
+
+    @classmethod
+    def null(cls) -> Self:
+        return cls.at(Address(0))
+
+    def is_null(self) -> bool:
+        return self.address.is_null()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Struct) and self.address == other.address
+
+    def __hash__(self) -> int:
+        return hash(self.address)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}.at({self.address})"
+
+    if not TYPE_CHECKING:  # Or mypy would accept every misspelt field.
+
+        def __getattr__(self, name: str) -> Any:
+            from minijvm.lowlevel.types import layout_of
+
+            if name == "address":  # A static that no image has bound yet.
+                symbol = vars(self)["symbol"]
+                home = Address(_bound[symbol]) if symbol in _bound else local(type(self)).address
+                return vars(self).setdefault(name, home)
+            field = layout_of(type(self)).fields.get(name)
+            if field is None:
+                raise AttributeError(f"{type(self).__name__} has no field {name}")
+            return field.type.read(self.address + field.offset)
+
+        def __setattr__(self, name: str, value: Any) -> None:
+            from minijvm.lowlevel.types import layout_of
+
+            field = layout_of(type(self)).fields[name]
+            field.type.write(self.address + field.offset, value)
+
+
+class Array(Generic[T]):
+    """A pointer to consecutive elements, with no length and no bounds check: `Array[u32](address)`."""
+
+    def __init__(self, address: Address) -> None:
+        self.address = address
+
+    def _place(self, index: int) -> tuple[Any, Address]:
+        from minijvm.lowlevel.types import type_of
+
+        element = type_of(vars(self)["__orig_class__"].__args__[0])
+        return element, self.address + index * element.size
+
+    def __getitem__(self, index: int) -> T:
+        element, place = self._place(index)
+        value: T = element.read(place)
+        return value
+
+    def __setitem__(self, index: int, value: T) -> None:
+        element, place = self._place(index)
+        element.write(place, value)
+
+
+class Atomic(Struct):
+    """An integer that several threads use at once."""
+
+    word: int
+
+    def load(self) -> int:
+        return self.address.load_word_acquire()
+
+    def store(self, value: int) -> None:
+        self.address.store_word_release(value)
+
+    def fetch_and_add(self, amount: int) -> int:
+        return self.address.fetch_and_add_word(amount)
+
+    def compare_and_set(self, expected: int, new: int) -> bool:
+        return self.address.compare_and_swap_word(expected, new) == expected
+
+
+def size_of(struct: type[Struct]) -> int:
+    from minijvm.lowlevel.types import layout_of
+
+    return layout_of(cast(Any, struct)).size
+
+
+_host_memory: list[object] = []
+_statics: dict[str, Struct] = {}
+_bound: dict[str, int] = {}
+
+
+def local(struct: type[S]) -> S:
+    """A zeroed struct that lasts until the calling function returns."""
+    memory = ctypes.create_string_buffer(size_of(struct))
+    _host_memory.append(memory)
+    return struct.at(Address(ctypes.addressof(memory)))
+
+
+def static(struct: type[S]) -> S:
+    """A zeroed struct that lasts for the whole run. Assign it to a name at the top of a module."""
+    caller = sys._getframe(1)
+    symbol = f"{caller.f_globals['__name__']}.{struct.__name__}.{caller.f_lineno}"
+    pointer = object.__new__(struct)
+    vars(pointer)["symbol"] = symbol
+    _statics[symbol] = pointer
+    return pointer
+
+
+def bind_statics(symbols: Mapping[str, int]) -> None:
+    """Point every static at its place in a loaded image, so that CPython sees what machine code sees."""
+    _bound.clear()
+    _bound.update(symbols)
+    for pointer in _statics.values():
+        vars(pointer).pop("address", None)

@@ -1,0 +1,1 @@
+"""What compiled code needs while it runs: the process, threads, stack walking, exceptions, natives."""

@@ -1,0 +1,58 @@
+"""All that depends on the processor: x86-64, under the System V ABI and Linux."""
+
+import struct
+
+from minijvm.lowlevel import Address, Struct, primitive
+
+MACHINE = "x86_64"
+PAGE_BYTES = 4096
+STUB_BYTES = 16
+
+# DWARF's register numbers, which stack maps use.
+FRAME_POINTER = 6
+STACK_POINTER = 7
+
+# Where a signal handler finds the interrupted registers in its `ucontext_t`.
+CONTEXT_FRAME_POINTER = 120
+CONTEXT_PROGRAM_COUNTER = 168
+
+# For each relocation type: how it is written, and whether it counts from its own address.
+_RELOCATIONS = {
+    1: ("<q", False),  # R_X86_64_64
+    2: ("<i", True),  # R_X86_64_PC32
+    4: ("<i", True),  # R_X86_64_PLT32
+    10: ("<I", False),  # R_X86_64_32
+    11: ("<i", False),  # R_X86_64_32S
+    24: ("<q", True),  # R_X86_64_PC64
+}
+
+
+def relocate(memory: bytearray, offset: int, kind: int, target: int, address: int) -> None:
+    form, relative = _RELOCATIONS[kind]
+    struct.pack_into(form, memory, offset, target - address * relative)
+
+
+def jump_to(address: int) -> bytes:
+    """`jmp [rip]`, then the address. The C library lies too far away for a direct call."""
+    return b"\xff\x25\0\0\0\0" + struct.pack("<Q", address)
+
+
+class Frame(Struct):
+    """What a frame pointer points at."""
+
+    caller: "Frame"
+    return_address: Address
+
+    def stack_pointer_of_caller(self) -> Address:
+        return self.address + 16
+
+
+@primitive("call ptr @llvm.frameaddress.p0(i32 0)")
+def current_frame() -> Frame:
+    raise NotImplementedError("only machine code has frames")
+
+
+@primitive('call void asm sideeffect "movq %rax, %rbp; leave; ret", "{rax},~{memory}"(ptr $0)')
+def return_from(frame: Frame) -> None:
+    """Abandon every frame up to this one, and return to its caller, which must expect no saved register."""
+    raise NotImplementedError("only machine code has frames")
