@@ -109,7 +109,10 @@ def type_of(annotation: Any) -> Type:
     if origin is Annotated:
         found = type_of(annotation.__origin__)
         for note in annotation.__metadata__:
-            found = found._replace(stored=note) if isinstance(note, Stored) else found._replace(in_place=note)
+            if isinstance(note, Stored):
+                found = found._replace(stored=note)
+            elif isinstance(note, InPlace):
+                found = found._replace(in_place=note)
         return found
     if origin is Array:
         return Type("array", POINTER, annotation)

@@ -1,4 +1,4 @@
-"""Lambdas and method references (`LambdaMetafactory`): a class for each site, with a field for each capture."""
+"""Lambdas and method references (`LambdaMetafactory`): a class per site, with a field per capture."""
 
 from __future__ import annotations
 

@@ -1,0 +1,20 @@
+"""The options that shape machine code. The translator reads them as constants, so a test of one is free."""
+
+from dataclasses import dataclass
+
+
+@dataclass
+class Build:
+    collector: str = "g1"  # serial, parallel, g1 or g1-jep522
+    card_shift: int = 9
+    region_shift: int = 20
+    conditional_card_mark: bool = False
+    verify: bool = False
+    count_barriers: bool = False
+
+    def become(self, other: "Build") -> None:
+        vars(self).update(vars(other))
+
+
+BUILD = Build()
+"""What is being translated now."""

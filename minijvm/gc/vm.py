@@ -1,0 +1,65 @@
+"""What a collector asks of the rest of the VM. The runtime supplies each function; so can a test."""
+
+from collections.abc import Iterator
+from typing import NoReturn
+
+from minijvm.gc.mutator import Mutator
+from minijvm.lowlevel import Address, safepoint
+
+
+def roots() -> Iterator[Address]:
+    """Each word outside the heap that holds null or an object's address, once. The world must be stopped."""
+    raise NotImplementedError
+
+
+def mutators() -> Iterator[Mutator]:
+    """The world must be stopped."""
+    raise NotImplementedError
+
+
+@safepoint
+def stop_the_world(caller: Mutator) -> None:
+    """Return once every other mutator is stopped. Another thread's pause may run first.
+
+    A collector's own thread passes null. It may wait long: a program with one thread has no polls,
+    and stops only when it allocates a buffer or blocks.
+    """
+    raise NotImplementedError
+
+
+def resume_the_world() -> None:
+    raise NotImplementedError
+
+
+def begin_blocking(mutator: Mutator) -> None:
+    """Promise not to touch the heap until `end_blocking`, so that pauses need not wait for this thread."""
+    raise NotImplementedError
+
+
+@safepoint
+def end_blocking(mutator: Mutator) -> None:
+    raise NotImplementedError
+
+
+def begin_handshake() -> None:
+    """Have the collector's `on_handshake` run for each mutator, at its next safepoint or while it blocks."""
+    raise NotImplementedError
+
+
+def handshake_is_over() -> bool:
+    raise NotImplementedError
+
+
+def write(file: int, text: str) -> None:
+    """Standard output is buffered, and stays in order with what the program prints. Any thread may call."""
+    raise NotImplementedError
+
+
+def end_run(status: int) -> NoReturn:
+    """Flush the output and hand over to the host, which can still read the heap. Any thread may call."""
+    raise NotImplementedError
+
+
+def fail(place: str, message: str) -> NoReturn:
+    """End the run with a message and status 70."""
+    raise NotImplementedError
