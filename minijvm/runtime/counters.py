@@ -1,0 +1,53 @@
+"""`--count-barriers`: for each barrier of each store, how often each step was its last."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from minijvm.lowlevel import Address, Array, Atomic, Embedded, Struct, entry, size_of, static
+from minijvm.lowlevel.system import calloc
+from minijvm.runtime.program import Role
+from minijvm.runtime.tables import tables
+
+MAX_STEPS = 16  # Any further steps of a barrier count as the last of these.
+
+
+class Counter(Struct):
+    step: Embedded[Atomic]  # The address of the step's name, or 0 while the counter is unused.
+    count: Embedded[Atomic]
+
+
+class Counters(Struct):
+    all: Array[Embedded[Counter]]
+
+    def allocate(self) -> None:
+        self.all = Array[Embedded[Counter]](calloc(tables.position_count * 2 * MAX_STEPS, size_of(Counter)))
+
+
+counters = static(Counters)
+
+
+def _first_counter(position: int, role: int) -> int:
+    return (position * 2 + (role == Role.POST_WRITE)) * MAX_STEPS
+
+
+@entry
+def count(position: int, role: int, step: str) -> None:
+    name, index = int(Address.of_text(step)), _first_counter(position, role)
+    for _ in range(MAX_STEPS - 1):
+        claim = counters.all[index].step
+        if claim.load() == 0:
+            claim.compare_and_set(0, name)
+        if claim.load() == name:
+            break
+        index += 1
+    counters.all[index].step.compare_and_set(0, name)
+    counters.all[index].count.fetch_and_add(1)
+
+
+def counts(position: int, role: Role) -> Iterator[tuple[str, int]]:
+    """For the host, after the run. A barrier that names no steps ends at the step named ''."""
+    first = _first_counter(position, role)
+    for counter in (counters.all[index] for index in range(first, first + MAX_STEPS)):
+        if counter.step.word:
+            yield Address(counter.step.word).as_text(), counter.count.word

@@ -1,0 +1,65 @@
+"""A compiled program, as plain data that a cache can hold."""
+
+import pickle
+from enum import IntEnum
+from typing import Literal, NamedTuple
+
+from minijvm.runtime.image import Image
+
+JAVA_FILE = "<java>"
+"""The debug information's name for all Java code. A line in it is an index into `Details.positions`."""
+
+
+class Role(IntEnum):
+    """The debug information's column in `JAVA_FILE`. A barrier's own lines are inlined at such a place."""
+
+    OTHER = 0
+    STORE = 1
+    PRE_WRITE = 2
+    POST_WRITE = 3
+
+
+class Position(NamedTuple):
+    """A line of a method, in one of the places that the method was compiled into."""
+
+    class_name: str  # Internal: `java/lang/String`
+    method: str
+    descriptor: str
+    file: str | None
+    line: int
+    instruction: int  # For a reference store, its index in the method's code; else -1.
+    in_library: bool  # Generated code, such as a lambda's class, counts as the library's.
+    inlined_into: int  # The position of the call, or 0.
+
+
+class Store(NamedTuple):
+    """One compiled copy of a reference store, or a store in the program's code of which there is no copy."""
+
+    position: int
+    function: str | None  # The symbol of the machine code that holds it.
+    kind: Literal["field", "element", "static", "bulk"]
+    # Why the store lacks that barrier. None if it has it.
+    no_pre_write: str | None
+    no_post_write: str | None
+
+
+class Details(NamedTuple):
+    """What only reports and listings need."""
+
+    positions: list[Position]  # Number 0 stands for none.
+    stores: list[Store]
+    fields: dict[int, dict[int, str]]  # By descriptor address and offset: `Node.next`
+    functions: dict[str, tuple[str, str, str]]  # By symbol: the class, method and descriptor.
+    object_code: bytes  # ELF, with debug information. `Program.code.symbols` says where it is linked.
+    ir: str  # After optimisation. Empty unless the settings ask for it.
+
+
+class Program(NamedTuple):
+    code: Image
+    data: Image
+    tables: int  # The address of its `tables.Tables`.
+    packed_details: bytes
+
+    def details(self) -> Details:
+        details: Details = pickle.loads(self.packed_details)
+        return details

@@ -1,0 +1,62 @@
+"""What the JIT tells the runtime about a program. All of it lies below 2 GB, in the program's data."""
+
+from __future__ import annotations
+
+from minijvm.gc.objects import Descriptor, ObjectRef
+from minijvm.lowlevel import Address, Array, Embedded, Struct, i32, inline, static, u8, u32
+
+
+class ClassInfo(Descriptor):
+    number: u32
+    mirror: u32  # The address of its java.lang.Class.
+    component: u32  # For an array class, the address of its elements' ClassInfo.
+    initialiser: u32  # The address of its <clinit>, or 0.
+    enum_values: u32  # The address of its `values()`, or 0.
+    supertypes: u32  # The address of a bitmap with a bit for each class's number.
+
+    @inline
+    def is_subtype_of(self, other: ClassInfo) -> bool:
+        return Array[u8](Address(self.supertypes))[other.number >> 3] >> (other.number & 7) & 1 != 0
+
+
+class SourcePosition(Struct):
+    """The native half of a `program.Position`."""
+
+    mirror: ObjectRef
+    method: ObjectRef
+    file: ObjectRef
+    line: u32
+    inlined_into: u32
+    in_library: bool
+
+
+class CallSite(Struct):
+    """A call in compiled code, at which its frame can be walked."""
+
+    return_address: u32  # 0 in an empty entry of the table.
+    position: u32
+    has_handler: bool
+    root_count: u32
+    # Where the roots lie: above the stack pointer, or below the frame pointer if negative.
+    root_offsets: Array[i32]
+
+
+class Tables(Struct):
+    code_start: Address
+    code_end: Address
+    run_main: Address  # Functions of a thread, in the C calling convention.
+    run_thread: Address
+    static_roots: Address
+    static_root_count: int
+    literals: ObjectRef
+    positions: Array[Embedded[SourcePosition]]
+    position_count: int
+    call_sites: Array[Embedded[CallSite]]  # A hash table with open addressing.
+    call_site_mask: int
+
+
+tables = static(Tables)
+
+
+def call_site_hash(return_address: int) -> int:
+    return return_address * 0x9E37_79B1 >> 24
