@@ -109,6 +109,11 @@ class Address:
         """Reads memory every time, and before any access that follows."""
         return self.load_word()
 
+    @primitive("load atomic i64, ptr $0 monotonic, align 8")
+    def load_word_relaxed(self) -> int:
+        """Reads memory every time, in no order with other accesses."""
+        return self.load_word()
+
     @primitive("store atomic i64 $1, ptr $0 release, align 8")
     def store_word_release(self, value: int) -> None:
         """Writes memory after every access that precedes it."""
