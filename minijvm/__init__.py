@@ -1,1 +1,48 @@
-"""A small, real JVM for seeing how write barriers and generational collectors work."""
+"""A small, real JVM for seeing how write barriers and generational collectors work.
+
+    >>> result = minijvm.run("Cards.mj", gc="serial", vm_options=["-Xmx16m"])
+    >>> result.stdout, result.pauses[0].scanned_cards
+
+docs/api.md describes these names.
+"""
+
+TYPE_CHECKING = False  # Every run imports this module, so it imports nothing, not even `typing`.
+
+if TYPE_CHECKING:
+    from minijvm.tools.api import (
+        BarrierCount,
+        Error,
+        Fault,
+        Pause,
+        Rejected,
+        Result,
+        UsageError,
+        check,
+        compile,
+        run,
+    )
+
+__all__ = [
+    "BarrierCount",
+    "Error",
+    "Fault",
+    "Pause",
+    "Rejected",
+    "Result",
+    "UsageError",
+    "check",
+    "compile",
+    "run",
+]
+
+
+def __getattr__(name: str) -> object:
+    if name not in __all__:
+        raise AttributeError(f"module 'minijvm' has no attribute '{name}'")
+    from minijvm.tools import api
+
+    return getattr(api, name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,45 @@
+"""The `minijvm` command: a thin layer over `tools`."""
+
+import os
+import sys
+from contextlib import suppress
+from typing import NoReturn
+
+from minijvm.tools.errors import Error
+from minijvm.tools.messages import say
+
+INTERRUPTED, PIPE_CLOSED = 130, 141  # As a shell reports SIGINT and SIGPIPE.
+
+
+def main() -> NoReturn:
+    status = status_of(sys.argv[1:])
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError, AttributeError):
+            stream.flush()
+    # A program's threads may still be running, in machine code that Python's own shutdown could pull away.
+    os._exit(status)
+
+
+def status_of(words: list[str]) -> int:
+    """Carry out a command. Whatever goes wrong ends in a message, never a traceback."""
+    try:
+        from minijvm.cli import commands
+
+        return commands.invoke(words)
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        return PIPE_CLOSED
+    except Error as error:
+        say(error.report())
+        return error.status
+    except MemoryError:
+        say(Error("the system has no more memory for this process").report())
+    except OSError as error:
+        say(Error(str(error)).report())
+    except Exception as error:
+        if os.environ.get("MINIJVM_TRACEBACK"):
+            raise
+        say(f"minijvm: internal error: {type(error).__name__}: {str(error)[:2000]}")
+        say("This is a fault in minijvm. Set MINIJVM_TRACEBACK=1 to see where.")
+    return Error.status

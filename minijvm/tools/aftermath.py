@@ -1,0 +1,48 @@
+"""Reads what a run left in memory, and reports it: the pauses, the barrier counts, the verifier's fault."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+
+from minijvm.gc.faults import recorded_fault
+from minijvm.gc.pauses import PauseKind, recorded_pauses
+from minijvm.runtime.program import Program
+from minijvm.tools import files
+from minijvm.tools.building import Builder
+from minijvm.tools.messages import say
+from minijvm.tools.options import Configuration, Options
+from minijvm.tools.results import Pause
+
+
+def report(builder: Builder, program: Program, options: Options, configuration: Configuration) -> None:
+    stats: dict[str, object] = {"gc": configuration.settings.build.collector}
+    if options.count_barriers or recorded_fault():
+        from minijvm.tools import barrier_counts, fault_report
+        from minijvm.tools.places import Places
+
+        details = program.details()
+        places = Places(builder, details)
+        if options.count_barriers:
+            counts = barrier_counts.read(details, places)
+            stats["barriers"] = [count._asdict() for count in counts]
+            say(barrier_counts.table(counts))
+        if found := recorded_fault():
+            fault = fault_report.explain(found, details, places, configuration.settings)
+            stats["fault"] = fault._asdict()
+            say(fault.report)
+    if options.stats is not None:
+        stats["pauses"] = [pause._asdict() for pause in pauses()]
+        files.write(Path(options.stats), json.dumps(stats).encode() + b"\n")
+
+
+def pauses() -> list[Pause]:
+    special = ("kind", "start_ms")
+    return [
+        Pause(
+            kind=PauseKind(pause.kind).name.lower(),
+            start_ms=pause.start_ns / 1e6,
+            **{name: getattr(pause, name) for name in Pause._fields if name not in special},
+        )
+        for pause in recorded_pauses()
+    ]

@@ -1,0 +1,137 @@
+"""The public Python API. `minijvm` exports these names."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from minijvm.tools import cache, files, program_files
+from minijvm.tools.building import Builder
+from minijvm.tools.errors import PREFIX, Error, Rejected, UsageError
+from minijvm.tools.options import Options
+from minijvm.tools.results import BarrierCount, Fault, Pause, Result
+
+__all__ = [
+    "BarrierCount",
+    "Error",
+    "Fault",
+    "Pause",
+    "Rejected",
+    "Result",
+    "UsageError",
+    "check",
+    "compile",
+    "run",
+]
+
+AnyPath = str | os.PathLike[str]
+
+
+def run(
+    program: AnyPath,
+    args: Sequence[object] = (),
+    *,
+    gc: str | None = None,
+    vm_options: Sequence[str] = (),
+    class_path: Sequence[AnyPath] = (),
+    main: str | None = None,
+    verify: bool = False,
+    stress: int | None = None,
+    deterministic: bool = False,
+    max_gcs: int | None = None,
+    drop_barrier: Sequence[str] = (),
+    barrier: AnyPath | None = None,
+    count_barriers: bool = False,
+    stdin: str = "",
+    timeout: float | None = None,
+) -> Result:
+    """Run a program in a process of its own, so that nothing it does can harm this one.
+
+    However the program ends, that is a result. If it cannot start, this raises `UsageError` or `Rejected`.
+    After `timeout` seconds it is killed, and this raises `subprocess.TimeoutExpired`.
+    """
+    with tempfile.TemporaryDirectory(prefix="minijvm-") as folder:
+        stats = Path(folder, "stats.json")
+        options = Options(
+            gc=gc,
+            vm_options=_words(vm_options),
+            class_path=_paths(class_path),
+            main=main,
+            verify=verify,
+            stress=stress,
+            deterministic=deterministic,
+            max_gcs=max_gcs,
+            drop_barrier=_words(drop_barrier),
+            barrier=None if barrier is None else os.fspath(barrier),
+            count_barriers=count_barriers,
+            stats=str(stats),
+            quiet=True,
+        )
+        words = ["run", *_as_words(options), "--", os.fspath(program), *_words(args)]
+        search_path = filter(None, [os.environ.get("PYTHONPATH"), str(cache.PACKAGE.parent)])
+        child = subprocess.run(
+            [sys.executable, "-P", "-m", "minijvm", *words],
+            input=stdin.encode(),
+            capture_output=True,
+            timeout=timeout,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(search_path)},
+        )
+        stdout, stderr = (stream.decode(errors="replace") for stream in (child.stdout, child.stderr))
+        if not stats.exists():
+            kind = {UsageError.status: UsageError, Rejected.status: Rejected}.get(child.returncode, Error)
+            raise kind(stderr.strip().removeprefix(PREFIX) or f"the VM ended with status {child.returncode}")
+        found = json.loads(stats.read_bytes())
+    return Result(
+        child.returncode,
+        stdout,
+        stderr,
+        found["gc"],
+        [Pause(**pause) for pause in found["pauses"]],
+        [BarrierCount(**count) for count in found.get("barriers", [])],
+        Fault(**found["fault"]) if "fault" in found else None,
+    )
+
+
+def check(program: AnyPath, *, class_path: Sequence[AnyPath] = ()) -> None:
+    """Raise `Rejected`, which lists its `diagnostics`, unless the program is one that we accept."""
+    _builder(program, class_path).verify()
+
+
+def compile(
+    program: AnyPath, directory: AnyPath | None = None, *, class_path: Sequence[AnyPath] = ()
+) -> dict[str, bytes]:
+    """The class files of a program's sources, by names like `app/Main`. They are written to `directory`."""
+    builder = _builder(program, class_path)
+    if not builder.files.sources:
+        raise UsageError(f"{program}: there is no .mj or .java file to compile")
+    if directory is not None:
+        for name, data in builder.compiled_classes.items():
+            files.write(Path(directory, f"{name}.class"), data)
+    return builder.compiled_classes
+
+
+def _builder(program: AnyPath, class_path: Sequence[AnyPath]) -> Builder:
+    return Builder(program_files.find(os.fspath(program), _paths(class_path)), quiet=True)
+
+
+def _words(given: Sequence[object]) -> list[str]:
+    """A lone string is a sequence too, of letters; nobody means that."""
+    return given.split() if isinstance(given, str) else [str(word) for word in given]
+
+
+def _paths(given: Sequence[AnyPath]) -> list[str]:
+    return [os.fspath(given)] if isinstance(given, str | os.PathLike) else [os.fspath(path) for path in given]
+
+
+def _as_words(options: Options) -> Iterator[str]:
+    for name, value in options._asdict().items():
+        option = "--" + name.replace("_", "-")
+        if isinstance(value, bool):
+            yield from [option] * value
+        elif value is not None:
+            yield from (f"{option}={each}" for each in (value if isinstance(value, list) else [value]))

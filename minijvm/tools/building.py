@@ -1,0 +1,169 @@
+"""From a program's files to machine code, through the cache.
+
+The compilers are imported only where the cache has no answer: importing them takes longer than a cached run.
+"""
+
+from __future__ import annotations
+
+import functools
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from minijvm.jit.settings import Settings, SettingsError
+from minijvm.runtime.image import Image
+from minijvm.runtime.program import Program
+from minijvm.tools import cache
+from minijvm.tools.errors import Rejected, UsageError
+from minijvm.tools.messages import say
+from minijvm.tools.program_files import ProgramFiles
+
+if TYPE_CHECKING:
+    from minijvm.classfile.model import ClassFile
+    from minijvm.lang.compiler import Library
+
+T = TypeVar("T")
+
+LIBRARY = cache.PACKAGE / "library"
+_FRONT_END = ("classfile", "lang", "library")
+_BACK_END = ("lowlevel", "gc", "runtime", "jit")
+
+
+class Builder:
+    def __init__(self, files: ProgramFiles, quiet: bool = False) -> None:
+        self.files = files
+        self.quiet = quiet
+        self.cache = cache.Cache.of_user()
+        self._fingerprint = files.fingerprint()
+
+    @functools.cached_property
+    def library(self) -> Library:
+        from minijvm.lang.compiler import Library
+
+        return Library(LIBRARY, self.cache.folder)
+
+    @functools.cached_property
+    def classes(self) -> dict[str, bytes]:
+        """The program's class files by internal name: those compiled from its sources come first."""
+        return self.compiled_classes | {
+            name: data for name, data in self._class_path.items() if name not in self.compiled_classes
+        }
+
+    @functools.cached_property
+    def compiled_classes(self) -> dict[str, bytes]:
+        def compile() -> dict[str, bytes]:
+            from minijvm.lang.compiler import compile_sources
+
+            return compile_sources(self.files.sources, self.library)
+
+        return self._cached(self._key("classes", _FRONT_END), compile) if self.files.sources else {}
+
+    @functools.cached_property
+    def _class_path(self) -> dict[str, bytes]:
+        from minijvm.classfile.classpath import read_classes
+
+        with _as_our_errors():
+            return read_classes(self.files.class_path)
+
+    def class_file(self, name: str) -> ClassFile | None:
+        """A class of the program or of the library."""
+        from minijvm.classfile.reader import read_class
+
+        data = self.classes.get(name) or self.library.class_bytes(name)
+        return None if data is None else read_class(data, name)
+
+    def verify(self) -> None:
+        """Raise `Rejected` unless the sources compile and every class file is well typed."""
+        from minijvm.classfile.verifier import verify_class
+
+        find = functools.cache(self.class_file)
+        with _as_our_errors():
+            for name in self.classes:
+                if name not in self.compiled_classes and (found := find(name)):
+                    verify_class(found, find)
+
+    def runtime(self, settings: Settings) -> Image:
+        def compile() -> Image:
+            from minijvm.jit.compiler import compile_runtime
+
+            return compile_runtime(settings)
+
+        return self.cache.get(self._runtime_key(settings), compile)
+
+    def build(self, settings: Settings, main: str | None, may_fork: bool = False) -> tuple[Image, Program]:
+        """The runtime and the program. With `may_fork`, a second process translates the runtime meanwhile."""
+        runtime = functools.cache(lambda: self.runtime(settings))
+
+        def compile() -> Program:
+            from minijvm.tools import main_class
+
+            with self._translating_runtime(settings, may_fork):
+                main_name = main_class.choose(self.files, self.classes, main)
+                from minijvm.jit.compiler import compile_program
+            return compile_program(self.classes, main_name, self.library.class_bytes, settings, runtime())
+
+        barrier = cache.digest(Path(settings.barrier_file).read_bytes()) if settings.barrier_file else None
+        key = self._key("program", (*_FRONT_END, *_BACK_END), settings, main, barrier)
+        program = self._cached(key, compile)
+        return runtime(), program
+
+    @contextmanager
+    def _translating_runtime(self, settings: Settings, may_fork: bool) -> Iterator[None]:
+        if self.cache.has(self._runtime_key(settings)):
+            yield
+            return
+        if not self.quiet:
+            say(f"minijvm: translating the {settings.build.collector} collector to machine code, once ...")
+        if not may_fork or self.cache.folder is None:
+            yield
+            return
+        if (helper := os.fork()) == 0:
+            try:
+                self.runtime(settings)
+            finally:
+                os._exit(0)  # If that failed, the parent tries again and reports why.
+        try:
+            yield
+        except BaseException:
+            os.kill(helper, 9)
+            raise
+        finally:
+            os.waitpid(helper, 0)
+
+    def _runtime_key(self, settings: Settings) -> str:
+        return cache.key("runtime", settings.build, cache.toolchain(), *map(cache.version_of, _BACK_END))
+
+    def _key(self, kind: str, parts: tuple[str, ...], *ingredients: object) -> str:
+        return cache.key(
+            kind, self._fingerprint, cache.toolchain(), *map(cache.version_of, parts), *ingredients
+        )
+
+    def _cached(self, key: str, compile: Callable[[], T]) -> T:
+        was_there = self.cache.has(key)
+
+        def compile_or_refuse() -> T:
+            with _as_our_errors():
+                return compile()
+
+        result = self.cache.get(key, compile_or_refuse)
+        if not was_there and self.files.fingerprint() != self._fingerprint:  # Saved while we compiled.
+            self.cache.forget(key)
+        return result
+
+
+@contextmanager
+def _as_our_errors() -> Iterator[None]:
+    from minijvm.classfile.model import ClassFileError
+    from minijvm.lang.diagnostics import CompileError
+    from minijvm.lowlevel.source import TranslationError
+
+    try:
+        yield
+    except CompileError as error:
+        raise Rejected(str(error), error.diagnostics) from None
+    except (ClassFileError, TranslationError) as error:
+        raise Rejected(str(error)) from None
+    except SettingsError as error:
+        raise UsageError(str(error)) from None

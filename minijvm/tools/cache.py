@@ -1,0 +1,151 @@
+"""The user's cache folder: translated runtimes, library classes and compiled programs.
+
+An entry's name is a digest of all that shapes it, so an entry is never stale, only unused. Entries hold
+machine code, so a folder that someone else could write is not used at all.
+"""
+
+from __future__ import annotations
+
+import functools
+import os
+import stat
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from hashlib import blake2b
+from importlib.machinery import PathFinder
+from pathlib import Path
+from typing import TypeVar
+
+from minijvm.lang.cache import cached
+from minijvm.tools.messages import warn
+
+T = TypeVar("T")
+
+MAX_BYTES = 512 << 20
+PACKAGE = Path(__file__).parent.parent
+_CPU_FACTS = (b"vendor_id", b"cpu family", b"model", b"flags")
+
+
+class Cache:
+    """With no folder, everything is computed each time."""
+
+    def __init__(self, folder: Path | None, max_bytes: int = MAX_BYTES) -> None:
+        self.folder = folder
+        self.max_bytes = max_bytes
+
+    @staticmethod
+    def of_user() -> Cache:
+        if not hasattr(os, "geteuid"):  # On Windows, where only `check` and `compile` work.
+            return Cache(None)
+        home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+        root = Path(os.environ.get("MINIJVM_CACHE") or Path(home, "minijvm"))
+        try:
+            root = root.resolve()
+            root.mkdir(0o700, parents=True, exist_ok=True)
+            # Our own subfolder, so that trimming never meets a file of the user's.
+            folder = root / "minijvm-entries"
+            problem = _why_unsafe(root)
+            if not problem:
+                folder.mkdir(0o700, exist_ok=True)
+                if (found := folder.lstat()).st_uid != os.geteuid() or found.st_mode & 0o077:
+                    problem = f"other users have access to {folder}"
+        except (OSError, RuntimeError) as error:
+            problem = getattr(error, "strerror", None) or str(error)
+        if problem:
+            warn(f"not using the cache in {root}: {problem}. Set MINIJVM_CACHE to a folder of your own.")
+        return Cache(None if problem else folder)
+
+    def has(self, key: str) -> bool:
+        return self.folder is not None and os.path.exists(self.folder / key)
+
+    def get(self, key: str, compute: Callable[[], T]) -> T:
+        if self.folder is None:
+            return compute()
+        try:
+            os.utime(self.folder / key)  # Trimming removes what has gone unused the longest.
+        except OSError:
+            self.trim()
+        return cached(self.folder, key, compute)
+
+    def forget(self, key: str) -> None:
+        if self.folder is not None:
+            with suppress(OSError):
+                os.unlink(self.folder / key)
+
+    def trim(self) -> None:
+        entries = sorted((found.st_mtime, found.st_size, path) for path, found in _files(str(self.folder)))
+        excess = sum(size for _, size, _ in entries) - self.max_bytes
+        for _, size, path in entries:
+            if excess <= 0:
+                return
+            with suppress(OSError):
+                os.unlink(path)
+            excess -= size
+
+
+def _why_unsafe(root: Path) -> str:
+    for folder in (root, *root.parents):
+        found = folder.stat()
+        # In a sticky folder such as /tmp, others cannot replace what is ours.
+        guarded = folder != root and found.st_mode & stat.S_ISVTX
+        shared = found.st_mode & stat.S_IWOTH or (found.st_mode & stat.S_IWGRP and _has_others(found.st_gid))
+        if found.st_uid not in (0, os.geteuid()) or (shared and not guarded):
+            return f"other users can write to {folder}"
+    return ""
+
+
+def _has_others(group_id: int) -> bool:
+    """Many systems give each user a group of their own, and let it write to all that they make."""
+    import grp
+    import pwd
+
+    try:
+        group, user = grp.getgrgid(group_id), pwd.getpwuid(os.geteuid()).pw_name
+    except KeyError:
+        return True
+    return group.gr_name != user or not set(group.gr_mem) <= {user}
+
+
+def _files(folder: str) -> Iterator[tuple[str, os.stat_result]]:
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            with suppress(OSError):  # Another process may have removed it.
+                if not entry.is_dir(follow_symlinks=False):
+                    yield entry.path, entry.stat()
+                elif entry.name != "__pycache__":
+                    yield from _files(entry.path)
+
+
+def key(kind: str, *ingredients: object) -> str:
+    """An entry's name. Each ingredient's `repr` must say all about it."""
+    return f"{kind}-{digest(ascii(ingredients).encode())}"
+
+
+def digest(data: bytes) -> str:
+    return blake2b(data, digest_size=16).hexdigest()
+
+
+@functools.cache
+def version_of(part: str) -> str:
+    """Changes whenever a file changes in this subpackage of ours."""
+    files = sorted((path, found.st_size, found.st_mtime_ns) for path, found in _files(str(PACKAGE / part)))
+    return digest(ascii(files).encode())
+
+
+@functools.cache
+def toolchain() -> tuple[object, ...]:
+    """The processor, and the versions of what we build with. None of those is imported for this."""
+    facts: list[object] = [sys.version]
+    for library in ("lark", "llvmlite"):
+        found = PathFinder.find_spec(library)
+        with suppress(OSError):
+            facts += [found.origin, os.stat(found.origin).st_mtime_ns] if found and found.origin else []
+    try:
+        with open("/proc/cpuinfo", "rb") as file:
+            first_processor = file.read(8192).partition(b"\n\n")[0]
+    except OSError:
+        import llvmlite.binding as llvm
+
+        return (*facts, llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten())
+    return (*facts, *(line for line in first_processor.splitlines() if line.startswith(_CPU_FACTS)))

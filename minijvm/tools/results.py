@@ -1,0 +1,57 @@
+"""What a run leaves behind, as plain data. `--stats` writes these same fields as JSON."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+class Pause(NamedTuple):
+    id: int
+    kind: str  # young, mixed, remark, cleanup or full
+    cause: str
+    start_ms: float
+    ms: float
+    used_before: int
+    used_after: int
+    capacity: int
+    scanned_cards: int
+    found_roots: int
+    redirtied_cards: int
+    copied_bytes: int
+    promoted_bytes: int
+    workers: int
+    evacuation_failed: bool
+
+
+class BarrierCount(NamedTuple):
+    """The executions of one barrier of one store."""
+
+    file: str
+    line: int
+    method: str
+    store: str  # What is stored into: `Node.next`, `element` or `range`
+    barrier: str  # pre or post
+    ended_at: dict[str, int]  # How many ended at each step.
+    through: str | None  # The library's method, where the line calls one that stores.
+
+
+class Fault(NamedTuple):
+    """What the verifier found."""
+
+    kind: str  # clean_card, card_not_queued, not_marked, not_an_object, bad_header or wrong_slot_map
+    collection: int
+    slot_name: str  # `Node.next` or `Node[] element 7`
+    slot: int
+    file: str | None  # Of the store at fault, where that is known.
+    line: int | None
+    report: str
+
+
+class Result(NamedTuple):
+    status: int
+    stdout: str
+    stderr: str
+    gc: str
+    pauses: list[Pause]
+    barriers: list[BarrierCount]  # With `count_barriers`.
+    fault: Fault | None

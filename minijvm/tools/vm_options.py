@@ -1,0 +1,145 @@
+"""Options in HotSpot's spelling: -Xmx64m, -XX:+UseCondCardMark, -Xlog:gc, -Dkey=value, -ea."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from minijvm.gc.flags import FLAGS, SWITCHES, Flag, switch
+from minijvm.runtime.host import DEFAULT_STACK_BYTES, MAX_STACK_BYTES
+from minijvm.tools import hotspot
+from minijvm.tools.errors import UsageError, did_you_mean
+from minijvm.tools.messages import warn
+
+HOST_SWITCHES = {
+    "UseSerialGC": switch(False, "The same as --gc serial"),
+    "UseParallelGC": switch(False, "The same as --gc parallel"),
+    "UseG1GC": switch(False, "The same as --gc g1"),
+    "DoEscapeAnalysis": switch(True, "Do not allocate an object that never leaves its method"),
+    "PrintGC": switch(False, "The same as -Xlog:gc"),
+    "PrintGCDetails": switch(False, "The same as -Xlog:gc*"),
+    "PrintFlagsFinal": switch(False, "Print every flag's value before the run"),
+    "UnlockDiagnosticVMOptions": switch(False, "Accepted; no flag is locked"),
+    "UnlockExperimentalVMOptions": switch(False, "Accepted; no flag is locked"),
+}
+"""The flags that act before the run, and so are no part of `gc.flags`."""
+
+ALL_FLAGS: dict[str, Flag] = FLAGS | HOST_SWITCHES
+MIN_STACK_BYTES = 64 << 10
+
+_COLLECTORS = {"UseSerialGC": "serial", "UseParallelGC": "parallel", "UseG1GC": "g1"}
+_OTHER_COLLECTORS = ("UseZGC", "UseShenandoahGC", "UseEpsilonGC", "UseConcMarkSweepGC", "UseParNewGC")
+_HEAP_SIZES = {"-Xms": ["InitialHeapSize"], "-Xmx": ["MaxHeapSize"], "-Xmn": ["NewSize", "MaxNewSize"]}
+_ASSERTIONS = {"-ea": True, "-enableassertions": True, "-da": False, "-disableassertions": False}
+_WITHOUT_EFFECT = (
+    *("-server", "-client", "-esa", "-dsa", "-verbose", "-Xint", "-Xcomp", "-Xmixed", "-Xbatch"),
+    *("-Xshare", "-Xverify", "-Xrs", "-Xnoclassgc", "-Xcheck", "-Xdiag"),
+)
+
+
+def is_vm_option(word: str) -> bool:
+    return word.startswith(("-X", "-D")) or word.partition(":")[0] in (*_ASSERTIONS, *_WITHOUT_EFFECT)
+
+
+class VmOptions:
+    def __init__(self) -> None:
+        self.flags: dict[str, int] = {}  # Those of `gc.flags` that were given.
+        self.switches: dict[str, bool] = {}  # Those of HOST_SWITCHES that were given.
+        self.logs: list[str] = []  # -Xlog options
+        self.properties: dict[str, str] = {}
+        self.stack_bytes = DEFAULT_STACK_BYTES
+        self.enable_assertions = False
+
+    def is_on(self, name: str) -> bool:
+        return self.switches.get(name, bool(HOST_SWITCHES[name].default))
+
+    def collectors(self) -> dict[str, str]:
+        return {f"-XX:+{flag}": name for flag, name in _COLLECTORS.items() if self.is_on(flag)}
+
+
+def parse(words: Sequence[str]) -> VmOptions:
+    """As on HotSpot, the last word on a matter stands."""
+    options, old_log_file = VmOptions(), ""
+    for word in words:
+        if word.startswith("-Xloggc:"):
+            old_log_file = f':file="{word.removeprefix("-Xloggc:")}"'
+            continue
+        try:
+            _apply(word, options)
+        except ValueError as problem:
+            raise UsageError(f"{word}: {problem}") from None
+    if options.is_on("PrintGCDetails") or options.is_on("PrintGC") or old_log_file:
+        options.logs.insert(0, f"-Xlog:gc{'*' * options.is_on('PrintGCDetails')}{old_log_file}")
+    return options
+
+
+def _apply(word: str, options: VmOptions) -> None:
+    if word.startswith("-XX:"):
+        _set_flag(word.removeprefix("-XX:"), options)
+    elif word[:4] in _HEAP_SIZES:
+        options.flags |= dict.fromkeys(_HEAP_SIZES[word[:4]], _number(word[4:]))
+    elif word.startswith("-Xss"):
+        options.stack_bytes = _number(word[4:])
+        if not MIN_STACK_BYTES <= options.stack_bytes <= MAX_STACK_BYTES:
+            raise ValueError(f"a stack must have from {MIN_STACK_BYTES >> 10}k to {MAX_STACK_BYTES >> 30}g")
+    elif word.partition(":")[0] == "-Xlog" or word == "-verbose:gc":
+        options.logs.append(word.replace("-verbose", "-Xlog", word == "-verbose:gc"))
+    elif word.startswith("-D"):
+        key, _, value = word[2:].partition("=")
+        if not key:
+            raise ValueError("a property is written -Dkey=value")
+        options.properties[key] = value
+    elif word in _ASSERTIONS:
+        options.enable_assertions = _ASSERTIONS[word]
+    elif word.partition(":")[0] in _ASSERTIONS:
+        raise ValueError("not supported: assertions for one class or package; -ea enables them all")
+    elif word.partition(":")[0] in _WITHOUT_EFFECT:
+        warn(f"{word} is a HotSpot option that has no meaning here; ignoring it")
+    else:
+        name, rest = re.findall(r"(?s)([^0-9:]*)(.*)", word)[0]
+        known = [f"{option}{rest}" for option in (*_HEAP_SIZES, "-Xss", "-Xlog", "-XX")]
+        raise ValueError(f"there is no such option{did_you_mean(name + rest, known)}")
+
+
+def _set_flag(text: str, options: VmOptions) -> None:
+    sign, name, has_value, value = re.findall(r"(?s)([-+]?)([^=]*)(=?)(.*)", text)[0]
+    if name not in ALL_FLAGS:
+        _refuse_or_ignore(name, sign)
+    elif name in SWITCHES or name in HOST_SWITCHES:
+        if has_value or not sign:
+            raise ValueError(f"{name} is a switch: write -XX:+{name} or -XX:-{name}")
+        (options.flags if name in FLAGS else options.switches)[name] = sign == "+"
+    elif sign or not has_value:
+        raise ValueError(f"{name} takes a number: write -XX:{name}=N")
+    else:
+        options.flags[name] = _number(value)
+
+
+def _refuse_or_ignore(name: str, sign: str) -> None:
+    if name not in hotspot.flags():
+        advice = did_you_mean(name, [*ALL_FLAGS, *hotspot.flags()], "; -XX:+PrintFlagsFinal lists them")
+        raise ValueError(f"there is no such flag{did_you_mean(name, ALL_FLAGS, cutoff=0.8) or advice}")
+    if name in _OTHER_COLLECTORS and sign == "+":
+        raise ValueError("that is a HotSpot collector that minijvm does not have; choose one with --gc")
+    warn(f"{name} is a HotSpot flag that has no meaning here; ignoring it")
+
+
+def _number(text: str) -> int:
+    found = re.fullmatch(r"([0-9]{1,20})([kmgt]?)", text.lower())
+    if not found:
+        raise ValueError("expected a whole number, which may end in k, m or g")
+    return int(found[1]) << 10 * " kmgt".index(found[2] or " ")
+
+
+def final_flags(values: Mapping[str, int], options: VmOptions, collector: str) -> Iterator[str]:
+    """The lines of -XX:+PrintFlagsFinal, in HotSpot's columns."""
+    chosen = {flag: collector.startswith(name) for flag, name in _COLLECTORS.items()}
+    values = {name: options.is_on(name) for name in HOST_SWITCHES} | chosen | dict(values)
+    yield "[Global flags]"
+    for name, flag in sorted(ALL_FLAGS.items()):
+        is_switch = name in SWITCHES or name in HOST_SWITCHES
+        kind = "bool" if is_switch else "size_t" if flag.is_size else "uintx"
+        value = str(bool(values[name])).lower() if is_switch else str(values[name])
+        origin = "default" if values[name] == flag.default else "ergonomic"
+        origin = "command line" if name in options.flags or name in options.switches else origin
+        yield f"{kind:>9} {name:<40} = {value:<30} {'{product}':>20} {{{origin}}}"

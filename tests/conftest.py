@@ -1,0 +1,15 @@
+"""All tests share one cache, which is not the user's, so each runtime is translated once."""
+
+import os
+import tempfile
+from pathlib import Path
+
+_SHARED = Path(tempfile.gettempdir(), f"minijvm-tests-{os.getuid()}")
+os.environ.setdefault("MINIJVM_CACHE", str(_SHARED))
+# Or each of the many child processes would compile our Python again.
+if os.environ.pop("PYTHONDONTWRITEBYTECODE", None):
+    os.environ["PYTHONPYCACHEPREFIX"] = str(_SHARED / "bytecode")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--all-collectors", action="store_true", help="run each program under every collector")

@@ -1,0 +1,44 @@
+"""Each tests/programs/**/NAME.mj must print NAME.out, which is what a real JVM prints.
+
+Lines like `// args: 1 2`, `// heap: 16m`, `// options: -ea` and `// exit: 3` say how a program is run.
+The programs take the collectors in turn; `pytest tests/test_programs.py --all-collectors` runs every pair.
+"""
+
+import re
+import zlib
+from pathlib import Path
+
+import pytest
+from programs_support import run_file
+
+from minijvm.gc.sizing import COLLECTORS
+
+FOLDER = Path(__file__).parent / "programs"
+PROGRAMS = sorted(path.with_suffix(".mj") for path in FOLDER.rglob("*.out"))
+
+
+def pytest_generate_tests(metafunc):
+    def collectors(program):
+        if metafunc.config.getoption("all_collectors"):
+            return COLLECTORS
+        return [COLLECTORS[zlib.crc32(program.name.encode()) % len(COLLECTORS)]]
+
+    cases = [
+        pytest.param(program, gc, id=f"{program.relative_to(FOLDER).with_suffix('')}-{gc}")
+        for program in PROGRAMS
+        for gc in collectors(program)
+    ]
+    metafunc.parametrize(("program", "gc"), cases)
+
+
+def test_prints_what_java_prints(program, gc):
+    header = dict(re.findall(r"(?m)^// (args|heap|options|exit): *(.*?) *$", program.read_text("utf-8")))
+    result = run_file(
+        program,
+        header.get("args", "").split(),
+        gc=gc,
+        heap=header.get("heap", "32m"),
+        vm_options=header.get("options", "").split(),
+    )
+    assert result.status == int(header.get("exit", 0)), result.stderr
+    assert result.stdout == program.with_suffix(".out").read_text("utf-8")
