@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from minijvm.lowlevel import Address, Array, Atomic, Embedded, Struct, entry, size_of, static
+from minijvm.lowlevel import Address, Array, Atomic, Embedded, Struct, entry, inline, size_of, static
 from minijvm.lowlevel.system import calloc
 from minijvm.runtime.program import Role
 from minijvm.runtime.tables import tables
+from minijvm.runtime.threads import current_thread
 
 MAX_STEPS = 16  # Any further steps of a barrier count as the last of these.
 
@@ -51,3 +52,19 @@ def counts(position: int, role: Role) -> Iterator[tuple[str, int]]:
     for counter in (counters.all[index] for index in range(first, first + MAX_STEPS)):
         if counter.step.word:
             yield Address(counter.step.word).as_text(), counter.count.word
+
+
+@inline
+def note_step(name: str) -> None:
+    """Takes the place of `steps.step`."""
+    current_thread().last_step = name
+
+
+@inline
+def begin_barrier() -> None:
+    note_step("")
+
+
+@inline
+def end_barrier(position: int, role: int) -> None:
+    count(position, role, current_thread().last_step)

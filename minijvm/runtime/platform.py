@@ -56,3 +56,13 @@ def current_frame() -> Frame:
 def return_from(frame: Frame) -> None:
     """Abandon every frame up to this one, and return to its caller, which must expect no saved register."""
     raise NotImplementedError("only machine code has frames")
+
+
+@primitive("call ptr @llvm.stacksave.p0()")
+def stack_pointer() -> Address:
+    raise NotImplementedError("only machine code has a stack")
+
+
+@primitive('call void asm sideeffect "pause", ""()')
+def spin_pause() -> None:
+    """Tell the processor that this loop waits for another."""

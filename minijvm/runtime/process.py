@@ -40,6 +40,11 @@ class Process(Struct):
         self.ended.notify_all()
         self.lock.unlock()
 
+    def report_failure(self, message: str) -> None:
+        output.write_text(2, f"minijvm: error: {message}\n")
+        output.close()
+        self.end(VM_FAILED)
+
 
 process = static(Process)
 
@@ -57,7 +62,7 @@ def end_run(status: int) -> NoReturn:
 
 
 def fail(place: str, message: str) -> NoReturn:
-    output.write_text(2, f"minijvm: error: {message} ({place})\n")
+    process.report_failure(f"{message} ({place})")
     end_run(VM_FAILED)
 
 

@@ -1,0 +1,168 @@
+"""A method's control-flow graph: its blocks in order, its loops, its cold paths and its live locals."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+from typing import TypeVar
+
+from minijvm.classfile.effects import SHUFFLES
+from minijvm.classfile.flow import jump_targets, successors
+from minijvm.classfile.model import Code, Handler
+from minijvm.classfile.opcodes import LOADS, NO_FALL_THROUGH, STORES
+
+T = TypeVar("T")
+
+
+class Block:
+    """Instructions that run in a row. One with none is a *landing*: it picks an exception's handler."""
+
+    def __init__(self, start: int, end: int, handlers: tuple[Handler, ...] = ()) -> None:
+        self.start = start
+        self.end = end
+        self.handlers = handlers
+        self.successors: list[Block] = []
+        self.landing: Block | None = None
+        self.predecessors: list[Block] = []
+        self.order = -1  # Reverse postorder: only a loop leads to an earlier block.
+        self.is_header = False
+        self.loop_depth = 0
+        self.is_cold = False  # Runs only around an exception.
+        # Sets of locals, a bit for each.
+        self.live = 0
+        self.assigned_in_loop = 0  # For a header.
+
+    def exits(self) -> list[Block]:
+        return [*self.successors, self.landing] if self.landing else self.successors
+
+
+class Graph:
+    def __init__(self, code: Code, entry: int = 0) -> None:
+        self.code = code
+        self.at = self._split()
+        self.blocks = _reverse_postorder(self.at[entry])
+        self.live = [0] * len(code.instructions)  # Before each instruction.
+        self.is_reducible = True
+        self._find_loops()
+        self._find_cold_blocks()
+        self._find_live_locals()
+        self.has_loop = any(block.is_header and not block.handlers for block in self.blocks)
+        self.warm_size = sum(block.end - block.start for block in self.blocks if not block.is_cold)
+
+    def _split(self) -> dict[int, Block]:
+        instructions, handlers = self.code.instructions, self.code.handlers
+        starts = {0, len(instructions)}.union(*(handler[:3] for handler in handlers))
+        for index, instruction in enumerate(instructions):
+            targets = jump_targets(instruction)
+            if targets or instruction.op in NO_FALL_THROUGH:
+                starts.update(targets, [index + 1])
+        edges = sorted(starts)
+        at = {start: Block(start, end) for start, end in pairwise(edges)}
+        landings: dict[tuple[tuple[int, str | None], ...], Block] = {}
+        for block in at.values():
+            block.successors = [at[target] for target in successors(self.code, block.end - 1) if target in at]
+            covering = tuple(handler for handler in handlers if handler.start <= block.start < handler.end)
+            if covering:
+                key = tuple((handler.target, handler.catches) for handler in covering)
+                if key not in landings:
+                    landings[key] = Block(block.start, block.start, covering)
+                    landings[key].successors = list(dict.fromkeys(at[target] for target, _ in key))
+                block.landing = landings[key]
+        return at
+
+    def _find_loops(self) -> None:
+        for block in self.blocks:
+            for target in block.exits():
+                target.predecessors.append(block)
+        for header in self.blocks:
+            pending = [source for source in header.predecessors if source.order >= header.order]
+            header.is_header = bool(pending)
+            body = {header} if pending else set()
+            while pending:
+                block = pending.pop()
+                if block not in body:
+                    body.add(block)
+                    pending += block.predecessors
+            for block in body:
+                self.is_reducible &= block.order >= header.order
+                block.loop_depth += not header.handlers
+                header.assigned_in_loop |= self._assigned_in(block)
+        if not self.is_reducible:  # No block can rely on what holds on the first way in.
+            for block in self.blocks:
+                block.is_header, block.assigned_in_loop = True, -1
+
+    def _assigned_in(self, block: Block) -> int:
+        assigned = 0
+        for op, operand, _, _ in self.code.instructions[block.start : block.end]:
+            if op in STORES or op == "iinc":
+                assigned |= 1 << (operand[0] if op == "iinc" else operand)
+        return assigned
+
+    def _find_cold_blocks(self) -> None:
+        for block in reversed(self.blocks):
+            throws = not block.handlers and self.code.instructions[block.end - 1].op == "athrow"
+            block.is_cold = throws or (
+                bool(block.successors) and all(next.is_cold for next in block.successors)
+            )
+        for block in self.blocks[1:]:
+            only_from_cold = all(source.is_cold for source in block.predecessors)
+            block.is_cold |= bool(block.handlers) or only_from_cold
+
+    def _find_live_locals(self) -> None:
+        instructions, changed = self.code.instructions, True
+        while changed:
+            changed = False
+            for block in reversed(self.blocks):
+                for_handlers = block.landing.live if block.landing else 0
+                live = for_handlers
+                for successor in block.successors:
+                    live |= successor.live
+                for index in reversed(range(block.start, block.end)):
+                    op, operand, _, _ = instructions[index]
+                    if op in LOADS:
+                        live |= 1 << operand
+                    elif op in STORES:
+                        live = live & ~(1 << operand) | for_handlers
+                    elif op == "iinc":
+                        live |= 1 << operand[0]
+                    self.live[index] = live
+                changed |= live != block.live
+                block.live = live
+
+
+def _reverse_postorder(entry: Block) -> list[Block]:
+    finished: list[Block] = []
+    seen = {entry}
+    path = [(entry, reversed(entry.exits()))]
+    while path:
+        block, unvisited = path[-1]
+        following = next((target for target in unvisited if target not in seen), None)
+        if following:
+            seen.add(following)
+            path.append((following, reversed(following.exits())))
+        else:
+            finished.append(path.pop()[0])
+    finished.reverse()
+    for order, block in enumerate(finished):
+        block.order = order
+    return finished
+
+
+def members(bits: int) -> Iterator[int]:
+    while bits:
+        lowest = bits & -bits
+        yield lowest.bit_length() - 1
+        bits ^= lowest
+
+
+def shuffle(stack: list[T], op: str, is_wide: Callable[[T], bool]) -> None:
+    """Run `dup`, `pop`, `swap` or one of their kin on a stack that has one entry for each value."""
+    sizes, order = SHUFFLES[op]
+    groups: list[list[T]] = []
+    for size in reversed(sizes):
+        group = [stack.pop()]
+        if size == 2 and not is_wide(group[0]):
+            group.insert(0, stack.pop())
+        groups.insert(0, group)
+    for index in order:
+        stack += groups[index]

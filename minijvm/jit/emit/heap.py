@@ -1,0 +1,165 @@
+"""Fields, array elements and monitors."""
+
+from __future__ import annotations
+
+from minijvm.classfile.descriptors import is_reference
+from minijvm.classfile.model import VOLATILE
+from minijvm.gc.objects import ARRAY_HEADER_BYTES
+from minijvm.jit.classes import Class, Field, bytes_of
+from minijvm.jit.emit.allocation import Allocation
+from minijvm.jit.emit.state import Facts, Number, Ref, Value
+from minijvm.jit.emit.stores import NEVER_ALLOCATED, STATIC
+from minijvm.jit.unit import REFERENCE, stored_type, value_type
+from minijvm.jit.world import Helper
+from minijvm.runtime import monitors
+from minijvm.runtime.program import Role
+
+ELEMENTS = {"b": "B", "c": "C", "s": "S", "i": "I", "l": "J", "f": "F", "d": "D", "a": "L"}
+
+
+class Heap(Allocation):
+    def widen(self, descriptor: str, stored: str) -> Number:
+        if descriptor in ("Z", "B", "C", "S"):
+            stored = self.let(
+                f"{'sext' if descriptor in 'BS' else 'zext'} {stored_type(descriptor)} {stored} to i32"
+            )
+        return Number(value_type(descriptor), stored)
+
+    def truncate(self, descriptor: str, value: Number) -> str:
+        if descriptor not in ("Z", "B", "C", "S"):
+            return value.ir
+        bits = self.let(f"and i32 {value.ir}, 1") if descriptor == "Z" else value.ir
+        return self.let(f"trunc i32 {bits} to {stored_type(descriptor)}")
+
+    # Fields
+
+    def get_static(self, field: Field) -> None:
+        self.initialise(field.owner)
+        place, is_volatile = f"ptr {self.unit.static(field)}", bool(field.file.access & VOLATILE)
+        if is_reference(field.descriptor):
+            pointer = self.load(REFERENCE, place, self.tag(field), is_volatile, is_slot=True)
+            self.push(self.new_ref(Facts(pointer, self.world.field(field).types)))
+        else:
+            self.push(
+                self.widen(
+                    field.descriptor,
+                    self.load(stored_type(field.descriptor), place, self.tag(field), is_volatile),
+                )
+            )
+
+    def put_static(self, field: Field) -> None:
+        self.initialise(field.owner)
+        place, is_volatile = f"ptr {self.unit.static(field)}", bool(field.file.access & VOLATILE)
+        value = self.state.stack.pop()
+        if isinstance(value, Ref):
+            self.locate(self.record_store("static", STATIC, STATIC), Role.STORE)
+            self.store(REFERENCE, self.pointer(value), place, self.tag(field), is_volatile, is_slot=True)
+            self.locate(self.position())
+        else:
+            self.store(
+                stored_type(field.descriptor),
+                self.truncate(field.descriptor, value),
+                place,
+                self.tag(field),
+                is_volatile,
+            )
+
+    def get_field(self, field: Field) -> None:
+        self.check_not_null(self.peek_ref())
+        self.push(self.read_field(self.pop_ref(), field))
+
+    def read_field(self, holder: Ref, field: Field) -> Value:
+        facts, is_volatile = self.state.objects[holder], bool(field.file.access & VOLATILE)
+        if facts.fields is not None:
+            self.unread.discard(facts.site)
+            return facts.fields[field]
+        if facts.mirror_of and field.name == "componentType":
+            return self.mirror(facts.mirror_of.component) if facts.mirror_of.component else self.string(None)
+        place = self.inside(self.pointer(holder), field.offset)
+        if is_reference(field.descriptor):
+            return self.load_reference(place, self.tag(field), self.world.field(field).types, is_volatile)
+        stored = self.load(
+            stored_type(field.descriptor), f"{REFERENCE} {place}", self.tag(field), is_volatile
+        )
+        return self.widen(field.descriptor, stored)
+
+    def put_field(self, field: Field) -> None:
+        self.check_not_null(self.peek_ref(1))
+        value, holder = self.state.stack.pop(), self.pop_ref()
+        facts, is_volatile = self.state.objects[holder], bool(field.file.access & VOLATILE)
+        if facts.fields is not None:
+            if isinstance(value, Ref):
+                self.record_store("field", NEVER_ALLOCATED, NEVER_ALLOCATED)
+                if facts.site in self.allocated:  # The holder has escaped, and takes the value with it.
+                    self.pointer(value)
+            else:
+                value = self.widen(field.descriptor, self.truncate(field.descriptor, value))
+            self.state.objects[holder] = facts._replace(fields=facts.fields | {field: value})
+            return
+        place = self.inside(self.pointer(holder), field.offset)
+        if isinstance(value, Ref):
+            self.store_reference("field", holder, place, value, self.tag(field), is_volatile)
+        else:
+            stored = self.truncate(field.descriptor, value)
+            self.store(
+                stored_type(field.descriptor), stored, f"{REFERENCE} {place}", self.tag(field), is_volatile
+            )
+
+    # Arrays
+
+    def element(self, array: Ref, descriptor: str, index: Number) -> str:
+        """A pointer to the element, whose index is in bounds."""
+        size = bytes_of(descriptor)
+        first = self.inside(self.pointer(array), ARRAY_HEADER_BYTES + -ARRAY_HEADER_BYTES % size)
+        wide = self.let(f"zext nneg i32 {index.ir} to i64")
+        return self.let(f"getelementptr inbounds {stored_type(descriptor)}, {REFERENCE} {first}, i64 {wide}")
+
+    def arrays_in(self, array: Ref) -> list[Class]:
+        return [cls for cls in self.world.classes_in(self.types(array)) if cls.component]
+
+    def load_element(self, descriptor: str) -> None:
+        index = self.pop_number()
+        self.check_index(self.peek_ref(), index)
+        array = self.pop_ref()
+        place, tag = self.element(array, descriptor, index), self.tag("[" + descriptor)
+        if descriptor == "L":
+            types = 0
+            for cls in self.arrays_in(array):
+                types |= self.world.elements[cls].types
+            self.push(self.load_reference(place, tag, types))
+        else:
+            self.push(self.widen(descriptor, self.load(stored_type(descriptor), f"{REFERENCE} {place}", tag)))
+
+    def store_element(self, descriptor: str) -> None:
+        array, (_, index, value) = self.peek_ref(2), self.state.stack[-3:]
+        assert isinstance(index, Number)
+        self.check_index(array, index)
+        if isinstance(value, Ref):
+            self.check_array_store(array, value)
+        self.pop_values(3)
+        place, tag = self.element(array, descriptor, index), self.tag("[" + descriptor)
+        if isinstance(value, Ref):
+            self.store_reference("element", array, place, value, tag)
+        else:
+            self.store(stored_type(descriptor), self.truncate(descriptor, value), f"{REFERENCE} {place}", tag)
+
+    # Monitors. One thread has nobody to exclude, and nobody else can see an object that is never allocated.
+
+    def enter_monitor(self) -> None:
+        self.check_not_null(self.peek_ref())
+        holder = self.peek_ref()
+        if self._needs_lock(holder):
+            arguments = self.thread, self.address_of(self.pointer(holder))
+            is_taken = self.negation(self.call_plain(monitors.try_enter, *arguments))
+            self.rarely(is_taken, lambda: self.call_runtime(monitors.enter_slow, *arguments))
+        self.pop_ref()
+
+    def exit_monitor(self) -> None:
+        self.check_not_null(self.peek_ref())
+        holder = self.pop_ref()
+        if self._needs_lock(holder):
+            is_owner = self.call_plain(monitors.try_exit, self.thread, self.address_of(self.pointer(holder)))
+            self.fail_if(self.negation(is_owner), Helper.NOT_OWNER)
+
+    def _needs_lock(self, holder: Ref) -> bool:
+        return self.world.has_threads and self.state.objects[holder].fields is None

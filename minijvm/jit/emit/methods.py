@@ -1,0 +1,303 @@
+"""Runs a method's blocks in order, and makes a function of the outermost method."""
+
+from __future__ import annotations
+
+import heapq
+from contextlib import suppress
+from typing import Any
+
+from minijvm.classfile.descriptors import slot_count
+from minijvm.classfile.effects import SHUFFLES
+from minijvm.classfile.model import Constant, Switch
+from minijvm.classfile.opcodes import ARRAY_LOADS, ARRAY_STORES, BRANCHES, INVOKES, LOADS, RETURNS, STORES
+from minijvm.jit.blocks import Block, shuffle
+from minijvm.jit.classes import NULL, Class, Field
+from minijvm.jit.emit.arithmetic import ARITHMETIC
+from minijvm.jit.emit.calls import Calls, keeps_locals
+from minijvm.jit.emit.heap import ELEMENTS
+from minijvm.jit.emit.safepoints import JAVA_CONVENTION
+from minijvm.jit.emit.state import Allocated, Number, Ref, Site, Unreachable, Value
+from minijvm.jit.unit import REFERENCE, Unit, symbol_of, value_type
+from minijvm.jit.world import Body, Helper
+from minijvm.lowlevel import ir
+from minijvm.lowlevel.translator import ATTRIBUTES
+from minijvm.runtime.program import JAVA_FILE
+
+GC_STRATEGY = 'gc "statepoint-example"'
+
+_TESTS = {"eq": "eq", "ne": "ne", "lt": "slt", "ge": "sge", "gt": "sgt", "le": "sle"}
+_CONSTANT_TYPES = {"int": "i32", "long": "i64", "float": "float", "double": "double"}
+
+
+def emit_function(unit: Unit, body: Body) -> None:
+    """Each attempt that takes the address of an object which it hoped not to allocate teaches the next."""
+    method, heat = body.method, unit.heat
+    parameters = ", ".join(
+        f"{value_type(descriptor)} %p{n}" for n, descriptor in enumerate(method.parameters)
+    )
+    is_idle = method.owner.in_library and (
+        heat.is_cold(body) or (heat.runs_once(body) and not body.graph.has_loop)
+    )
+    header = (
+        f"define dso_local {JAVA_CONVENTION} {value_type(method.result)}"
+        f" @{ir.quote(symbol_of(method))}({parameters})"
+        f" noinline {'optnone' * is_idle} {ATTRIBUTES} {GC_STRATEGY}"
+    )
+    scope = unit.module.subprogram(symbol_of(method), JAVA_FILE, 0)
+    allocated: dict[Site, Allocated] = {}
+    while True:
+        out = ir.Function(unit.module, header, scope)
+        emitter = Methods(unit, body, out, allocated)
+        emitter.run_function()
+        if emitter.is_sound:
+            unit.stores += emitter.stores
+            unit.wanted |= emitter.callees
+            return
+        unit.module.functions.remove(out)
+
+
+class Methods(Calls):
+    def run_function(self) -> None:
+        self.unread = set()
+        self.locate(self.position())
+        if keeps_locals(self.unit, self.root):
+            type = f"[{self.root.code.max_locals} x i64]"
+            self.kept_array = self.out.alloca(type)
+            self.out.do(f"store {type} zeroinitializer, ptr {self.kept_array}")
+        self.state.initialised = frozenset(self.unit.early)
+        if not self.world.has_threads:  # None of the program's code runs before this class has begun.
+            self.assume_initialised(self.world.main_class)
+        with suppress(Unreachable):
+            parameters = zip(self.root.method.parameters, self.root.parameters, strict=True)
+            self.run_method(
+                [self.value_of(value_type(d), f"%p{n}", node.types) for n, (d, node) in enumerate(parameters)]
+            )
+        for site in self.unread:  # It was made to be garbage.
+            self.allocated[site], self.is_sound = (
+                max(Allocated.BY_CONSTRUCTOR, self.allocated.get(site, Allocated.NEVER)),
+                False,
+            )
+
+    def run_method(self, arguments: list[Value]) -> None:
+        frame, state = self.frame, self.state
+        method, blocks = frame.body.method, frame.body.graph.blocks
+        state.locals, state.stack, slot = [None] * frame.body.code.max_locals, [], 0
+        for descriptor, argument in zip(method.parameters, arguments, strict=True):
+            self._set_local(slot, argument)
+            slot += slot_count(descriptor)
+        self.assume_initialised(self.world.linker.host_of(method.owner))
+        at_entry = state.initialised, state.stack_is_checked
+        self.continue_at(blocks[0])
+        pending = [0]
+        while pending:  # In order, unless the graph is irreducible.
+            frame.block = blocks[heapq.heappop(pending)]
+            known = set(frame.joins)
+            frame.index = frame.block.start
+            self.locate(self.position())
+            with suppress(Unreachable):
+                self.arrive_at(frame.joins.pop(frame.block))
+                if not frame.body.graph.is_reducible:
+                    self.state.initialised, self.state.stack_is_checked = at_entry
+                if frame.block.is_header:
+                    self.open_loop(frame.block)
+                self._run_block(frame.block)
+            for block in frame.joins.keys() - known:
+                heapq.heappush(pending, block.order)
+
+    def _run_block(self, block: Block) -> None:
+        frame, line = self.frame, -1
+        if block.handlers:
+            self._choose_handler(block)
+        for frame.index in range(block.start, block.end):
+            instruction = frame.body.code.instructions[frame.index]
+            if instruction.line != line:
+                line = instruction.line
+                self.locate(self.position())
+            self._run(instruction.op, instruction.operand)
+        if self.out.block is not None:
+            self._jump(block.end)
+
+    def _choose_handler(self, landing: Block) -> None:
+        exception = self.peek_ref()
+        for handler in landing.handlers:
+            caught = self.world.linker.load(handler.catches).instances if handler.catches else ~NULL
+
+            def enter(caught: int = caught, target: int = handler.target) -> None:
+                self.narrow(exception, caught)
+                self.continue_at(self.frame.body.graph.at[target])
+
+            self.fork(self.is_among(exception, caught), enter)
+            self.narrow(exception, ~caught)
+        self.throw(exception)
+
+    def _run(self, op: str, operand: Any) -> None:
+        state, resolved = self.state, self.frame.body.operands.get(self.frame.index)
+        if op in LOADS:
+            value = state.locals[operand]
+            assert value is not None
+            self.push(value)
+        elif op in STORES:
+            self._set_local(operand, state.stack.pop())
+        elif op in INVOKES:
+            self.invoke(op, operand)
+        elif isinstance(resolved, Field):
+            {
+                "getfield": self.get_field,
+                "putfield": self.put_field,
+                "getstatic": self.get_static,
+                "putstatic": self.put_static,
+            }[op](resolved)
+        elif isinstance(resolved, Class):
+            self._run_with_class(op, resolved, operand)
+        elif op == "ldc":
+            self.push(self._constant(operand))
+        elif op in ARITHMETIC:
+            self.arithmetic(op)
+        elif op in BRANCHES:
+            self._branch(op, operand)
+        elif op in SHUFFLES:
+            shuffle(
+                state.stack, op, lambda value: isinstance(value, Number) and value.type in ("i64", "double")
+            )
+        elif op in ARRAY_LOADS:
+            self.load_element(ELEMENTS[op[0]])
+        elif op in ARRAY_STORES:
+            self.store_element(ELEMENTS[op[0]])
+        elif op in RETURNS:
+            self._return(op != "return")
+        else:
+            self._run_other(op, operand)
+
+    def _run_with_class(self, op: str, cls: Class, operand: Any) -> None:
+        match op:
+            case "ldc":
+                self.push(self.mirror(cls))
+            case "new":
+                self.new_instance(cls)
+            case "newarray":
+                self.push(self.new_array(cls, self.pop_number()))
+            case "multianewarray":
+                self.new_multi_array(cls, operand[1])
+            case "checkcast":
+                self.check_type(self.peek_ref(), cls.instances, Helper.CLASS_CAST, cls)
+            case "instanceof":
+                self.instance_of(cls)
+
+    def _run_other(self, op: str, operand: Any) -> None:
+        match op:
+            case "iinc":
+                before = self.state.locals[operand[0]]
+                assert isinstance(before, Number)
+                self.state.locals[operand[0]] = Number("i32", self.let(f"add i32 {before.ir}, {operand[1]}"))
+            case "goto":
+                self._jump(operand)
+            case "switch":
+                self._switch(operand)
+            case "aconst_null":
+                self.push(self.string(None))
+            case "arraylength":
+                self.check_not_null(self.peek_ref())
+                self.push(Number("i32", self.length_of(self.pop_ref())))
+            case "athrow":
+                self.check_not_null(self.peek_ref())
+                self.throw(self.peek_ref())
+            case "monitorenter":
+                self.enter_monitor()
+            case "monitorexit":
+                self.exit_monitor()
+            case _:
+                assert op == "nop", op
+
+    def _constant(self, constant: Constant) -> Value:
+        if constant.kind == "string":
+            return self.string(constant.value)
+        type = _CONSTANT_TYPES[constant.kind]
+        return Number(type, str(constant.value) if type[0] == "i" else ir.float_literal(constant.value))
+
+    def _set_local(self, slot: int, value: Value) -> None:
+        state = self.state
+        state.locals[slot] = value
+        if self.kept_array and self.frame.caller is None:
+            pointer = state.objects[value].pointer if isinstance(value, Ref) else None
+            covered = (3 if isinstance(value, Number) and value.type in ("i64", "double") else 1) << slot
+            self.release_locals(state.kept & covered if pointer is None else 0)
+            state.kept &= ~covered
+            if pointer is not None:
+                self.keep_local(slot, pointer)
+                state.kept |= 1 << slot
+
+    def _jump(self, index: int) -> None:
+        target = self.frame.body.graph.at[index]
+        if target in self.frame.loops:
+            self.poll()
+        self.continue_at(target)
+
+    def _branch(self, op: str, target: int) -> None:
+        condition, learnt = self._condition(op)
+        at = self.frame.body.graph.at
+        is_cold = at[target].is_cold, at[self.frame.index + 1].is_cold
+
+        def taken() -> None:
+            if learnt:
+                self.narrow(*learnt)
+            self._jump(target)
+
+        self.fork(condition, taken, likely=None if is_cold[0] == is_cold[1] else is_cold[1])
+        if learnt:
+            self.narrow(learnt[0], ~learnt[1])
+
+    def _condition(self, op: str) -> tuple[str, tuple[Ref, int] | None]:
+        """The condition; and a reference that is of certain types exactly if it holds, if there is one."""
+        if op in ("ifnull", "ifnonnull"):
+            ref = self.pop_ref()
+            return (
+                (self.is_null(ref), (ref, NULL))
+                if op == "ifnull"
+                else (self.negation(self.is_null(ref)), (ref, ~NULL))
+            )
+        if op.startswith("if_acmp"):
+            is_same = self._is_same(self.pop_ref(), self.pop_ref())
+            return is_same if op == "if_acmpeq" else self.negation(is_same), None
+        right = self.pop_number() if op.startswith("if_") else Number("i32", "0")
+        left, test = self.pop_number(), op[-2:]
+        if left.constant is not None and right.constant is not None:
+            return str(getattr(left.constant, f"__{test}__")(right.constant)).lower(), None
+        learnt = None
+        if left.test and op in ("ifeq", "ifne"):
+            learnt = left.test if op == "ifne" else (left.test[0], ~left.test[1])
+        return self.let(f"icmp {_TESTS[test]} i32 {left.ir}, {right.ir}"), learnt
+
+    def _is_same(self, first: Ref, second: Ref) -> str:
+        one, other = self.state.objects[first], self.state.objects[second]
+        if first is second or (one.pointer is not None and one.pointer == other.pointer):
+            return "true"
+        is_unseen = one.fields is not None or other.fields is not None  # No other value can be that object.
+        if is_unseen or not one.types & other.types or (one.mirror_of and other.mirror_of):
+            return "false"
+        return self.let(f"icmp eq {REFERENCE} {self.pointer(first)}, {self.pointer(second)}")
+
+    def _switch(self, switch: Switch) -> None:
+        key, state = self.pop_number(), self.state
+        if key.constant is not None:
+            self._jump(dict(switch.cases).get(key.constant, switch.default))
+            return
+        labels = {
+            target: self.out.name("case")
+            for target in (*(target for _, target in switch.cases), switch.default)
+        }
+        cases = " ".join(f"i32 {value}, label %{labels[target]}" for value, target in switch.cases)
+        self.out.end(f"switch i32 {key.ir}, label %{labels[switch.default]} [{cases}]")
+        for target, label in labels.items():
+            self.out.start(label)
+            self.state = state.copy()
+            self._jump(target)
+
+    def _return(self, has_value: bool) -> None:
+        state, frame = self.state, self.frame
+        state.locals, state.stack = [], state.stack[-1:] if has_value else []
+        if frame.returns:
+            self.go_to(frame.returns)
+            return
+        if self.root.method.name == "<init>":
+            self.publish()
+        self.out.end(f"ret {' '.join(self.operand(state.stack[0])) if has_value else 'void'}")

@@ -1,0 +1,210 @@
+"""The native methods of `minijvm.internal.VM`: a few instructions each, or a call of the runtime."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+
+from minijvm.gc.objects import HEADER_BYTES, ObjectRef
+from minijvm.jit.classes import NULL, Method
+from minijvm.jit.emit.heap import Heap
+from minijvm.jit.emit.state import Facts, Number, Ref, Value
+from minijvm.jit.unit import REFERENCE, value_type
+from minijvm.jit.world import Helper
+from minijvm.lowlevel.decorators import marks_of
+from minijvm.lowlevel.types import Type
+from minijvm.runtime import bindings, natives
+from minijvm.runtime.tables import ClassInfo
+from minijvm.runtime.threads import Thread
+
+_INSTRUCTIONS = {
+    "floatToBits": "bitcast {0} to i32",
+    "bitsToFloat": "bitcast {0} to float",
+    "doubleToBits": "bitcast {0} to i64",
+    "bitsToDouble": "bitcast {0} to double",
+    "bitCount": "call i64 @llvm.ctpop.i64({0})",
+    "leadingZeros": "call i64 @llvm.ctlz.i64({0}, i1 false)",
+    "trailingZeros": "call i64 @llvm.cttz.i64({0}, i1 false)",
+    "fma": "call double @llvm.fma.f64({0}, {1}, {2})",
+    **{name: f"call double @llvm.{name}.f64({{0}})" for name in ("sqrt", "floor", "ceil", "rint")},
+}
+_IN_BYTES = {"getLong": "J", "putLong": "J", "getChar": "C", "putChar": "C"}
+
+
+class Natives(Heap):
+    def call_native(self, method: Method) -> None:
+        if special := getattr(self, f"_native_{method.name}", None):
+            special()
+        elif function := bindings.native_method(method.name):
+            self._call_runtime_native(method, function)
+        elif method.name in _IN_BYTES:
+            self._access_bytes(_IN_BYTES[method.name], method.result == "V")
+        else:
+            self._compute(method)
+
+    def _compute(self, method: Method) -> None:
+        operands = [" ".join(self.operand(value)) for value in self.pop_values(len(method.parameters))]
+        if (
+            method.name not in _INSTRUCTIONS
+        ):  # `nobuiltin`, or LLVM would rewrite `pow` in ways that round differently.
+            symbol, types = "@" + method.name, ", ".join(map(value_type, method.parameters))
+            self.unit.module.globals[symbol] = (
+                f"declare dso_local double {symbol}({types}) nobuiltin nounwind willreturn memory(none)"
+            )
+            self.push(Number("double", self.let(f"call double {symbol}({', '.join(operands)})")))
+            return
+        instruction = _INSTRUCTIONS[method.name].format(*operands)
+        name = self.let(instruction)
+        self.push(
+            Number(
+                value_type(method.result),
+                self.let(f"trunc i64 {name} to i32") if "call i64" in instruction else name,
+            )
+        )
+
+    def _call_runtime_native(self, method: Method, function: Callable[..., object]) -> None:
+        signature = self.unit.translator.function(function)
+        values = self.pop_values(len(method.parameters))
+        takes_thread = [type.python for type in signature.parameters[:1]] == [Thread]
+        assert len(values) + takes_thread == len(inspect.signature(function).parameters), method
+        arguments = [self.thread] * takes_thread
+        arguments += map(self._for_runtime, values, signature.parameters[takes_thread:])
+        call = self.call_runtime if "safepoint" in marks_of(function) else self.call_plain
+        name = call(function, *arguments)
+        if signature.result.python is ObjectRef:
+            self.push(
+                self.new_ref(
+                    Facts(
+                        self.reference_to(name), self.world.linker.load_type(method.result).instances | NULL
+                    )
+                )
+            )
+        elif method.result != "V":
+            self.push(
+                self.as_number(name) if method.result == "Z" else Number(value_type(method.result), name)
+            )
+
+    def _for_runtime(self, value: Value, type: Type) -> str:
+        if isinstance(value, Number):
+            return self.let(f"icmp ne i32 {value.ir}, 0") if type.kind == "bool" else value.ir
+        return (
+            self.as_info(self.class_bits_of_mirror(value))
+            if type.python is ClassInfo
+            else self.address_of(self.pointer(value))
+        )
+
+    def _access_bytes(self, descriptor: str, is_store: bool) -> None:
+        value = self.pop_number() if is_store else None
+        index = self.pop_number()
+        place = f"{REFERENCE} {self.element(self.pop_ref(), 'B', index)}, align 1{self.tag('[B')}"
+        type = "i64" if descriptor == "J" else "i16"
+        if value:
+            self.out.do(f"store {type} {self.truncate(descriptor, value)}, {place}")
+        else:
+            self.push(self.widen(descriptor, self.let(f"load {type}, {place}")))
+
+    def _native_classOf(self) -> None:
+        ref = self.pop_ref()
+        if cls := self.exact_class(ref):
+            self.push(self.mirror(cls))
+        else:
+            mirror = self.call_plain(natives.mirror_of, self.as_info(self.class_bits(ref)))
+            self.push(self.new_ref(Facts(self.reference_to(mirror), self.world.class_class.bit)))
+
+    def _native_lengthOf(self) -> None:
+        self.push(Number("i32", self.length_of(self.pop_ref())))
+
+    def _native_newArray(self) -> None:
+        length = self.pop_number()
+        array = self.new_array_of(self.peek_ref(), length)
+        self.state.stack[-1] = array
+
+    def _native_copyElements(self) -> None:
+        target = self.peek_ref(2)
+        of_references = sum(cls.bit for cls in self.arrays_in(target) if cls.holds_references)
+        self.narrow(target, sum(cls.bit for cls in self.arrays_in(target)))
+
+        def copy(types: int) -> None:
+            self.narrow(target, types)
+            self._copy_elements(types == of_references)
+
+        self.either(
+            self.is_among(target, of_references), lambda: copy(of_references), lambda: copy(~of_references)
+        )
+
+    def _copy_elements(self, holds_references: bool) -> None:
+        count, to_index, target, from_index, source = (
+            self.pop_number(), self.pop_number(), self.pop_ref(), self.pop_number(), self.pop_ref()
+        )  # fmt: skip
+        sizes = {cls.element_bytes: cls.name[1:] for cls in self.arrays_in(target)}
+
+        def address(array: Ref, index: Number) -> str:
+            if len(sizes) == 1:
+                return self.address_of(self.element(array, next(iter(sizes.values())), index))
+            return self.call_plain(natives.element_address, self.address_of(self.pointer(array)), index.ir)
+
+        start, origin = address(target, to_index), address(source, from_index)
+        end = address(target, Number("i32", self.let(f"add i32 {to_index.ir}, {count.ir}")))
+        if holds_references:
+            self.store_references(target, start, end, lambda: self._move(start, end, origin), overwrites=True)
+        else:
+            self._move(start, end, origin)
+
+    def _native_copyFields(self) -> None:
+        target, source = self.pop_ref(), self.pop_ref()
+        start, origin = (
+            self.address_of(self.inside(self.pointer(ref), HEADER_BYTES)) for ref in (target, source)
+        )
+        end = self.call_plain(natives.end_of_instance, self.address_of(self.pointer(target)))
+        self.store_references(target, start, end, lambda: self._move(start, end, origin), overwrites=False)
+
+    def _move(self, start: str, end: str, origin: str) -> None:
+        last, first = (self.let(f"ptrtoint ptr {address} to i64") for address in (end, start))
+        size = self.let(f"sub i64 {last}, {first}")
+        self.out.do(f"call void @llvm.memmove.p0.p0.i64(ptr {start}, ptr {origin}, i64 {size}, i1 false)")
+
+    def _native_referentOf(self) -> None:
+        referent = self.read_field(
+            self.pop_ref(), self.world.linker.load("java/lang/ref/Reference").field("referent")
+        )
+        assert isinstance(referent, Ref)
+        self.state.objects[referent] = Facts(self.pointer(referent), self.types(referent) | NULL)
+        if on_weak_read := self.unit.plan.on_weak_read:
+            self.call_plain(on_weak_read, self.thread, self.address_of(self.pointer(referent)))
+        self.push(referent)
+
+    def _native_keepAlive(self) -> None:
+        self.out.do(f'call void asm sideeffect "", "r"({REFERENCE} {self.pointer(self.pop_ref())})')
+
+    def _native_runInitialiser(self) -> None:
+        function = self.call_plain(
+            natives.initialiser_of, self.as_info(self.class_bits_of_mirror(self.pop_ref()))
+        )
+        self.either(
+            self.let(f"icmp ne ptr {function}, null"),
+            lambda: self.call_java(function, "void", []),
+            lambda: None,
+        )
+
+    def _native_enumValues(self) -> None:
+        self.call_helper(Helper.INITIALISE, self.peek_ref())
+        function = self.call_plain(
+            natives.enum_values_of, self.as_info(self.class_bits_of_mirror(self.pop_ref()))
+        )
+        arrays = self.world.linker.load("[Ljava/lang/Object;").instances
+        self.either(
+            self.let(f"icmp ne ptr {function}, null"),
+            lambda: self.push(self.new_ref(Facts(self.call_java(function, REFERENCE, []), arrays))),
+            lambda: self.push(
+                self.new_array(self.world.linker.load("[Ljava/lang/Object;"), Number("i32", "0"))
+            ),
+        )
+
+    def _native_initialiseEarly(self) -> None:
+        for cls in self.unit.early:
+            self.call_helper(Helper.INITIALISE, self.mirror(cls))
+
+    def _native_runMain(self) -> None:
+        if self.world.main_class.needs_initialising:
+            self.call_helper(Helper.INITIALISE, self.mirror(self.world.main_class))
+        self.call_java(self.function_of(self.world.bodies[self.world.main]), "void", [self.pop_ref()])

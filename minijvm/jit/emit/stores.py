@@ -1,0 +1,137 @@
+"""The one place where references enter and leave the heap, and so where the barriers are injected.
+
+Invariant: every store of a reference into an object is written by `_with_barriers`, which records for each
+barrier that it is there or why it is not. `load_reference` and `_encode` alone know how a slot holds one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+from minijvm.gc.objects import REFERENCE_SHIFT, SLOT_BYTES
+from minijvm.jit.classes import NULL
+from minijvm.jit.emit.arithmetic import Arithmetic
+from minijvm.jit.emit.state import Facts, Ref
+from minijvm.jit.unit import REFERENCE, symbol_of
+from minijvm.runtime import counters, natives
+from minijvm.runtime.program import Role, Store
+
+Kind = Literal["field", "element", "static", "bulk"]
+
+NO_SUCH_BARRIER = "this collector has none"
+FRESH = "the holder is freshly allocated"
+CONSTANT_NULL = "the value is a constant null"
+STATIC = "a static field is a root"
+NEVER_ALLOCATED = "the holder never escapes, so it is never allocated"
+DROPPED = "dropped by --drop-barrier"
+
+
+class Stores(Arithmetic):
+    def load(self, type: str, place: str, tag: str, is_volatile: bool = False, is_slot: bool = False) -> str:
+        """`place` is a pointer with its type."""
+        before, after = self._ordering(type, is_volatile, is_slot)
+        return self.let(f"load {before}{type}, {place}{after}{tag}")
+
+    def store(
+        self, type: str, value: str, place: str, tag: str, is_volatile: bool = False, is_slot: bool = False
+    ) -> None:
+        before, after = self._ordering(type, is_volatile, is_slot)
+        self.out.do(f"store {before}{type} {value}, {place}{after}{tag}")
+
+    def _ordering(self, type: str, is_volatile: bool, is_slot: bool) -> tuple[str, str]:
+        if not self.world.has_threads:
+            return "volatile " * is_volatile, ""
+        if not is_volatile and not is_slot:
+            return "", ""
+        # In a race LLVM may otherwise read a slot twice, and use a reference other than the one it checked.
+        size = {"i8": 1, "i16": 2, "i32": 4, "float": 4}.get(type, 8)
+        return "atomic ", f" {'seq_cst' if is_volatile else 'unordered'}, align {size}"
+
+    def load_reference(self, slot: str, tag: str, types: int, is_volatile: bool = False) -> Ref:
+        bits = self.let(f"zext i32 {self.load('i32', f'{REFERENCE} {slot}', tag, is_volatile, True)} to i64")
+        address = self.let(f"shl nuw nsw i64 {bits}, {REFERENCE_SHIFT}")
+        return self.new_ref(Facts(self.let(f"inttoptr i64 {address} to {REFERENCE}"), types))
+
+    def _encode(self, pointer: str) -> str:
+        address = self.let(f"ptrtoint {REFERENCE} {pointer} to i64")
+        return self.let(f"trunc nuw i64 {self.let(f'lshr exact i64 {address}, {REFERENCE_SHIFT}')} to i32")
+
+    def store_reference(
+        self, kind: Kind, holder: Ref, slot: str, target: Ref, tag: str, is_volatile: bool = False
+    ) -> None:
+        plan, pointer, start = self.unit.plan, self.pointer(target), self.address_of(slot)
+        is_pointless = self.types(target) == NULL and not plan.marks_for_null
+        self._with_barriers(
+            kind,
+            holder,
+            (start, self.let(f"getelementptr i8, ptr {start}, i64 {SLOT_BYTES}")),
+            (plan.pre_write, start),
+            lambda: self.store("i32", self._encode(pointer), f"{REFERENCE} {slot}", tag, is_volatile, True),
+            (plan.post_write, start, self.address_of(pointer)),
+            CONSTANT_NULL if is_pointless else None,
+        )
+
+    def store_references(
+        self, holder: Ref, start: str, end: str, copy: Callable[[], None], overwrites: bool
+    ) -> None:
+        """`copy` fills the holder's bytes from `start` up to `end`."""
+        plan = self.unit.plan
+        pre_write = plan.pre_write_range if overwrites else None
+        self._with_barriers(
+            "bulk", holder, (start, end), (pre_write, start, end), copy, (plan.post_write_range, start, end)
+        )
+
+    def record_store(self, kind: Kind, no_pre_write: str | None, no_post_write: str | None) -> int:
+        position = self.position(is_store=True)
+        no_pre_write = no_pre_write if self.unit.plan.pre_write else NO_SUCH_BARRIER
+        self.stores.append(Store(position, symbol_of(self.root.method), kind, no_pre_write, no_post_write))
+        return position
+
+    def _with_barriers(
+        self,
+        kind: Kind,
+        holder: Ref,
+        extent: tuple[str, str],
+        pre_write: tuple[Any, ...],
+        write: Callable[[], None],
+        post_write: tuple[Any, ...],
+        no_post_write: str | None = None,
+    ) -> None:
+        """Each barrier comes as its function, followed by its arguments."""
+        settings, is_fresh = self.unit.settings, self.state.objects[holder].is_fresh
+        no_pre_write = FRESH if is_fresh or pre_write[0] is None else self._dropped("pre")
+        if is_fresh and settings.reduce_initial_card_marks:
+            no_post_write = FRESH
+        no_post_write = no_post_write or self._dropped("post")
+        position = self.record_store(kind, no_pre_write, no_post_write)
+        if settings.build.verify:
+            self.call_plain(natives.note_stores, *extent, position)
+        if no_pre_write is None:
+            self._barrier(position, Role.PRE_WRITE, *pre_write)
+        self.locate(position, Role.STORE)
+        write()
+        if no_post_write is None:
+            self._barrier(position, Role.POST_WRITE, *post_write)
+        self.locate(self.position())
+
+    def _barrier(self, position: int, role: Role, function: Callable[..., None], *arguments: str) -> None:
+        is_counted = self.unit.settings.build.count_barriers
+        if is_counted:
+            self.call_plain(counters.begin_barrier)
+        self.locate(position, role)
+        self.call_plain(function, self.thread, *arguments)
+        if is_counted:
+            self.locate(position)
+            self.call_plain(counters.end_barrier, position, int(role))
+
+    def program_line(self) -> int | None:
+        """The line of the program's own code that this instruction stands on, or was inlined into."""
+        frame = next((frame for frame in self.frame.chain() if not frame.body.method.owner.in_library), None)
+        return frame.body.code.instructions[frame.index].line if frame else None
+
+    def _dropped(self, barrier: str) -> str | None:
+        for dropped in self.unit.settings.dropped:
+            if dropped.barrier == barrier and dropped.line in (None, self.program_line()):
+                return DROPPED
+        return None

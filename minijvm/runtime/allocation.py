@@ -1,0 +1,66 @@
+"""What compiled code does to allocate, and to read the collector's figures."""
+
+from minijvm.gc.objects import Descriptor, ObjectRef
+from minijvm.gc.plan import Request
+from minijvm.lowlevel import Address, entry, i32, inline, likely, safepoint, u32
+from minijvm.runtime.platform import current_frame
+from minijvm.runtime.safepoints import poll
+from minijvm.runtime.tables import ClassInfo
+from minijvm.runtime.threads import CHOSEN, Thread
+
+
+@inline
+def fits(thread: Thread, size: int) -> bool:
+    return likely(thread.mutator.top + size <= thread.mutator.end)
+
+
+@inline
+def bump(thread: Thread, size: int) -> Address:
+    start = thread.mutator.top
+    thread.mutator.top = start + size
+    return start
+
+
+@inline
+def array_bytes(info: ClassInfo, length: u32) -> int:
+    return info.size_for(length)
+
+
+@entry
+@safepoint
+def allocate(thread: Thread, info: ClassInfo, length: i32) -> ObjectRef:
+    thread.last_frame = current_frame()
+    poll(thread)
+    return CHOSEN.collector.allocate(thread.mutator, Descriptor.at(info.address), length)
+
+
+@entry
+@safepoint
+def collect(thread: Thread, request: i32) -> None:
+    thread.last_frame = current_frame()
+    CHOSEN.collector.collect(thread.mutator, Request(request))
+
+
+@entry
+def used_memory() -> int:
+    return CHOSEN.collector.used_bytes()
+
+
+@entry
+def total_memory() -> int:
+    return CHOSEN.collector.capacity_bytes()
+
+
+@entry
+def max_memory() -> int:
+    return CHOSEN.collector.max_bytes()
+
+
+@entry
+def space_of(address: int) -> i32:
+    return CHOSEN.collector.space_of(Address(address))
+
+
+@entry
+def card_value(address: int) -> i32:
+    return CHOSEN.collector.card_value(Address(address))

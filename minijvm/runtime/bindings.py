@@ -1,0 +1,49 @@
+"""Joins the runtime to its two users: the collectors, and compiled code."""
+
+import inspect
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from minijvm.gc import vm
+from minijvm.lowlevel.decorators import marks_of
+from minijvm.runtime import allocation, counters, monitors, natives, process, safepoints, stacks, start
+from minijvm.runtime.output import output
+
+Function = Callable[..., Any]
+
+NATIVE_MODULES = (natives, allocation, monitors, stacks, start)
+
+
+def _write(file: int, text: str) -> None:
+    output.write_text(file, text)
+
+
+FOR_COLLECTORS: dict[Function, Function] = {
+    vm.roots: stacks.roots,
+    vm.mutators: safepoints.mutators,
+    vm.stop_the_world: safepoints.stop_the_world,
+    vm.resume_the_world: safepoints.resume_the_world,
+    vm.begin_blocking: safepoints.begin_blocking,
+    vm.end_blocking: safepoints.end_blocking,
+    vm.begin_handshake: safepoints.begin_handshake,
+    vm.handshake_is_over: safepoints.handshake_is_over,
+    vm.write: _write,
+    vm.end_run: process.end_run,
+    vm.fail: process.fail,
+}
+
+
+def entries() -> Iterator[Function]:
+    """The runtime's own entry points."""
+    for module in (*NATIVE_MODULES, counters, process, safepoints):
+        yield from (value for value in vars(module).values() if "entry" in marks_of(value))
+
+
+def native_method(java_name: str) -> Function | None:
+    name = re.sub("[A-Z]", lambda capital: "_" + capital[0].lower(), java_name)
+    for module in NATIVE_MODULES:
+        found = vars(module).get(name)
+        if inspect.isfunction(found) and found.__module__ == module.__name__:
+            return found
+    return None

@@ -1,0 +1,161 @@
+"""`synchronized`, `wait` and `notify`, on objects that move.
+
+Invariant: an object's LOCKED bit is set while some thread has it on its stack of locks and is not waiting on
+it. A thread that parks for the monitor first sets CONTENDED, under `world.lock`, so the owner knows to wake
+one. Nothing is keyed by address: threads hold the objects in roots, and the bits travel with the header.
+"""
+
+from minijvm.gc.objects import LOCK_SHIFT, ObjectRef
+from minijvm.lowlevel import Array, Embedded, entry, safepoint, size_of
+from minijvm.lowlevel.system import realloc
+from minijvm.runtime.platform import current_frame, spin_pause
+from minijvm.runtime.process import fail
+from minijvm.runtime.safepoints import FOREVER, park, unpark
+from minijvm.runtime.threads import HeldLock, Thread, world
+
+LOCKED = 1 << LOCK_SHIFT
+CONTENDED = 2 << LOCK_SHIFT
+SPINS = 50
+
+
+@entry
+def try_enter(thread: Thread, holder: ObjectRef) -> bool:
+    is_outermost = _try_lock(holder)
+    if not is_outermost and not holds_lock(thread, holder):
+        return False
+    _push(thread, holder, is_outermost)
+    return True
+
+
+@entry
+@safepoint
+def enter_slow(thread: Thread, holder: ObjectRef) -> None:
+    thread.last_frame = current_frame()
+    _push(thread, _lock(thread, holder), True)
+
+
+@entry
+def try_exit(thread: Thread, holder: ObjectRef) -> bool:
+    index = _innermost_lock(thread, holder)
+    if index < 0:
+        return False
+    is_outermost = thread.locks[index].is_outermost
+    thread.lock_count -= 1
+    if index < thread.lock_count:  # Only hand-written bytecode unlocks out of order.
+        later_bytes = (thread.lock_count - index) * size_of(HeldLock)
+        thread.locks[index].address.copy_from(thread.locks[index + 1].address, later_bytes)
+    if is_outermost:
+        _unlock(holder)
+    return True
+
+
+@entry
+def holds_lock(thread: Thread, holder: ObjectRef) -> bool:
+    return _innermost_lock(thread, holder) >= 0
+
+
+@entry
+def begin_wait(thread: Thread, holder: ObjectRef) -> None:
+    world.lock.lock()
+    world.wait_tickets += 1
+    thread.waits_on.target, thread.wait_ticket = holder, world.wait_tickets
+    world.lock.unlock()
+    _unlock(holder)
+
+
+@entry
+def is_waiting(thread: Thread) -> bool:
+    world.lock.lock()
+    waiting = not thread.waits_on.target.is_null()
+    world.lock.unlock()
+    return waiting
+
+
+@entry
+@safepoint
+def end_wait(thread: Thread, holder: ObjectRef) -> bool:
+    """Take the monitor back, and say whether a notification came."""
+    thread.last_frame = current_frame()
+    world.lock.lock()
+    was_notified = thread.waits_on.target.is_null()
+    thread.waits_on.target = ObjectRef.null()
+    world.lock.unlock()
+    _lock(thread, holder)
+    return was_notified
+
+
+@entry
+def notify(holder: ObjectRef, everyone: bool) -> None:
+    world.lock.lock()
+    longest = Thread.null()
+    for thread in world.threads():
+        if thread.waits_on.target == holder:
+            if everyone:
+                _end_waiting(thread)
+            elif longest.is_null() or thread.wait_ticket < longest.wait_ticket:
+                longest = thread
+    if not longest.is_null():
+        _end_waiting(longest)
+    world.lock.unlock()
+
+
+def _end_waiting(thread: Thread) -> None:
+    thread.waits_on.target = ObjectRef.null()
+    unpark(thread)
+
+
+def _try_lock(holder: ObjectRef) -> bool:
+    header = holder.address.load_word_relaxed()
+    return header & LOCKED == 0 and holder.address.compare_and_swap_word(header, header | LOCKED) == header
+
+
+@safepoint
+def _lock(thread: Thread, holder: ObjectRef) -> ObjectRef:
+    """Returns the holder, wherever it is by then."""
+    for _ in range(SPINS):
+        if _try_lock(holder):
+            return holder
+        spin_pause()
+    world.lock.lock()
+    thread.operand.target = holder
+    # Setting CONTENDED even as we win passes the duty to wake the next thread on to us.
+    while thread.operand.target.address.fetch_and_or_word(LOCKED | CONTENDED) & LOCKED:
+        thread.is_entering = True
+        park(thread, FOREVER)
+    holder = thread.operand.target
+    thread.operand.target, thread.is_entering = ObjectRef.null(), False
+    world.lock.unlock()
+    return holder
+
+
+def _unlock(holder: ObjectRef) -> None:
+    header = holder.address.load_word_relaxed()
+    while holder.address.compare_and_swap_word(header, header & ~(LOCKED | CONTENDED)) != header:
+        header = holder.address.load_word_relaxed()
+    if header & CONTENDED:
+        world.lock.lock()
+        for thread in world.threads():
+            if thread.is_entering and thread.operand.target == holder:
+                thread.is_entering = False
+                unpark(thread)
+                break
+        world.lock.unlock()
+
+
+def _innermost_lock(thread: Thread, holder: ObjectRef) -> int:
+    for index in range(thread.lock_count - 1, -1, -1):
+        if thread.locks[index].holder.target == holder:
+            return index
+    return -1
+
+
+def _push(thread: Thread, holder: ObjectRef, is_outermost: bool) -> None:
+    if thread.lock_count == thread.lock_capacity:
+        thread.lock_capacity = 2 * thread.lock_capacity + 8
+        memory = realloc(thread.locks.address, thread.lock_capacity * size_of(HeldLock))
+        if memory.is_null():
+            fail("synchronized", "the system has no memory for another lock")
+        thread.locks = Array[Embedded[HeldLock]](memory)
+    lock = thread.locks[thread.lock_count]
+    lock.holder.target, lock.is_outermost = holder, is_outermost
+    thread.lock_count += 1

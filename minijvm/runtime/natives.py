@@ -1,0 +1,306 @@
+"""The native methods of `minijvm.internal.VM` that no other module has a better claim to.
+
+`VM.fooBar` is the function `foo_bar` in one of the modules that `bindings.NATIVE_MODULES` lists. A first
+parameter of type Thread gets the calling thread, and one of type ClassInfo takes a java.lang.Class.
+"""
+
+from typing import Annotated
+
+from minijvm.gc import provenance, references
+from minijvm.gc.objects import HASH_SHIFT, ObjectRef
+from minijvm.lowlevel import (
+    Address,
+    Array,
+    Atomic,
+    InPlace,
+    Struct,
+    c_function,
+    entry,
+    f32,
+    i32,
+    inline,
+    local,
+    logical_shift_right,
+    safepoint,
+    slow_path,
+    static,
+    system,
+    u8,
+    unlikely,
+)
+from minijvm.runtime import safepoints
+from minijvm.runtime.output import EINTR, errno, output
+from minijvm.runtime.platform import current_frame
+from minijvm.runtime.process import process
+from minijvm.runtime.stacks import program_position
+from minijvm.runtime.tables import ClassInfo, tables
+from minijvm.runtime.threads import Thread, world
+
+_READ_BYTES = 8192
+_hashes_given = static(Atomic)
+
+
+class _ReadBuffer(Struct):
+    bytes: Annotated[Array[u8], InPlace(_READ_BYTES)]
+
+
+# Objects and classes
+
+
+@inline
+def identity_hash(target: ObjectRef) -> i32:
+    known = target.address.load_u32() >> HASH_SHIFT
+    return _give_hash(target) if unlikely(known == 0) else known
+
+
+@entry
+@slow_path
+def _give_hash(target: ObjectRef) -> i32:
+    while True:
+        header = target.address.load_word_relaxed()
+        if (header & 0xFFFF_FFFF) >> HASH_SHIFT != 0:
+            return (header & 0xFFFF_FFFF) >> HASH_SHIFT
+        # Multiples of the golden ratio spread evenly, and are the same in every run.
+        new = logical_shift_right(_hashes_given.fetch_and_add(1) * 0x1E37_79B9_7F4A_7C15, 32 + HASH_SHIFT)
+        target.address.compare_and_swap_word(header, header | new << HASH_SHIFT)
+
+
+@inline
+def is_subtype(info: ClassInfo, other: ClassInfo) -> bool:
+    return info.is_subtype_of(other)
+
+
+@inline
+def mirror_of(info: ClassInfo) -> ObjectRef:
+    return ObjectRef.at(Address(info.mirror))
+
+
+@inline
+def accepts(array: ClassInfo, element: ClassInfo) -> bool:
+    return element.is_subtype_of(ClassInfo.at(Address(array.component)))
+
+
+@inline
+def initialiser_of(info: ClassInfo) -> Address:
+    return Address(info.initialiser)
+
+
+@inline
+def enum_values_of(info: ClassInfo) -> Address:
+    return Address(info.enum_values)
+
+
+@inline
+def element_address(array: ObjectRef, index: i32) -> Address:
+    return array.elements() + (index << array.descriptor.element_shift)
+
+
+@inline
+def end_of_instance(instance: ObjectRef) -> Address:
+    return instance.address + instance.descriptor.base_bytes
+
+
+@entry
+def literals() -> ObjectRef:
+    return tables.literals
+
+
+@entry
+def take_pending_reference(thread: Thread) -> ObjectRef:
+    return references.take_pending_reference(thread.mutator)
+
+
+@entry
+def address_of(target: ObjectRef) -> int:
+    return int(target.address)
+
+
+@entry
+def age_of(target: ObjectRef) -> i32:
+    return target.age
+
+
+@entry
+def size_of(target: ObjectRef) -> int:
+    return target.size()
+
+
+@entry
+def note_stores(start: Address, end: Address, position: int) -> None:
+    """Under `--verify`. The site's high half is the program's own position that led to the store."""
+    provenance.note_stores(start, end, program_position(position, current_frame().caller) << 32 | position)
+
+
+# Positions
+
+
+@entry
+def inlined_into(position: i32) -> i32:
+    return tables.positions[position].inlined_into
+
+
+@entry
+def class_at(position: i32) -> ObjectRef:
+    return tables.positions[position].mirror
+
+
+@entry
+def method_at(position: i32) -> ObjectRef:
+    return tables.positions[position].method
+
+
+@entry
+def file_at(position: i32) -> ObjectRef:
+    return tables.positions[position].file
+
+
+@entry
+def line_at(position: i32) -> i32:
+    return tables.positions[position].line
+
+
+# Threads
+
+
+@inline
+def java_thread(thread: Thread) -> ObjectRef:
+    return thread.java_thread.target
+
+
+@inline
+def set_java_thread(thread: Thread, target: ObjectRef) -> None:
+    thread.java_thread.target = target
+
+
+@entry
+@safepoint
+def park(thread: Thread, nanoseconds: int) -> None:
+    thread.last_frame = current_frame()
+    deadline = system.nanoseconds() + min(nanoseconds, 1 << 62) if nanoseconds > 0 else safepoints.FOREVER
+    world.lock.lock()
+    safepoints.park(thread, deadline)
+    world.lock.unlock()
+
+
+@entry
+def unpark(target: ObjectRef) -> None:
+    world.lock.lock()
+    for thread in world.threads():
+        if thread.java_thread.target == target:
+            safepoints.unpark(thread)
+    world.lock.unlock()
+
+
+@entry
+def wake_after_pauses(thread: Thread) -> None:
+    world.lock.lock()
+    thread.wakes_after_pause = True
+    world.lock.unlock()
+
+
+@entry
+def yield_processor() -> None:
+    system.sched_yield()
+
+
+# The process
+
+
+@entry
+@safepoint
+def write(thread: Thread, file: i32, bytes: ObjectRef, offset: i32, count: i32) -> None:
+    thread.last_frame = current_frame()
+    thread.operand.target = bytes
+    while True:
+        taken = output.offer(file, thread.operand.target.elements() + offset, count)
+        if taken == count:
+            break
+        offset, count = offset + taken, count - taken
+        _flush(thread)
+    thread.operand.target = ObjectRef.null()
+
+
+@entry
+@safepoint
+def flush(thread: Thread) -> None:
+    thread.last_frame = current_frame()
+    _flush(thread)
+
+
+@safepoint
+def _flush(thread: Thread) -> None:
+    safepoints.begin_blocking(thread.mutator)
+    output.flush()
+    safepoints.end_blocking(thread.mutator)
+
+
+@entry
+@safepoint
+def read(thread: Thread, bytes: ObjectRef, offset: i32, count: i32) -> i32:
+    thread.last_frame = current_frame()
+    thread.operand.target = bytes
+    buffer = local(_ReadBuffer).address  # The array may move while we wait.
+    safepoints.begin_blocking(thread.mutator)
+    output.flush()
+    got = system.read(0, buffer, min(count, _READ_BYTES))
+    while got < 0 and errno() == EINTR:
+        got = system.read(0, buffer, min(count, _READ_BYTES))
+    safepoints.end_blocking(thread.mutator)
+    (thread.operand.target.elements() + offset).copy_from(buffer, max(got, 0))
+    thread.operand.target = ObjectRef.null()
+    return max(got, 0)
+
+
+@entry
+def word_count(list: i32) -> i32:
+    return (process.properties if list else process.arguments).count
+
+
+@entry
+def word(list: i32, index: i32, into: ObjectRef) -> i32:
+    text = (process.properties if list else process.arguments).texts[index]
+    into.elements().copy_from(Address.of_text(text), min(system.strlen(text), into.length))
+    return system.strlen(text)
+
+
+@entry
+def assertions_enabled() -> bool:
+    return process.assertions_enabled
+
+
+@entry
+def processor_count() -> i32:
+    return process.processor_count
+
+
+@entry
+def nano_time() -> int:
+    return system.nanoseconds()
+
+
+@entry
+def current_time_millis() -> int:
+    return system.nanoseconds(system.CLOCK_REALTIME) // 1_000_000
+
+
+# Numbers
+
+
+@c_function
+def strtod(text: Address, end: Address) -> float:
+    raise NotImplementedError
+
+
+@c_function
+def strtof(text: Address, end: Address) -> f32:
+    raise NotImplementedError
+
+
+@entry
+def parse_double(text: ObjectRef) -> float:
+    return strtod(text.elements(), Address(0))
+
+
+@entry
+def parse_float(text: ObjectRef) -> f32:
+    return strtof(text.elements(), Address(0))

@@ -1,0 +1,142 @@
+"""Stopping the world, handshakes and parking.
+
+Invariant: during a pause every thread but the one that runs it is *blocked*: its `last_frame` leads to
+frames that all have stack maps, and it touches no object until `end_blocking` lets it go on. A running
+thread gets there by polling: in each allocation slow path and, if the program can start a second thread,
+in each loop and recursive call.
+"""
+
+from collections.abc import Iterator
+
+from minijvm.gc.mutator import Mutator
+from minijvm.lowlevel import entry, inline, safepoint, unlikely
+from minijvm.runtime.platform import current_frame
+from minijvm.runtime.threads import CHOSEN, Thread, world
+
+FOREVER = 0
+
+
+def block(thread: Thread) -> None:
+    """The caller holds `world.lock`."""
+    if thread.owes_handshake:
+        thread.owes_handshake = False
+        CHOSEN.collector.on_handshake(thread.mutator)
+        world.handshakes_owed.fetch_and_add(-1)
+    thread.is_blocked = True
+    world.running -= 1
+    if world.is_stopping and world.running == 0:
+        world.changed.notify_all()
+
+
+@safepoint
+def unblock(thread: Thread) -> None:
+    """The caller holds `world.lock`."""
+    while world.is_stopping:
+        world.changed.wait(world.lock)
+    thread.poll_requested.store(0)
+    thread.is_blocked = False
+    world.running += 1
+
+
+def begin_blocking(mutator: Mutator) -> None:
+    world.lock.lock()
+    block(Thread.at(mutator.address))
+    world.lock.unlock()
+
+
+@safepoint
+def end_blocking(mutator: Mutator) -> None:
+    world.lock.lock()
+    unblock(Thread.at(mutator.address))
+    world.lock.unlock()
+
+
+@inline
+def poll_is_requested(thread: Thread) -> bool:
+    return unlikely(thread.poll_requested.address.load_word_relaxed() != 0)
+
+
+@safepoint
+def poll(thread: Thread) -> None:
+    if poll_is_requested(thread):
+        world.lock.lock()
+        block(thread)
+        unblock(thread)
+        world.lock.unlock()
+
+
+@entry
+@safepoint
+def poll_slow(thread: Thread) -> None:
+    thread.last_frame = current_frame()
+    poll(thread)
+
+
+@safepoint
+def stop_the_world(caller: Mutator) -> None:
+    me = Thread.at(caller.address)
+    world.lock.lock()
+    if not me.is_null():
+        block(me)
+    while world.is_stopping:
+        world.changed.wait(world.lock)
+    world.is_stopping, world.stopped_by = True, me
+    for thread in world.threads():
+        thread.poll_requested.store(1)
+    while world.running > 0:
+        world.changed.wait(world.lock)
+    world.lock.unlock()
+
+
+def resume_the_world() -> None:
+    world.lock.lock()
+    world.is_stopping = False
+    if not world.stopped_by.is_null():  # It runs on, so no other pause can undo what this one gave it.
+        world.stopped_by.poll_requested.store(0)
+        world.stopped_by.is_blocked = False
+        world.running += 1
+    for thread in world.threads():
+        if thread.wakes_after_pause:
+            unpark(thread)
+    world.changed.notify_all()
+    world.lock.unlock()
+
+
+def mutators() -> Iterator[Mutator]:
+    for thread in world.threads():
+        yield thread.mutator
+
+
+def begin_handshake() -> None:
+    world.lock.lock()
+    for thread in world.threads():
+        if thread.is_blocked:
+            CHOSEN.collector.on_handshake(thread.mutator)
+        elif not thread.owes_handshake:
+            thread.owes_handshake = True
+            world.handshakes_owed.fetch_and_add(1)
+            thread.poll_requested.store(1)
+    world.lock.unlock()
+
+
+def handshake_is_over() -> bool:
+    return world.handshakes_owed.load() == 0
+
+
+@safepoint
+def park(thread: Thread, deadline: int) -> None:
+    """Wait for a permit, or the deadline, or no reason at all. The caller holds `world.lock`."""
+    block(thread)
+    if not thread.has_permit:
+        if deadline == FOREVER:
+            thread.unparked.wait(world.lock)
+        else:
+            thread.unparked.wait_until(world.lock, deadline)
+    thread.has_permit = False
+    unblock(thread)
+
+
+def unpark(thread: Thread) -> None:
+    """The caller holds `world.lock`."""
+    thread.has_permit = True
+    thread.unparked.notify_all()

@@ -1,0 +1,110 @@
+"""Walks the stacks of compiled code: for roots, for stack traces, and to throw.
+
+Invariant: every call in compiled code that may lead to a walk has an entry in `tables.call_sites`. Java
+methods save no register but the frame pointer, so a frame's references all lie in the slots that its entry
+lists, and a frame can be abandoned without restoring anything.
+"""
+
+from collections.abc import Iterator
+
+from minijvm.gc.objects import ObjectRef
+from minijvm.lowlevel import Address, Array, entry, i32, inline, safepoint, u32
+from minijvm.runtime.platform import Frame, current_frame, return_from, stack_pointer
+from minijvm.runtime.process import fail
+from minijvm.runtime.tables import CallSite, call_site_hash, tables
+from minijvm.runtime.threads import STACK_RESERVE_BYTES, Thread, world
+
+WORD_BYTES = 8
+MAX_TRACE_FRAMES = 1024
+
+
+def called_from_java(innermost: Frame) -> Iterator[Frame]:
+    """Each frame whose caller is compiled code."""
+    frame = innermost
+    while not frame.is_null() and tables.code_start <= frame.return_address < tables.code_end:
+        yield frame
+        frame = frame.caller
+
+
+def call_site_of(callee: Frame) -> CallSite:
+    index = call_site_hash(int(callee.return_address))
+    while True:
+        site = tables.call_sites[index & tables.call_site_mask]
+        if site.return_address == int(callee.return_address):
+            return site
+        if site.return_address == 0:
+            fail("stack walk", f"the call before {callee.return_address} has no stack map")
+        index += 1
+
+
+def roots() -> Iterator[Address]:
+    for index in range(tables.static_root_count):
+        yield tables.static_roots + index * WORD_BYTES
+    for thread in world.threads():
+        yield from thread.own_roots()
+        for callee in called_from_java(thread.last_frame):
+            site = call_site_of(callee)
+            for index in range(site.root_count):
+                offset = site.root_offsets[index]
+                yield (callee.caller.address if offset < 0 else callee.stack_pointer_of_caller()) + offset
+
+
+@entry
+@safepoint
+def throw(thread: Thread, exception: ObjectRef) -> None:
+    """Return from the nearest call that has a handler. The code there finds the exception in its thread."""
+    thread.exception.target = exception
+    for callee in called_from_java(current_frame()):
+        if call_site_of(callee).has_handler:
+            return_from(callee)
+    fail("uncaught exception", f"{exception.descriptor.name} was thrown while another was being printed")
+
+
+@inline
+def is_unwinding(thread: Thread) -> bool:
+    return not thread.exception.target.is_null()
+
+
+@inline
+def take_exception(thread: Thread) -> ObjectRef:
+    exception, thread.exception.target = thread.exception.target, ObjectRef.null()
+    return exception
+
+
+@inline
+def is_overflowing(thread: Thread) -> bool:
+    return stack_pointer() < thread.stack_limit
+
+
+@entry
+def use_stack_reserve(thread: Thread, use: bool) -> None:
+    thread.stack_limit += -STACK_RESERVE_BYTES // 2 if use else STACK_RESERVE_BYTES // 2
+
+
+@entry
+@safepoint
+def capture_stack(positions: ObjectRef) -> i32:
+    count = 0
+    for callee in called_from_java(current_frame()):
+        if count < positions.length:
+            Array[u32](positions.elements())[count] = call_site_of(callee).position
+        elif count >= MAX_TRACE_FRAMES:
+            break
+        count += 1
+    return count
+
+
+def program_position(position: int, innermost: Frame) -> int:
+    """The nearest position in the program's own code that leads to this one; 0 if there is none."""
+    found = _outside_library(position)
+    for callee in called_from_java(innermost):
+        if found != 0:
+            break
+        found = _outside_library(call_site_of(callee).position)
+    return found
+
+
+def _outside_library(position: int) -> int:
+    while position != 0 and tables.positions[position].in_library:
+        position = tables.positions[position].inlined_into
+    return position

@@ -1,0 +1,108 @@
+"""Each thread that runs Java code, and the list of them all."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from minijvm.gc.build import BUILD
+from minijvm.gc.mutator import Mutator
+from minijvm.gc.objects import ObjectRef
+from minijvm.gc.plan import Collector, Plan
+from minijvm.gc.plans import plan_for
+from minijvm.lowlevel import Address, Array, Atomic, Embedded, Struct, inline, static
+from minijvm.lowlevel.system import Condition, Mutex
+from minijvm.runtime.platform import Frame, stack_pointer
+
+# Each stack lies in an aligned block of this size, whose first word points to its thread.
+STACK_BLOCK_BYTES = 1 << 31
+# Below the limit: room for calls that cannot recurse, for a pause, and to build a StackOverflowError.
+STACK_RESERVE_BYTES = 1 << 20
+
+
+class Root(Struct):
+    """A reference that the runtime holds across a safepoint."""
+
+    target: ObjectRef
+
+
+class HeldLock(Struct):
+    holder: Embedded[Root]
+    is_outermost: bool
+
+
+class Thread(Struct):
+    mutator: Embedded[Mutator]
+    stack_limit: Address  # A call that may recurse throws StackOverflowError below this.
+    poll_requested: Embedded[Atomic]
+    exception: Embedded[Root]  # Thrown, and not yet taken by the compiled code that handles it.
+    last_frame: Frame  # That of the runtime function which compiled code called last.
+    last_step: str  # For `--count-barriers`.
+    java_thread: Embedded[Root]
+    operand: Embedded[Root]  # Of the native method in progress.
+
+    # These change only under `world.lock`.
+    next: Thread
+    is_blocked: bool
+    is_daemon: bool
+    owes_handshake: bool
+    has_permit: bool  # To return from `park`.
+    wakes_after_pause: bool
+    unparked: Embedded[Condition]
+    is_entering: bool  # The monitor of `operand`.
+    waits_on: Embedded[Root]
+    wait_ticket: int
+
+    locks: Array[Embedded[HeldLock]]
+    lock_count: int
+    lock_capacity: int
+    stack_block: int
+    handle: int  # Its `pthread_t`.
+
+    def own_roots(self) -> Iterator[Address]:
+        yield self.exception.address
+        yield self.java_thread.address
+        yield self.operand.address
+        yield self.waits_on.address
+        for index in range(self.lock_count):
+            yield self.locks[index].holder.address
+
+
+class World(Struct):
+    lock: Embedded[Mutex]
+    changed: Embedded[Condition]
+    first: Thread
+    running: int  # The threads that may touch the heap.
+    is_stopping: bool
+    stopped_by: Thread  # Null for a collector's own thread.
+    handshakes_owed: Embedded[Atomic]
+    wait_tickets: int
+
+    def threads(self) -> Iterator[Thread]:
+        thread = self.first
+        while not thread.is_null():
+            yield thread
+            thread = thread.next
+
+
+world = static(World)
+main_thread = static(Thread)
+
+
+@inline
+def current_thread() -> Thread:
+    return Thread.at(stack_pointer().align_down(STACK_BLOCK_BYTES).load_address())
+
+
+class _Chosen:
+    """The collector that BUILD names. The translator reads these properties as constants."""
+
+    @property
+    def plan(self) -> Plan:
+        return plan_for(BUILD.collector)
+
+    @property
+    def collector(self) -> Collector:
+        return self.plan.collector
+
+
+CHOSEN = _Chosen()
