@@ -13,12 +13,16 @@ if TYPE_CHECKING:
         BarrierCount,
         Error,
         Fault,
+        Inspection,
+        Listing,
         Pause,
         Rejected,
         Result,
         UsageError,
         check,
         compile,
+        inspect,
+        listing,
         run,
     )
 
@@ -26,12 +30,16 @@ __all__ = [
     "BarrierCount",
     "Error",
     "Fault",
+    "Inspection",
+    "Listing",
     "Pause",
     "Rejected",
     "Result",
     "UsageError",
     "check",
     "compile",
+    "inspect",
+    "listing",
     "run",
 ]
 

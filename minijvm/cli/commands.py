@@ -113,6 +113,44 @@ def compile(program: str, directory: str, class_path: list[str]) -> None:
     api.compile(program, directory, class_path=class_path)
 
 
+@minijvm.command(cls=JavaCommand)
+@click.argument("program")
+@click.option("--gc", multiple=True, metavar=_COLLECTORS, help="The collector. Repeat it to compare several.")
+@click.option("--method", metavar="Class.name", help="Only this method, or this class.")
+@click.option("--stage", type=click.Choice(["bytecode", "ir", "asm"]), help="List whole methods instead.")
+@click.option("--library", is_flag=True, help="Also the library's code that the program reaches.")
+@click.option("--json", "as_json", is_flag=True, help="Write the same facts as JSON.")
+@_code_options
+def inspect(
+    program: str,
+    gc: tuple[str, ...],
+    method: str | None,
+    stage: str | None,
+    library: bool,
+    as_json: bool,
+    **given: Any,
+) -> None:
+    """Show each reference store with its barrier, as `run` executes it with the same options."""
+    from minijvm.tools import results, terminal
+    from minijvm.tools.inspection import view
+    from minijvm.tools.inspection.inspector import Inspector
+
+    collectors: list[str | None] = list(dict.fromkeys(gc[:1] if stage == "bytecode" else gc)) or [None]
+    inspectors = [Inspector(program, Options(each, **given), method, library) for each in collectors]
+    if stage:
+        listings = [listing for inspector in inspectors for listing in inspector.listings(stage)]
+    else:
+        inspections = [inspector.stores() for inspector in inspectors]
+    if as_json:
+        click.echo(results.as_json({"listings": listings} if stage else {"collectors": inspections}))
+        return
+    with terminal.console() as console:
+        if stage:
+            view.show_listings(console, listings)
+        else:
+            view.show(console, inspections)
+
+
 def invoke(words: list[str]) -> int:
     try:
         return minijvm.main(words or ["--help"], "minijvm", standalone_mode=False) or 0

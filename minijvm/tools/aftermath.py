@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from pathlib import Path
 
 from minijvm.gc.faults import recorded_fault
@@ -12,7 +11,7 @@ from minijvm.tools import files
 from minijvm.tools.building import Builder
 from minijvm.tools.messages import say
 from minijvm.tools.options import Configuration, Options
-from minijvm.tools.results import Pause
+from minijvm.tools.results import Pause, as_json
 
 
 def report(builder: Builder, program: Program, options: Options, configuration: Configuration) -> None:
@@ -25,15 +24,15 @@ def report(builder: Builder, program: Program, options: Options, configuration: 
         places = Places(builder, details)
         if options.count_barriers:
             counts = barrier_counts.read(details, places)
-            stats["barriers"] = [count._asdict() for count in counts]
+            stats["barriers"] = counts
             say(barrier_counts.table(counts))
         if found := recorded_fault():
             fault = fault_report.explain(found, details, places, configuration.settings)
-            stats["fault"] = fault._asdict()
+            stats["fault"] = fault
             say(fault.report)
     if options.stats is not None:
-        stats["pauses"] = [pause._asdict() for pause in pauses()]
-        files.write(Path(options.stats), json.dumps(stats).encode() + b"\n")
+        stats["pauses"] = pauses()
+        files.write(Path(options.stats), as_json(stats).encode() + b"\n")
 
 
 def pauses() -> list[Pause]:

@@ -9,10 +9,12 @@ import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Literal
 
 from minijvm.tools import cache, files, program_files
 from minijvm.tools.building import Builder
 from minijvm.tools.errors import PREFIX, Error, Rejected, UsageError
+from minijvm.tools.inspection.model import Inspection, Listing
 from minijvm.tools.options import Options
 from minijvm.tools.results import BarrierCount, Fault, Pause, Result
 
@@ -20,12 +22,16 @@ __all__ = [
     "BarrierCount",
     "Error",
     "Fault",
+    "Inspection",
+    "Listing",
     "Pause",
     "Rejected",
     "Result",
     "UsageError",
     "check",
     "compile",
+    "inspect",
+    "listing",
     "run",
 ]
 
@@ -113,6 +119,50 @@ def compile(
         for name, data in builder.compiled_classes.items():
             files.write(Path(directory, f"{name}.class"), data)
     return builder.compiled_classes
+
+
+def inspect(
+    program: AnyPath,
+    *,
+    gc: str | None = None,
+    vm_options: Sequence[str] = (),
+    class_path: Sequence[AnyPath] = (),
+    main: str | None = None,
+    verify: bool = False,
+    drop_barrier: Sequence[str] = (),
+    barrier: AnyPath | None = None,
+    method: str | None = None,
+    library: bool = False,
+) -> Inspection:
+    """Each reference store, with the instructions that `run` executes for it under the same options."""
+    from minijvm.tools.inspection.inspector import Inspector
+
+    options = Options(
+        gc,
+        _words(vm_options),
+        _paths(class_path),
+        main,
+        verify,
+        drop_barrier=_words(drop_barrier),
+        barrier=None if barrier is None else os.fspath(barrier),
+        quiet=True,
+    )
+    return Inspector(os.fspath(program), options, method, library).stores()
+
+
+def listing(
+    program: AnyPath,
+    stage: Literal["bytecode", "ir", "asm"],
+    *,
+    gc: str | None = None,
+    vm_options: Sequence[str] = (),
+    method: str | None = None,
+) -> list[Listing]:
+    """Whole methods, at one stage of their compilation."""
+    from minijvm.tools.inspection.inspector import Inspector
+
+    options = Options(gc, _words(vm_options), quiet=True)
+    return Inspector(os.fspath(program), options, method, with_library=False).listings(stage)
 
 
 def _builder(program: AnyPath, class_path: Sequence[AnyPath]) -> Builder:

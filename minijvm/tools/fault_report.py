@@ -55,11 +55,12 @@ def explain(fault: faults.Fault, details: Details, places: Places, settings: Set
         "a root" if fault.holder.is_null() else "" if kind == FaultKind.BAD_HEADER else _slot(fault, details)
     )
     facts = _facts(fault, slot_name, settings)
-    line = places.in_program(fault.site) if 0 < fault.site < len(details.positions) else None
+    caller, position = divmod(fault.site, 1 << 32)  # The program's own position, and the store's.
+    line = places.in_program(caller or position) if 0 < position < len(details.positions) else None
     if line is None:
         opening = [f"minijvm: error: {headline.replace('this store', 'a store')}"]
     else:
-        text, store = places.text(line), details.positions[fault.site]
+        text, store = places.text(line), details.positions[position]
         opening = [f"{places.file(line)}:{line.line}: error: {headline}", *([f"    {text}"] if text else [])]
         inside = "" if store == line else f", inside {method_name(store)} ({store.file}:{store.line})"
         facts["store"] = f"in {method_name(line)}, line {line.line}{inside}"

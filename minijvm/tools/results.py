@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+import json
+from typing import Any, NamedTuple
 
 
 class Pause(NamedTuple):
@@ -55,3 +56,15 @@ class Result(NamedTuple):
     pauses: list[Pause]
     barriers: list[BarrierCount]  # With `count_barriers`.
     fault: Fault | None
+
+
+def as_json(value: object) -> str:
+    """Named tuples become objects."""
+
+    def plain(value: Any) -> Any:
+        value = value._asdict() if hasattr(value, "_asdict") else value
+        if isinstance(value, dict):
+            return {key: plain(each) for key, each in value.items()}
+        return [plain(each) for each in value] if isinstance(value, list) else value
+
+    return json.dumps(plain(value), indent=1)

@@ -1,0 +1,1 @@
+"""`minijvm inspect`: the machine code that runs, traced back to stores and to their barriers' steps."""

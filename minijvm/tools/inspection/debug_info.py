@@ -1,0 +1,110 @@
+"""Says where each instruction came from, by the DWARF that LLVM wrote along with it."""
+
+from __future__ import annotations
+
+import io
+import struct
+from bisect import bisect_right
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from elftools.dwarf.ranges import BaseAddressEntry
+from elftools.elf.elffile import ELFFile
+
+from minijvm.runtime.image import Image
+
+_SYMBOL_VALUE_OFFSET = 8
+
+
+class Frame(NamedTuple):
+    file: str
+    line: int  # 0 where LLVM made one instruction out of several lines, or moved it.
+    column: int
+
+
+class DebugInfo:
+    def __init__(self, object_code: bytes, image: Image) -> None:
+        self._dwarf = ELFFile(io.BytesIO(_as_linked(object_code, image))).get_dwarf_info()
+        self._rows: list[tuple[int, Frame]] = []
+        self._calls: list[tuple[int, tuple[Frame, ...]]] = []
+        spans: list[tuple[int, int, tuple[Frame, ...]]] = []
+        for unit in self._dwarf.iter_CUs():
+            lines = self._dwarf.line_program_for_CU(unit)
+            files = self._file_names(lines)
+            states = (entry.state for entry in lines.get_entries() if entry.state)
+            self._rows += [
+                (s.address, Frame(files[s.file], s.line, s.column)) for s in states if not s.end_sequence
+            ]
+            spans += self._inlined_spans(unit, files)
+        self._rows.sort(key=_address)
+        self._flatten(spans)
+
+    def frames_at(self, address: int) -> tuple[Frame, ...]:
+        """The instruction's own line, then each call through which it was inlined."""
+        row, call = (bisect_right(table, address, key=_address) - 1 for table in (self._rows, self._calls))
+        return () if row < 0 else (self._rows[row][1], *(self._calls[call][1] if call >= 0 else ()))
+
+    @staticmethod
+    def _file_names(lines: Any) -> list[str]:
+        """Before version 5, DWARF counts files and folders from 1."""
+        unused = [b""] * (lines["version"] < 5)
+        folders = [*unused, *lines["include_directory"]]
+        paths = [
+            b"/".join(filter(None, [folders[file.dir_index], file.name])) for file in lines["file_entry"]
+        ]
+        return [path.decode(errors="replace") for path in unused + paths]
+
+    def _inlined_spans(self, unit: Any, files: list[str]) -> Iterator[tuple[int, int, tuple[Frame, ...]]]:
+        pending: list[tuple[Any, tuple[Frame, ...]]] = [(unit.get_top_DIE(), ())]
+        while pending:
+            entry, calls = pending.pop()
+            if entry.tag == "DW_TAG_inlined_subroutine":
+                file, line, column = (_attribute(entry, f"call_{part}") for part in Frame._fields)
+                calls = (Frame(files[file], line, column), *calls)
+                yield from ((start, end, calls) for start, end in self._ranges(entry, unit))
+            pending += [(child, calls) for child in entry.iter_children()]
+
+    def _ranges(self, entry: Any, unit: Any) -> Iterator[tuple[int, int]]:
+        if "DW_AT_ranges" not in entry.attributes:
+            yield _attribute(entry, "low_pc"), _attribute(entry, "low_pc") + _attribute(entry, "high_pc")
+            return
+        base = _attribute(unit.get_top_DIE(), "low_pc")
+        for each in self._dwarf.range_lists().get_range_list_at_offset(_attribute(entry, "ranges"), unit):
+            if isinstance(each, BaseAddressEntry):
+                base = each.base_address
+            else:
+                start = 0 if each.is_absolute else base
+                yield start + each.begin_offset, start + each.end_offset
+
+    def _flatten(self, spans: list[tuple[int, int, tuple[Frame, ...]]]) -> None:
+        """Spans nest. Make a table of the addresses at which the innermost one changes."""
+        enclosing: list[tuple[int, tuple[Frame, ...]]] = [(1 << 64, ())]
+        for start, end, calls in [
+            *sorted(spans, key=lambda span: (span[0], len(span[2]))),
+            (1 << 63, 1 << 64, ()),
+        ]:
+            while enclosing[-1][0] <= start:
+                self._calls.append((enclosing.pop()[0], enclosing[-1][1]))
+            enclosing.append((end, calls))
+            self._calls.append((start, calls))
+
+
+def _address(row: tuple[int, object]) -> int:
+    return row[0]
+
+
+def _attribute(entry: Any, name: str) -> int:
+    found = entry.attributes.get(f"DW_AT_{name}")
+    return int(found.value) if found else 0
+
+
+def _as_linked(object_code: bytes, image: Image) -> bytes:
+    """Give each symbol its address in the image, so that the DWARF's relocations lead there."""
+    file, linked = ELFFile(io.BytesIO(object_code)), bytearray(object_code)
+    starts = [image.sections.get(section.name, (0, 0))[0] for section in file.iter_sections()]
+    table = file.get_section_by_name(".symtab")
+    for number, symbol in enumerate(table.iter_symbols()):
+        if isinstance(symbol["st_shndx"], int):
+            offset = table["sh_offset"] + number * table["sh_entsize"] + _SYMBOL_VALUE_OFFSET
+            struct.pack_into("<Q", linked, offset, symbol["st_value"] + starts[symbol["st_shndx"]])
+    return bytes(linked)

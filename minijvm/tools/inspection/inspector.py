@@ -1,0 +1,102 @@
+"""Builds a program as `run` would, and lists its stores or its whole methods."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from minijvm.classfile.descriptors import java_class_name
+from minijvm.classfile.listing import list_method
+from minijvm.tools import program_files
+from minijvm.tools.building import Builder
+from minijvm.tools.errors import UsageError
+from minijvm.tools.inspection.machine_code import MachineCode
+from minijvm.tools.inspection.model import Inspection, Listing
+from minijvm.tools.inspection.selection import Selection
+from minijvm.tools.inspection.stores import Stores
+from minijvm.tools.options import Options, resolve
+from minijvm.tools.places import Places
+
+STAGES = ("bytecode", "ir", "asm")
+
+
+class Inspector:
+    def __init__(self, program: str, options: Options, method: str | None, with_library: bool) -> None:
+        self.options = options
+        self.settings = resolve(options).settings
+        self.builder = Builder(program_files.find(program, options.class_path), options.quiet)
+        self.selection = Selection(method, with_library)
+
+    def stores(self) -> Inspection:
+        code = self._machine_code()
+        found = Stores(code, self.settings.build).inspect(self.selection)
+        if not found.stores and self.selection.wanted:  # The method may exist, and store nothing.
+            self._functions(code)
+            self._bytecode()
+        return found
+
+    def listings(self, stage: str) -> list[Listing]:
+        if stage not in STAGES:
+            raise UsageError(f"there is no stage '{stage}'; choose from {', '.join(STAGES)}")
+        if stage == "bytecode":
+            return self._bytecode()
+        code = self._machine_code(keep_ir=stage == "ir")
+        functions = self._functions(code)
+        if not functions and self._bytecode():
+            raise UsageError(f"--method {self.selection.wanted}: no machine code was made of it")
+        list_function = _ir if stage == "ir" else _assembly
+        collector = self.settings.build.collector
+        return [Listing(collector, code.name_of(each), list(list_function(code, each))) for each in functions]
+
+    def _machine_code(self, keep_ir: bool = False) -> MachineCode:
+        runtime, program = self.builder.build(self.settings._replace(keep_ir=keep_ir), self.options.main)
+        details = program.details()
+        return MachineCode(runtime, program, details, Places(self.builder, details))
+
+    def _functions(self, code: MachineCode) -> list[str]:
+        """Those that hold a selected method, inlined or not."""
+        chosen = []
+        for symbol in code.java_functions():
+            class_name, method, _ = code.details.functions[symbol]
+            methods = {(class_name, method, class_name not in self.builder.classes)}
+            for position in {each.position for each in code.function(symbol)}:
+                methods |= {
+                    (at.class_name, at.method, at.in_library) for at in code.places.call_chain(position)
+                }
+            if any(self.selection.includes(*each) for each in methods):
+                chosen.append(symbol)
+        return chosen
+
+    def _bytecode(self) -> list[Listing]:
+        self.builder.verify()
+        names = list(self.builder.classes)
+        if wanted := self.selection.wanted:  # The library's classes are found by name.
+            packages = ("", "java/lang/", "java/util/")
+            stems = (wanted.replace(".", "/"), wanted.rpartition(".")[0].replace(".", "/"))
+            names += [
+                package + stem for package in packages for stem in stems if re.fullmatch(r"\w[\w/$]*", stem)
+            ]
+        listings = [
+            Listing(None, f"{java_class_name(cls.name)}.{method.name}", list_method(cls, method))
+            for cls in filter(None, map(self.builder.class_file, dict.fromkeys(names)))
+            for method in cls.methods
+            if self.selection.includes(cls.name, method.name, cls.name not in self.builder.classes)
+        ]
+        self.selection.check_matched()
+        return listings
+
+
+def _assembly(code: MachineCode, symbol: str) -> Iterator[str]:
+    for decoded in code.function(symbol):
+        each = decoded.instruction
+        label = f"{each.part}: {each.step}" if each.step else each.part
+        yield f"{each.address:x}  {each.bytes:<22}  {each.text:<44}  {label:<20}{each.source}".rstrip()
+
+
+def _ir(code: MachineCode, symbol: str) -> Iterator[str]:
+    """After optimisation, and without the references to debug information."""
+    from minijvm.lowlevel.ir import quote
+
+    name = f"(?:{re.escape(quote(symbol))}|{re.escape(symbol)})"
+    found = re.search(rf"(?ms)^define [^\n]*@{name}\(.*?^}}", code.details.ir)
+    yield from re.sub(r",? !dbg !\d+", "", found[0] if found else "").splitlines()

@@ -1,0 +1,88 @@
+"""Disassembles a compiled program, and labels each instruction by the debug information."""
+
+from __future__ import annotations
+
+import functools
+import os
+from typing import NamedTuple
+
+import capstone
+
+from minijvm.runtime.image import Image
+from minijvm.runtime.program import JAVA_FILE, Details, Program, Role
+from minijvm.tools.inspection.debug_info import DebugInfo, Frame
+from minijvm.tools.inspection.model import Instruction
+from minijvm.tools.inspection.steps import step_at
+from minijvm.tools.places import Places, short_name
+
+_PARTS = {Role.OTHER: "", Role.STORE: "store", Role.PRE_WRITE: "pre", Role.POST_WRITE: "post"}
+
+
+class Decoded(NamedTuple):
+    instruction: Instruction
+    position: int  # In the Java code, or 0.
+    python: tuple[Frame, ...]  # The lines of Python that it was inlined from, innermost first.
+    target: int | None  # Of a direct jump or call.
+
+    @property
+    def is_jump(self) -> bool:
+        return self.instruction.text.startswith(("j", "ret"))
+
+
+class MachineCode:
+    def __init__(self, runtime: Image, program: Program, details: Details, places: Places) -> None:
+        self.image = program.code
+        self.details = details
+        self.places = places
+        self.function = functools.cache(self._disassemble)
+        self._debug_info = DebugInfo(details.object_code, program.code)
+        self._disassembler = capstone.Cs(capstone.CS_ARCH_X86, capstone.CS_MODE_64)
+        self._disassembler.skipdata = True
+        tables = (runtime.symbols, self.image.imports, self.image.symbols)
+        self.symbol_at = {address: symbol for table in tables for symbol, address in table.items()}
+
+    def java_functions(self) -> list[str]:
+        return [symbol for symbol in self.details.functions if symbol in self.image.symbols]
+
+    def name_of(self, symbol: str) -> str:
+        if symbol not in self.details.functions:
+            return symbol.rpartition(".")[2]
+        class_name, method, _ = self.details.functions[symbol]
+        return f"{short_name(class_name)}.{method}"
+
+    def _disassemble(self, symbol: str) -> list[Decoded]:
+        """From the very image that a run maps."""
+        start = self.image.symbols[symbol]
+        code = self.image.memory[start - self.image.base : start - self.image.base + self.image.sizes[symbol]]
+        return [
+            self._decode(address, code[address - start : address - start + size], mnemonic, operands)
+            for address, size, mnemonic, operands in self._disassembler.disasm_lite(code, start)
+        ]
+
+    def _decode(self, address: int, code: bytes, mnemonic: str, operands: str) -> Decoded:
+        frames = self._debug_info.frames_at(address)
+        depth = next((depth for depth, frame in enumerate(frames) if frame.file == JAVA_FILE), len(frames))
+        python, java = frames[:depth], frames[depth] if depth < len(frames) else Frame(JAVA_FILE, 0, 0)
+        part = _PARTS[Role(java.column)] if java.line else ""
+        step, source = "", ""
+        if python and (part in ("pre", "post") or depth == len(frames)):
+            step, source = _step_and_source(python)
+        elif java.line:
+            position = self.details.positions[java.line]
+            source = f"{os.path.basename(self.places.file(position))}:{position.line}"
+        is_direct = mnemonic.startswith(("j", "call")) and operands.startswith("0x")
+        target = int(operands, 16) if is_direct else None
+        calls = self.name_of(self.symbol_at[target]) if target in self.symbol_at else None
+        text = f"{mnemonic} {calls or operands.replace(' ptr ', ' ')}".rstrip()
+        return Decoded(
+            Instruction(address, code.hex(), text, part, step, source, calls), java.line, python, target
+        )
+
+
+def _step_and_source(python: tuple[Frame, ...]) -> tuple[str, str]:
+    """A helper such as `card_for` names no steps: its instructions belong to the line that calls it."""
+    for frame in python:
+        if step := step_at(frame.file, frame.line):
+            return step, f"{os.path.basename(frame.file)}:{frame.line}"
+    outermost = python[-1]
+    return "", f"{os.path.basename(outermost.file)}:{outermost.line}" if outermost.line else ""

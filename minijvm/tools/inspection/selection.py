@@ -1,0 +1,33 @@
+"""`--method`: which methods a name stands for."""
+
+from __future__ import annotations
+
+from minijvm.classfile.descriptors import java_class_name
+from minijvm.tools.errors import UsageError, did_you_mean
+from minijvm.tools.places import short_name
+
+
+class Selection:
+    """`Class.name`, a class or a method's name; a class may have its package and its outer classes."""
+
+    def __init__(self, wanted: str | None, with_library: bool) -> None:
+        self.wanted = wanted
+        self.with_library = with_library
+        self._seen: set[str] = set()
+        self._has_matched = False
+
+    def includes(self, class_name: str, method: str, in_library: bool) -> bool:
+        if self.wanted is None:
+            return self.with_library or not in_library
+        self._seen.add(f"{short_name(class_name)}.{method}")
+        cls, wanted = (f".{name}".replace("$", ".") for name in (java_class_name(class_name), self.wanted))
+        is_named = cls.endswith(wanted) or f"{cls}.{method}".replace("$", ".").endswith(wanted)
+        # A bare `add` or `Node` means the program's own, where the library may have many.
+        is_named = is_named and (not in_library or self.with_library or "." in self.wanted)
+        self._has_matched |= is_named
+        return is_named
+
+    def check_matched(self) -> None:
+        if self.wanted is not None and not self._has_matched:
+            advice = did_you_mean(self.wanted, self._seen, "; write it as Class.name")
+            raise UsageError(f"--method {self.wanted}: the program has no such method{advice}")

@@ -1,0 +1,145 @@
+"""Gathers, for each reference store, its instructions and those of its barriers."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from minijvm.classfile.listing import format_instruction
+from minijvm.gc.build import Build
+from minijvm.runtime import program
+from minijvm.tools.inspection.machine_code import Decoded, MachineCode
+from minijvm.tools.inspection.model import Copy, Inspection, Instruction, Store
+from minijvm.tools.inspection.selection import Selection
+from minijvm.tools.inspection.steps import steps_around
+from minijvm.tools.places import Site, method_name
+
+_WRITES_MEMORY = re.compile(r"(v?mov|xchg|vp?extr|vpscatter)\w* \w+ \[")
+
+
+class Stores:
+    def __init__(self, code: MachineCode, build: Build) -> None:
+        self.code = code
+        self.places = code.places
+        self.build = build
+        self.slow_paths: dict[str, list[Instruction]] = {}
+        self._of_store: defaultdict[tuple[str | None, int], list[Decoded]] = defaultdict(list)
+        self._callers: defaultdict[str, set[tuple[str, int]]] = defaultdict(set)
+        for symbol in code.java_functions():
+            for decoded in self._with_slow_blocks_marked(code.function(symbol)):
+                if decoded.instruction.part:
+                    self._of_store[symbol, decoded.position].append(decoded)
+                if decoded.target in code.symbol_at and decoded.position:
+                    self._callers[code.symbol_at[decoded.target]].add((symbol, decoded.position))
+
+    def inspect(self, selection: Selection) -> Inspection:
+        sites: defaultdict[Site, list[program.Store]] = defaultdict(list)
+        hidden = set()
+        for store in self.code.details.stores:
+            site, line = self.places.site(store.position), self.places.in_program(store.position)
+            if any(selection.includes(at.class_name, at.method, at.in_library) for at in (line, site.store)):
+                sites[site].append(store)
+            elif site.in_library:
+                hidden.add(site)
+        stores = [
+            self._store(site, copies) for site, copies in sorted(sites.items(), key=lambda item: item[0])
+        ]
+        return Inspection(self.build.collector, stores, self.slow_paths, len(hidden))
+
+    def _store(self, site: Site, copies: list[program.Store]) -> Store:
+        code = self.places.code(site.store)
+        return Store(
+            site.file,
+            site.line,
+            site.method,
+            self.places.text(self.places.in_program(copies[0].position)),
+            format_instruction(code.instructions[site.store.instruction], code) if code else "generated code",
+            copies[0].kind,
+            site.in_library,
+            site.through,
+            self._reached_from({copy.function for copy in copies if copy.function})
+            if site.in_library
+            else [],
+            [self._copy(copy) for copy in dict.fromkeys(copies)],
+        )
+
+    def _copy(self, store: program.Store) -> Copy:
+        own = self._of_store[store.function, store.position]
+        shared = list(self._in_slow_paths(own, set()))
+        stored = [each for each in own if each.instruction.part == "store"]
+        notes = []
+        if store.function and not stored and store.kind != "bulk":
+            notes.append("LLVM left no instruction of the store here: it merged, moved or removed it")
+        for part, reason in (("pre", store.no_pre_write), ("post", store.no_post_write)):
+            if reason is None:
+                notes += self._notes(part, [each for each in own + shared if each.instruction.part == part])
+        return Copy(
+            self.code.name_of(store.function) if store.function else None,
+            [
+                f"{method_name(call)} ({self.places.file(call)}:{call.line})"
+                for call in list(self.places.call_chain(store.position))[1:]
+            ],
+            store.no_pre_write,
+            store.no_post_write,
+            [each.instruction for each in own],
+            max(1, sum(bool(_WRITES_MEMORY.match(each.instruction.text)) for each in stored))
+            if store.kind != "bulk"
+            else 1,
+            notes,
+        )
+
+    def _notes(self, part: str, barrier: list[Decoded]) -> Iterator[str]:
+        if not barrier:
+            yield f"LLVM left no instruction of the {part}-write barrier here: it merged, moved or removed it"
+        frames = sorted({frame for each in barrier for frame in each.python})
+        written = [step for frame in frames for step in steps_around(frame.file, frame.line)]
+        found = {each.instruction.step for each in barrier}
+        for name in dict.fromkeys(step.name for step in written if step.exists_in(self.build)):
+            if name not in found:
+                yield f'LLVM left no instruction of "{name}" here: it merged, hoisted or folded it'
+
+    def _in_slow_paths(self, callers: list[Decoded], seen: set[str]) -> Iterator[Decoded]:
+        """The instructions of the barrier's own functions that these call. The runtime's are only named."""
+        for caller in callers:
+            symbol = self.code.symbol_at.get(caller.target or 0, "")
+            part = caller.instruction.part
+            if part != "store" and self.code.image.sizes.get(symbol) and symbol not in seen:
+                seen.add(symbol)
+                body = [
+                    each._replace(instruction=each.instruction._replace(part=part, is_slow=True))
+                    for each in self.code.function(symbol)
+                ]
+                self.slow_paths[self.code.name_of(symbol)] = [each.instruction for each in body]
+                yield from body
+                yield from self._in_slow_paths(body, seen)
+
+    def _with_slow_blocks_marked(self, function: list[Decoded]) -> Iterator[Decoded]:
+        """A basic block is slow if a barrier calls out from it."""
+        targets = {each.target for each in function if each.is_jump}
+        blocks: list[list[Decoded]] = [[]]
+        for each in function:
+            if each.instruction.address in targets or (blocks[-1] and blocks[-1][-1].is_jump):
+                blocks.append([])
+            blocks[-1].append(each)
+        for block in blocks:
+            slow = {
+                (each.position, each.instruction.part)
+                for each in block
+                if each.instruction.calls and each.instruction.calls not in self.code.image.imports
+            }
+            for each in block:
+                is_slow = each.instruction.part != "store" and (each.position, each.instruction.part) in slow
+                yield each._replace(instruction=each.instruction._replace(is_slow=is_slow))
+
+    def _reached_from(self, functions: set[str]) -> list[str]:
+        """The program's lines whose direct calls lead into these functions of the library."""
+        lines, pending = set(), list(functions)
+        for function in pending:
+            for caller, position in self._callers[function]:
+                if not (line := self.places.in_program(position)).in_library:
+                    lines.add((self.places.file(line), line.line))
+                elif caller not in functions:
+                    functions.add(caller)
+                    pending.append(caller)
+        return [f"{file}:{line}" for file, line in sorted(lines)]

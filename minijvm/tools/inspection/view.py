@@ -1,0 +1,169 @@
+"""Draws the stores of one or several collectors: in colour on a terminal, as plain text in a pipe."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from rich.console import Console, Group, RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from minijvm.tools.inspection.model import Copy, Inspection, Instruction, Listing, Store
+from minijvm.tools.places import printable
+
+_STYLES = {"pre": "magenta", "store": "bold", "post": "cyan", "": ""}
+_GAP = 3
+_MOST_CALLERS = 4
+
+
+def show(console: Console, inspections: Sequence[Inspection]) -> None:
+    view = _View(console, inspections)
+    by_site = [dict(_by_site(each.stores)) for each in inspections]
+    for site in sorted({site: None for stores in by_site for site in stores}, key=lambda site: site[:3]):
+        stores = [stores.get(site) for stores in by_site]
+        view.heading(next(filter(None, stores)))
+        view.columns([view.store(store, each.gc) for store, each in zip(stores, inspections, strict=True)])
+    if any(each.slow_paths for each in inspections):
+        console.print(_text("Slow paths, shared by the stores above", "bold"))
+        view.columns([view.slow_paths(each) for each in inspections])
+    if not any(by_site):
+        console.print("No reference is stored there.")
+    if hidden := max(each.hidden_library_stores for each in inspections):
+        console.print(_text(f"The library has {_count(hidden, 'further store')}: add --library.", "dim"))
+
+
+def show_listings(console: Console, listings: Sequence[Listing]) -> None:
+    for listing in listings:
+        console.print(_text(listing.name + (f"  --gc {listing.gc}" if listing.gc else ""), "bold"))
+        console.out(*(f"  {printable(line)}" for line in listing.lines), "", sep="\n")
+
+
+def _by_site(stores: list[Store]) -> Iterator[tuple[tuple[object, ...], Store]]:
+    """Keys that are the same under every collector. One line may hold two stores that read alike."""
+    seen: Counter[object] = Counter()
+    for store in stores:
+        alike = (store.in_library, store.file, store.line, store.method, store.bytecode, store.through)
+        seen[alike] += 1
+        yield (*alike, seen[alike]), store
+
+
+class _View:
+    def __init__(self, console: Console, inspections: Sequence[Inspection]) -> None:
+        self.console = console
+        self.collectors = [each.gc for each in inspections]
+        self.width = (console.width - 2 - _GAP * (len(inspections) - 1)) // len(inspections)
+
+    def heading(self, store: Store) -> None:
+        self.console.print(_text(f"{store.file}:{store.line}", "bold") + _text(f"  in {store.method}", "dim"))
+        lines = [_text(store.source, "yellow")] if store.source else []
+        lines.append(_text(store.bytecode + (f"  (in {store.through})" if store.through else ""), "green"))
+        if callers := store.reached_from:
+            more = f" and {len(callers) - _MOST_CALLERS} more" if len(callers) > _MOST_CALLERS else ""
+            lines.append(_text(f"reached from {', '.join(callers[:_MOST_CALLERS])}{more}", "dim"))
+        self.console.print(Padding(Group(*lines), (0, 0, 0, 2), expand=False))
+
+    def columns(self, cells: Sequence[Iterator[Text]]) -> None:
+        table = Table.grid(padding=(0, _GAP, 0, 0))
+        row: list[RenderableType] = []
+        for collector, cell in zip(self.collectors, cells, strict=True):
+            table.add_column(overflow="fold", width=self.width if self.console.is_terminal else None)
+            row.append(Group(_text(f"--gc {collector}", "bold blue"), *cell))
+        table.add_row(*row)
+        self.console.print(Padding(table, (1, 0, 1, 2), expand=False))
+
+    def store(self, store: Store | None, collector: str) -> Iterator[Text]:
+        if store is None:
+            yield _text("not compiled into this line", "dim")
+            return
+        bare: defaultdict[str, list[Copy]] = defaultdict(list)
+        for copy in store.copies:
+            if copy.no_pre_write and copy.no_post_write:
+                bare[copy.no_post_write].append(copy)
+            else:
+                yield from self._copy(copy, store, collector)
+        for reason, copies in bare.items():
+            yield _text(f"no barrier: {reason}", "bold")
+            if len(store.copies) > len(copies):
+                yield from (_text(f"  {_place(copy)}", "dim") for copy in copies)
+
+    def _copy(self, copy: Copy, store: Store, collector: str) -> Iterator[Text]:
+        if copy.inlined_at or len(store.copies) > 1:
+            yield _text(_place(copy), "dim")
+        shown = _one_of_each(copy.instructions, copy.duplicates)
+        fast, slow = ([each for each in shown if each.is_slow == wanted] for wanted in (False, True))
+        yield from self._path("fast path", fast, [each for each in fast if each.part != "store"])
+        yield from self._path("on to a slow path", slow, slow)
+        notes = list(copy.notes)
+        if copy.duplicates > 1:
+            notes.append(f"LLVM duplicated the store {copy.duplicates} times in this function; one is shown")
+        if copy.no_post_write:
+            notes.append(f"no post-write barrier: {copy.no_post_write}")
+        if copy.no_pre_write and collector.startswith("g1"):
+            notes.append(f"no pre-write barrier: {copy.no_pre_write}")
+        yield from (_text(note, "italic") for note in notes)
+
+    def slow_paths(self, inspection: Inspection) -> Iterator[Text]:
+        if not inspection.slow_paths:
+            yield _text("none", "dim")
+        for name, instructions in inspection.slow_paths.items():
+            yield from self._path(name, instructions, instructions)
+
+    def _path(
+        self, title: str, instructions: list[Instruction], barrier: list[Instruction]
+    ) -> Iterator[Text]:
+        if not instructions:
+            return
+        size = sum(len(each.bytes) // 2 for each in barrier)
+        yield _text(f"{title}: {_count(len(barrier), 'instruction')}, {_count(size, 'byte')}", "underline")
+        labels = [_label(each) for each in instructions]
+        text_width = max(len(each.text) for each in instructions)
+        label_width = max(map(len, labels))
+        needed = 10 + text_width + 2 + label_width + 2 + max(len(each.source) for each in instructions)
+        last = None
+        for each, label in zip(instructions, labels, strict=True):
+            style = _STYLES[each.part]
+            address = _text(f"{each.address:x}  " if needed <= self.width else "", "dim")
+            if needed - 10 <= self.width:
+                code = _text(f"{each.text:<{text_width}}  {label:<{label_width}}  ", style)
+                yield address + code + _text(each.source, "dim")
+                continue
+            if last != (last := (label, each.source)):  # Too narrow for a label beside each instruction.
+                yield _text(f"{label}  {each.source}", "dim")
+            yield _text(f"  {each.text}", style)
+
+
+def _one_of_each(instructions: list[Instruction], duplicates: int) -> list[Instruction]:
+    """Of instructions that do the same for the same line, the first copy's share."""
+
+    def kind(each: Instruction) -> tuple[object, ...]:
+        return each.part, each.source, each.text.split()[0], each.is_slow
+
+    left = {key: math.ceil(count / duplicates) for key, count in Counter(map(kind, instructions)).items()}
+    shown = []
+    for each in instructions:
+        left[kind(each)] -= 1
+        if left[kind(each)] >= 0:
+            shown.append(each)
+    return shown
+
+
+def _label(instruction: Instruction) -> str:
+    if instruction.part == "store":
+        return "the store"
+    step = instruction.step or "-"
+    return f"pre: {step}" if instruction.part == "pre" else step
+
+
+def _place(copy: Copy) -> str:
+    return f"inlined into {copy.inlined_at[-1]}" if copy.inlined_at else f"in {copy.function} itself"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def _text(text: str, style: str) -> Text:
+    return Text.assemble((printable(text), style))
