@@ -1,0 +1,1 @@
+"""The Java front end: from source text to class files. `compiler` is the way in."""

@@ -1,0 +1,164 @@
+"""Method calls (JLS 15.12)."""
+
+from __future__ import annotations
+
+from minijvm.classfile.model import ABSTRACT, PRIVATE, STATIC
+from minijvm.lang import syntax as s
+from minijvm.lang.checking import expressions, names, overloads
+from minijvm.lang.diagnostics import suggestion
+from minijvm.lang.semantics.access import can_name, can_use, is_hidden, is_inherited, refuse_access
+from minijvm.lang.semantics.members import Candidate, methods_of
+from minijvm.lang.semantics.relations import capture, is_loose_subtype
+from minijvm.lang.semantics.scope import Scope
+from minijvm.lang.semantics.symbols import MethodSymbol
+from minijvm.lang.semantics.type_names import resolve_reference
+from minijvm.lang.semantics.types import (
+    ERROR,
+    ArrayType,
+    ClassType,
+    Type,
+    TypeVariable,
+    Wildcard,
+    erasure,
+    upper_bounds,
+)
+
+
+def prepare_call(node: s.Call, scope: Scope) -> Type:
+    site = names.check_qualifier(node.target, scope) if node.target else None
+    for argument in node.arguments:
+        expressions.prepare_value(argument, scope)
+    if site is None:
+        return _invoke_by_name(node, scope)
+    return ERROR if site is ERROR else invoke(node, site, scope)
+
+
+def _invoke_by_name(node: s.Call, scope: Scope) -> Type:
+    """The innermost class that has a method of the name is the only one searched."""
+    name = node.name
+    for cls in scope.enclosing_classes():
+        members = methods_of(cls.type, name)
+        if found := [
+            each for each in members if is_inherited(each.method, cls) and not is_hidden(each.method, scope)
+        ]:
+            type_ = overloads.resolve(node, found, scope)
+            if type_ is not ERROR and not node.chosen.method.flags & STATIC:
+                node.receiver = names.use_instance(cls, node.pos, scope, f"method {node.chosen.method}")
+            return _special_type(node, type_, cls.type, scope)
+    imported = {
+        each.method: each
+        for classes in scope.file.static_imports(name)
+        for cls in classes
+        for each in methods_of(cls.raw, name)
+        if each.method.flags & STATIC
+        and can_use(each.method, cls, scope)
+        and not is_hidden(each.method, scope)
+    }
+    if imported:
+        single = scope.file.static_imports(name)[0]
+        shadowing = [each for each in imported.values() if each.site.symbol in single]
+        rest = [each for each in imported.values() if not any(o.is_subsignature(each) for o in shadowing)]
+        return overloads.resolve(node, shadowing + rest, scope)
+    if private := _private_above(scope.cls.type, name):
+        refuse_access(private, private.flags, private.owner, node.pos, scope)
+        return ERROR
+    known = [each for cls in scope.enclosing_classes() for above in cls.ancestors for each in above.methods]
+    hint = suggestion(name, known, f"declare it in {scope.cls}, or put its object or class before it")
+    return scope.error(
+        node.pos, f"cannot find symbol: method {name}({overloads.describe(node.arguments)})", hint
+    )
+
+
+def _private_above(site: Type, name: str) -> MethodSymbol | None:
+    classes = site.symbol.ancestors if isinstance(site, ClassType) else ()
+    methods = (each for cls in classes if not cls.file.is_library for each in cls.methods.get(name, ()))
+    return next((each for each in methods if each.flags & PRIVATE), None)
+
+
+def find_methods(
+    site: Type, name: str, target: s.Expression | None, pos: int, scope: Scope
+) -> list[Candidate]:
+    """The methods of a type that may be used here. If there are none, that is reported."""
+    found: dict[MethodSymbol, Candidate] = {}
+    forbidden = None
+    for bound in upper_bounds(site):
+        holder = bound if isinstance(bound, ClassType) else scope.world.object
+        if not can_name(holder.symbol, scope) and target and not target.is_type:
+            message = f"{name}() is defined in an inaccessible class, {holder.symbol}"
+            scope.error(pos, message, "assign the object to a variable of a public supertype first")
+            return []
+        for each in methods_of(holder, name):
+            method = each.method
+            if is_hidden(method, scope):
+                continue
+            is_foreign = isinstance(site, TypeVariable) and method.flags & PRIVATE
+            is_usable = can_use(method, None if s.is_super(target) else holder.symbol, scope)
+            if (is_usable and not is_foreign) or (isinstance(bound, ArrayType) and name == "clone"):
+                found.setdefault(method, each)
+            else:
+                forbidden = method
+    if not found:
+        if forbidden := forbidden or _private_above(site, name):
+            refuse_access(forbidden, forbidden.flags, forbidden.owner, pos, scope)
+        elif ERROR not in upper_bounds(site):
+            names.refuse_member("method", name, site, pos, scope)
+    return list(found.values())
+
+
+def invoke(node: s.Call, site: Type, scope: Scope) -> Type:
+    """Call a method of `site` with prepared arguments. Without a value as target it must be static."""
+    candidates = find_methods(site, node.name, node.target, node.pos, scope)
+    if node.type_arguments is not None and candidates:
+        candidates = _apply_type_arguments(
+            node, candidates, [resolve_reference(each, scope) for each in node.type_arguments], scope
+        )
+    type_ = overloads.resolve(node, candidates, scope) if candidates else ERROR
+    if type_ is ERROR:
+        return ERROR
+    method = node.chosen.method
+    value = node.target if node.target and not node.target.is_type else None
+    if method.flags & STATIC:
+        if value and method.owner.is_interface:
+            scope.error(
+                node.pos, "illegal static interface method call", f"write {method.owner}.{method.name}(...)"
+            )
+    elif not value:
+        return names.refuse_static(f"method {method}", node.pos, scope)
+    elif s.is_super(value) and method.flags & ABSTRACT:
+        message = f"abstract method {method} in {method.owner} cannot be accessed directly"
+        return scope.error(node.pos, message, "it has no body to call; remove the call")
+    else:
+        node.receiver = value
+    return _special_type(node, type_, site, scope)
+
+
+def _apply_type_arguments(
+    node: s.Call, candidates: list[Candidate], given: list[Type], scope: Scope
+) -> list[Candidate]:
+    applied = []
+    for each in candidates:
+        if not each.variables:
+            applied.append(each)
+        elif len(each.variables) == len(given):
+            bindings: dict[Type, Type] = dict(zip(each.variables, given, strict=True))
+            if all(is_loose_subtype(bindings[v], each.see(v.upper, bindings)) for v in each.variables):
+                applied.append(Candidate(each.method, each.site))
+                applied[-1].bindings, applied[-1].variables = {**each.bindings, **bindings}, ()
+    if not applied:
+        message = f"the type arguments do not fit {candidates[0].method}"
+        scope.error(
+            node.pos, message, "give one for each type parameter, within its bounds, or leave them out"
+        )
+    return applied
+
+
+def _special_type(node: s.Call, type_: Type, site: Type, scope: Scope) -> Type:
+    """Two methods have types that their declarations cannot say."""
+    if type_ is ERROR or node.arguments:
+        return type_
+    if node.name == "getClass":
+        return capture(scope.world.type("java/lang/Class", Wildcard(erasure(site), None)))
+    if node.name == "clone" and isinstance(array := upper_bounds(site)[0], ArrayType):
+        node.throws = ()
+        return array
+    return type_

@@ -1,0 +1,190 @@
+"""`new`, anonymous classes, and the calls of one constructor by another (JLS 15.9 and 8.8.7)."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from minijvm.classfile.model import ABSTRACT, ENUM, FINAL, PROTECTED
+from minijvm.lang import syntax as s
+from minijvm.lang.checking import classes, expressions, names, overloads
+from minijvm.lang.semantics.access import can_use, refuse_access
+from minijvm.lang.semantics.members import Candidate
+from minijvm.lang.semantics.relations import capture
+from minijvm.lang.semantics.scope import Scope
+from minijvm.lang.semantics.symbols import ClassSymbol
+from minijvm.lang.semantics.type_names import apply_arguments, resolve, select_type
+from minijvm.lang.semantics.types import ERROR, VOID, ClassType, Type, upper_bounds
+
+
+def prepare_new(node: s.New, scope: Scope) -> Type:
+    name = node.class_
+    is_diamond = name.arguments == []
+    outer = capture(upper_bounds(expressions.check_value(node.outer, scope))[0]) if node.outer else None
+    if outer or is_diamond:
+        qualifier = outer or (_qualifier(name.qualifier, scope) if name.qualifier else None)
+        found = (
+            select_type(qualifier, name.name, name.pos, scope) if qualifier or not name.qualifier else None
+        )
+        if not isinstance(found, ClassType) and not outer:
+            type_ = resolve(replace(name, arguments=None), scope)
+        elif found is None or (outer and name.qualifier):
+            type_ = scope.error(
+                name.pos, f"cannot find symbol: class {name.name} in {outer}", "name an inner class"
+            )
+        else:
+            type_ = found if is_diamond else apply_arguments(found, name, scope)
+    else:
+        type_ = resolve(name, scope)
+    for argument in node.arguments:
+        expressions.prepare_value(argument, scope)
+    if (
+        name.arguments
+        and isinstance(type_, ClassType)
+        and any(isinstance(each, s.WildcardOf) for each in name.arguments)
+    ):
+        return scope.error(
+            name.pos, "a wildcard is not allowed here", "name a class instead of '?', or write <>"
+        )
+    return construct(node, type_, is_diamond, scope)
+
+
+def _qualifier(name: s.TypeName, scope: Scope) -> Type | None:
+    """The class before the last dot of a name, or None if that is a package."""
+    package = s.dotted(name).replace(".", "/")
+    return None if scope.world.has_package(package) else resolve(name, scope)
+
+
+def construct(node: s.New, type_: Type, is_diamond: bool, scope: Scope) -> Type:
+    candidates = find_constructors(
+        type_, node.body is not None, node.enum_constant is not None, node.pos, scope
+    )
+    if not (candidates and isinstance(type_, ClassType)):
+        return ERROR
+    cls = type_.symbol
+    if is_diamond and not cls.parameters:
+        return scope.error(node.pos, f"cannot use '<>' with {cls}, which is not generic", "remove the <>")
+    for each in candidates:
+        each.creates = cls.type
+        each.is_raw = type_.is_raw and not is_diamond
+        each.bindings = type_.bindings
+        if is_diamond:
+            each.variables = [*cls.parameters, *each.method.variables]
+    node.enclosing = _enclosing_instance(cls, node.outer, node.pos, scope)
+    _pass_captured(cls, node.pos, scope)
+    return overloads.resolve(node, candidates, scope)
+
+
+def find_constructors(
+    type_: Type, is_subclassed: bool, is_enum_constant: bool, pos: int, scope: Scope
+) -> list[Candidate]:
+    """The constructors that `new` may use here. If there are none, that is reported."""
+    if not isinstance(type_, ClassType):
+        if type_ is not ERROR:
+            scope.error(
+                pos,
+                f"cannot create an instance of {type_}",
+                "name a class, or take a Supplier that makes one",
+            )
+        return []
+    cls = type_.symbol
+    if cls.flags & ENUM and not is_enum_constant:
+        scope.error(pos, "enum classes must not be instantiated", "use one of its constants")
+        return []
+    if cls.flags & ABSTRACT and not is_subclassed:
+        scope.error(
+            pos, f"{cls} is abstract; cannot be instantiated", "create an instance of a concrete subclass"
+        )
+        return []
+    return _usable_constructors(scope.world.object if cls.is_interface else type_, is_subclassed, pos, scope)
+
+
+def _usable_constructors(type_: ClassType, is_by_subclass: bool, pos: int, scope: Scope) -> list[Candidate]:
+    cls = type_.symbol
+    declared = cls.methods["<init>"]
+    usable = [
+        Candidate(each, type_)
+        for each in declared
+        if (
+            is_by_subclass or cls.package == scope.file.package
+            if each.flags & PROTECTED
+            else can_use(each, cls, scope)
+        )
+    ]
+    if not usable:
+        refuse_access(declared[0], declared[0].flags, cls, pos, scope)
+    return usable
+
+
+def _enclosing_instance(
+    cls: ClassSymbol, given: s.Expression | None, pos: int, scope: Scope
+) -> s.Expression | None:
+    """The object that a new instance of an inner class belongs to (JLS 15.9.2)."""
+    outer = cls.outer_instance
+    if given and (outer is None or cls.is_local):
+        scope.error(pos, f"{cls} is not an inner member class", "remove the object before the dot")
+    if given or outer is None:
+        return given
+    if cls.is_local:
+        return names.use_instance(outer, pos, scope)
+    heirs = [each for each in scope.enclosing_classes() if outer in each.ancestors]
+    around = next((each for each in heirs if each not in scope.unborn), heirs[0] if heirs else None)
+    if around and around.scope.static_depth == scope.static_depth:
+        return names.use_instance(around, pos, scope)
+    hint = f"declare {cls} static, or create it from an instance of {outer}, as in `outer.new {cls}()`"
+    if around:
+        scope.error(pos, "non-static variable this cannot be referenced from a static context", hint)
+    else:
+        scope.error(pos, f"an enclosing instance that contains {outer}.{cls} is required", hint)
+    return None
+
+
+def _pass_captured(cls: ClassSymbol, pos: int, scope: Scope) -> None:
+    """Whoever creates an instance of a local class needs the variables that the class captures."""
+    if cls.closure:
+        if cls.header.static_depth != scope.static_depth:
+            message = f"local class {cls} cannot be instantiated from a static context"
+            scope.error(pos, message, "move it out of the method")
+        closure = scope.closure
+        while closure:
+            closure.creates[cls.closure] = None
+            closure = closure.parent
+
+
+def declare_anonymous(node: s.New, body: s.Class) -> None:
+    supertype, scope = node.type, node.scope
+    assert isinstance(supertype, ClassType)
+    cls = classes.declare_local(body, scope)
+    cls.creation = node
+    cls.supertypes = [scope.world.object, supertype] if supertype.symbol.is_interface else [supertype]
+    if node.enum_constant:
+        cls.flags |= ENUM | FINAL
+    if cls.closure and supertype.symbol.closure:
+        cls.closure.creates[supertype.symbol.closure] = None
+    if cls.outer_instance:
+        names.use_instance(cls.outer_instance, node.pos, scope)
+    classes.check_class(cls)
+    node.type = cls.raw
+
+
+def check_constructor_call(node: s.ConstructorCall, scope: Scope) -> Type:
+    cls, method = scope.cls, scope.method
+    keyword = "super" if node.is_super else "this"
+    if not (method and method.name == "<init>" and s.constructor_call(method.node) is node):
+        message = f"call to {keyword} must be first statement in constructor"
+        return scope.error(node.pos, message, "move it to the top of a constructor")
+    if node.is_super and cls.node.kind in ("enum", "record") and not node.is_implicit:
+        return scope.error(node.pos, f"call to super not allowed in {cls.node.kind} constructor", "remove it")
+    if node.is_super and (cls.node.kind == "enum" or not cls.supertypes):
+        return VOID
+    scope = scope.nested()
+    scope.unborn = (*scope.unborn, cls)
+    type_ = cls.supertypes[0] if node.is_super else cls.type
+    if node.outer:
+        expressions.check_assigned(node.outer, (type_.symbol.outer or cls).raw, scope)
+    for argument in node.arguments:
+        expressions.prepare_value(argument, scope)
+    if node.is_super:
+        node.enclosing = _enclosing_instance(type_.symbol, node.outer, node.pos, scope)
+        _pass_captured(type_.symbol, node.pos, scope)
+    candidates = _usable_constructors(type_, True, node.pos, scope)
+    return overloads.resolve(node, candidates, scope) if candidates else ERROR

@@ -1,0 +1,104 @@
+"""Checked exceptions (JLS 11.2). The checker lists what may throw in `Scope.raised`, and this sums it up."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from minijvm.lang import syntax as s
+from minijvm.lang.checking import reachability
+from minijvm.lang.semantics.relations import is_subtype
+from minijvm.lang.semantics.scope import Scope
+from minijvm.lang.semantics.symbols import Local
+from minijvm.lang.semantics.types import ERROR, NULL, PENDING, Type, class_of
+
+Thrown = list[tuple[Type, int]]
+"""Exception types, each with the position that throws it."""
+
+
+def is_checked(type_: Type) -> bool:
+    cls = class_of(type_)
+    return cls is not None and not (
+        cls.is_subclass("java/lang/RuntimeException") or cls.is_subclass("java/lang/Error")
+    )
+
+
+def is_covered(type_: Type, by: Sequence[Type]) -> bool:
+    return any(is_subtype(type_, each) for each in by)
+
+
+def unhandled(scope: Scope, declared: Sequence[Type], reports: bool = False) -> Thrown:
+    """The checked exceptions that leave the scope's body and are not among those declared."""
+    escaping = _Sum(scope if reports else None).of(scope.raised)
+    return [(type_, pos) for type_, pos in escaping if is_checked(type_) and not is_covered(type_, declared)]
+
+
+def check(scope: Scope, declared: Sequence[Type]) -> None:
+    for type_, pos in unhandled(scope, declared, reports=True):
+        hint = "put it in a try with a matching catch"
+        if scope.method and not scope.function:
+            hint += f", or add `throws {type_}` to the method"
+        scope.error(pos, f"unreported exception {type_}; must be caught or declared to be thrown", hint)
+
+
+class _Sum:
+    def __init__(self, scope: Scope | None) -> None:
+        self.scope = scope  # Where to report a useless catch, if anywhere.
+        self.rethrown: dict[s.Catch, list[Type]] = {}
+
+    def of(self, raisers: Sequence[s.Raiser]) -> Thrown:
+        thrown: Thrown = []
+        for node in raisers:
+            if isinstance(node, s.Invocation):
+                thrown += [(each, node.pos) for each in node.throws]
+            elif isinstance(node, s.Throw):
+                thrown += [(each, node.pos) for each in self._types(node.exception)]
+            else:
+                thrown += self._leaving(node)
+        return thrown
+
+    def _types(self, exception: s.Expression) -> list[Type]:
+        local = exception.variable if isinstance(exception, s.Name) else None
+        if isinstance(local, Local) and local.catch in self.rethrown and not local.is_assigned:
+            assert local.catch is not None
+            return self.rethrown[local.catch]
+        if isinstance(exception, s.Conditional):
+            return self._types(exception.then) + self._types(exception.otherwise)
+        return [] if exception.type in (NULL, ERROR, PENDING) else [exception.type]
+
+    def _leaving(self, node: s.Try) -> Thrown:
+        from_body = self.of(node.raised)
+        from_catches: Thrown = []
+        caught: list[Type] = []
+        for catch in node.catches:
+            possible = [type_ for type_, _ in from_body if not is_covered(type_, caught)]
+            self.rethrown[catch] = [
+                each if is_subtype(each, wanted) else wanted
+                for wanted in catch.caught
+                for each in possible
+                if is_subtype(each, wanted) or is_subtype(wanted, each)
+            ]
+            if self.scope:
+                _check_useful(catch, caught, [type_ for type_, _ in from_body], self.scope)
+            caught += catch.caught
+            from_catches += self.of(catch.raised)
+        if node.finalizer and not reachability.completes(node.finalizer):
+            return []
+        return [each for each in from_body if not is_covered(each[0], caught)] + from_catches
+
+
+def _check_useful(catch: s.Catch, earlier: list[Type], thrown: list[Type], scope: Scope) -> None:
+    any_exception = scope.world.type("java/lang/Exception")
+    for type_ in catch.caught:
+        if ERROR in (type_, *earlier):
+            continue
+        if is_covered(type_, earlier):
+            scope.error(
+                catch.pos,
+                f"exception {type_} has already been caught",
+                "move this catch above that of its superclass",
+            )
+        elif is_checked(type_) and not is_subtype(any_exception, type_):
+            is_related = is_covered(type_, thrown) or any(is_subtype(each, type_) for each in thrown)
+            if not is_related:
+                message = f"exception {type_} is never thrown in body of corresponding try statement"
+                scope.error(catch.pos, message, "remove this catch")

@@ -1,0 +1,89 @@
+"""Checks a whole file: its imports, its classes, and the type arguments written in it."""
+
+from __future__ import annotations
+
+from minijvm.classfile.model import STATIC
+from minijvm.lang import syntax as s
+from minijvm.lang.checking import assignment, classes
+from minijvm.lang.semantics.access import can_name, is_hidden, refuse_access
+from minijvm.lang.semantics.conversions import is_castable
+from minijvm.lang.semantics.file import File
+from minijvm.lang.semantics.members import methods_of
+from minijvm.lang.semantics.relations import is_subtype
+from minijvm.lang.semantics.symbols import ClassSymbol, FieldSymbol, MethodSymbol
+from minijvm.lang.semantics.type_names import refuse_missing
+from minijvm.lang.semantics.types import ClassType, Package, Wildcard, erasure, substitute
+
+# People import these on demand out of habit, so only the use of a missing class is refused.
+_JAVA_PACKAGES = """
+    java.io java.lang.annotation java.lang.management java.lang.ref java.lang.reflect java.math java.net
+    java.nio java.nio.charset java.nio.file java.text java.time java.util java.util.concurrent
+    java.util.concurrent.atomic java.util.concurrent.locks java.util.function java.util.regex java.util.stream
+"""
+
+
+def check_file(file: File) -> None:
+    library = file.world.library
+    if library and (file.package in library.packages or file.package.startswith("java/")):
+        file.scope.error(file.unit.pos, "this package belongs to the library", "choose another package name")
+        return
+    imported: dict[str, ClassSymbol] = {node.name: node.symbol for node in file.unit.classes}
+    for node in file.unit.imports:
+        cls = _check_import(node, file)
+        if (
+            cls
+            and not node.on_demand
+            and not node.is_static
+            and imported.setdefault(node.name.name, cls) is not cls
+        ):
+            message = f"a class named {node.name.name} is already defined or imported in this file"
+            file.scope.error(
+                node.pos, message, "remove the import, and write the class's full name where you need it"
+            )
+    for top in file.unit.classes:
+        classes.check_class(top.symbol)
+        assignment.check_class(top.symbol)
+    for type_, name in file.parameterized:
+        _check_bounds(type_, name, file)
+
+
+def _check_import(node: s.Import, file: File) -> ClassSymbol | None:
+    name = node.name.qualifier if node.is_static and not node.on_demand else node.name
+    dotted = s.dotted(name or node.name)
+    path = dotted.replace(".", "/")
+    cls = file.canonical(name) if name else None
+    if cls is None:
+        is_package = file.world.has_package(path) or dotted in _JAVA_PACKAGES.split()
+        if not (node.on_demand and not node.is_static and is_package) and not path.startswith(
+            "java/lang/annotation/"
+        ):
+            refuse_missing(Package(path), node.pos, file.scope)
+    elif not can_name(cls, file.scope):
+        refuse_access(cls, cls.flags, cls.outer or cls.package.replace("/", "."), node.pos, file.scope)
+    elif name is not node.name and not _has_static_member(cls, node.name.name, file):
+        file.scope.error(
+            node.pos, f"cannot find symbol: static {node.name.name} in {cls}", "check its spelling"
+        )
+    return cls
+
+
+def _has_static_member(cls: ClassSymbol, name: str, file: File) -> bool:
+    members: list[FieldSymbol | MethodSymbol] = [
+        *cls.find_fields(name),
+        *(each.method for each in methods_of(cls.raw, name)),
+    ]
+    has_class = any(each.flags & STATIC for each in cls.find_member_classes(name))
+    return has_class or any(each.flags & STATIC and not is_hidden(each, file.scope) for each in members)
+
+
+def _check_bounds(type_: ClassType, name: s.TypeName, file: File) -> None:
+    for argument, parameter in zip(type_.arguments, type_.symbol.all_parameters, strict=True):
+        bound = substitute(parameter.upper, type_.bindings)
+        if not isinstance(argument, Wildcard):
+            is_within = isinstance(bound, Wildcard) or is_subtype(argument, bound)
+        else:
+            given = argument.upper or argument.lower
+            is_within = given is None or is_castable(given, erasure(parameter), file.world)
+        if not is_within:
+            message = f"type argument {argument} is not within bounds of type-variable {parameter}"
+            file.scope.error(name.pos, message, f"it must be a subtype of {bound}")

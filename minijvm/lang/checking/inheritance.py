@@ -1,0 +1,207 @@
+"""What a class may extend, must implement and may override (JLS 8.1.4 to 8.1.6, 8.4.8 and 9.4.1)."""
+
+from __future__ import annotations
+
+from itertools import combinations
+
+from minijvm.classfile.model import ABSTRACT, ENUM, FINAL, STATIC
+from minijvm.lang import syntax as s
+from minijvm.lang.checking import exceptions, modifiers
+from minijvm.lang.semantics.access import access_level, access_name, is_inherited
+from minijvm.lang.semantics.members import (
+    Candidate,
+    abstract_methods,
+    functional_method,
+    inherited_methods,
+    methods_of,
+    overrider,
+)
+from minijvm.lang.semantics.relations import as_super, is_erased_subtype, is_loose_subtype, same_type
+from minijvm.lang.semantics.symbols import ClassSymbol, MethodSymbol
+from minijvm.lang.semantics.types import ERROR, Primitive, mentions
+
+
+def check(cls: ClassSymbol) -> None:
+    errors = len(cls.file.world.errors)
+    _check_supertypes(cls)
+    _check_sealing(cls)
+    if cls.lacks_supertype or len(cls.file.world.errors) > errors:
+        return
+    _check_overriding(cls)
+    missing = abstract_methods(cls)
+    if missing and cls.flags & (ENUM | FINAL) == ENUM and _all_constants_have_bodies(cls):
+        cls.flags |= ABSTRACT
+    if missing and not cls.flags & ABSTRACT:
+        method = missing[0].method
+        message = f"{cls} is not abstract and does not override abstract method {method} in {method.owner}"
+        parameters = ", ".join(map(str, missing[0].parameters))
+        hint = (
+            "declare the class abstract"
+            if method.owner is cls
+            else f"add `public {missing[0].result} {method.name}({parameters})`"
+        )
+        _refuse(cls, message, hint)
+    if (mark := modifiers.annotation(cls.node, "FunctionalInterface")) and not functional_method(cls):
+        cls.scope.error(
+            mark.pos, f"{cls} is not a functional interface", "give it exactly one abstract method"
+        )
+
+
+def _refuse(cls: ClassSymbol, message: str, hint: str) -> None:
+    cls.scope.error(cls.node.pos, message, hint)
+
+
+def _all_constants_have_bodies(cls: ClassSymbol) -> bool:
+    values = (cls.fields[name].node.value for name in cls.enum_constants)
+    return all(isinstance(each, s.New) and each.body for each in values)
+
+
+def _check_supertypes(cls: ClassSymbol) -> None:
+    superclass = cls.superclass
+    if superclass is None:
+        return
+    is_special = superclass.flags & ENUM or superclass.name in ("java/lang/Enum", "java/lang/Record")
+    if superclass.flags & FINAL:
+        _refuse(cls, f"cannot inherit from final {superclass}", f"keep a {superclass} in a field instead")
+    elif is_special and cls.node.kind == "class" and not cls.flags & ENUM:
+        _refuse(cls, f"classes cannot directly extend {superclass}", "declare an enum or a record instead")
+    if cls.all_parameters and cls.is_subclass("java/lang/Throwable"):
+        _refuse(
+            cls,
+            "a generic class may not extend Throwable",
+            "remove the type parameters, or make the class static",
+        )
+    if len({each.symbol for each in cls.supertypes}) < len(cls.supertypes):
+        _refuse(cls, "repeated interface", "name each interface once")
+    for supertype in cls.supertypes[1:]:
+        for ancestor in supertype.symbol.ancestors:
+            if (seen := as_super(supertype, ancestor)) and not same_type(seen, cls.ancestors[ancestor]):
+                message = f"{ancestor} cannot be inherited with different arguments"
+                _refuse(cls, message, f"choose between {cls.ancestors[ancestor]} and {seen}")
+
+
+def _check_sealing(cls: ClassSymbol) -> None:
+    sealed = [each.symbol for each in cls.supertypes if each.symbol.flags & s.SEALED]
+    for parent in sealed:
+        if cls not in parent.permitted:
+            _refuse(
+                cls,
+                f"class is not allowed to extend sealed class: {parent}",
+                f"add it to the `permits` of {parent}",
+            )
+    if sealed and not cls.flags & (FINAL | ENUM | s.SEALED | s.NON_SEALED):
+        _refuse(
+            cls,
+            "sealed, non-sealed or final modifiers expected",
+            f"{sealed[0]} is sealed, so add one of them",
+        )
+    if cls.flags & s.NON_SEALED and not sealed:
+        _refuse(cls, "non-sealed modifier not allowed here", "remove it: no supertype is sealed")
+    if cls.node.permits and not cls.flags & s.SEALED:
+        _refuse(cls, "invalid permits clause", "declare the class `sealed`")
+    if cls.flags & s.SEALED:
+        if not cls.permitted:
+            _refuse(cls, "sealed class must have subclasses", "declare one, or remove `sealed`")
+        for each in cls.permitted:
+            if not any(parent.symbol is cls for parent in each.supertypes) or each.package != cls.package:
+                _refuse(
+                    cls, "invalid permits clause", f"{each} must extend {cls} directly, in the same package"
+                )
+
+
+def _check_overriding(cls: ClassSymbol) -> None:
+    overriders: set[MethodSymbol] = set()
+    names: dict[str, None] = {}
+    for inherited in inherited_methods(cls):
+        method = inherited.method
+        names[method.name] = None
+        if own := overrider(inherited, cls):
+            overriders.add(own.method)
+            if own.method.owner is cls or method.owner not in own.method.owner.ancestors:
+                _check_override(own, inherited, cls)
+        elif not cls.is_interface or method.owner.is_interface:
+            _check_clash(inherited, cls)
+    if len(cls.supertypes) > 1:
+        for name in names:
+            _check_conflicts(
+                cls, [each for each in methods_of(cls.type, name) if each.method.owner is not cls]
+            )
+    components = {each.name for each in cls.node.components}
+    for member in cls.members.values():
+        if isinstance(member, MethodSymbol) and (mark := modifiers.annotation(member.node, "Override")):
+            is_accessor = member.name in components and not member.parameters
+            if not (is_accessor or member in overriders) or member.flags & STATIC:
+                message = "method does not override or implement a method from a supertype"
+                cls.scope.error(
+                    mark.pos, message, "compare its name and parameter types with the supertype's"
+                )
+
+
+def _check_override(own: Candidate, inherited: Candidate, cls: ClassSymbol) -> None:
+    method, other = own.method, inherited.method
+    undeclared = [
+        each
+        for each in own.throws
+        if exceptions.is_checked(each)
+        and not exceptions.is_covered(each, [inherited.renamed(t, own) for t in inherited.throws])
+    ]
+    if (method.flags ^ other.flags) & STATIC:
+        hint = "a static method and an instance method cannot replace each other"
+    elif other.flags & FINAL:
+        hint = "the overridden method is final"
+    elif other.owner.superclass is None and method.flags & s.DEFAULT:
+        hint = "a default method cannot replace a method of Object"
+    elif access_level(method.flags) < access_level(other.flags):
+        hint = f"it has weaker access; declare it {access_name(other.flags)}"
+    elif not _may_return(own, inherited):
+        hint = f"its return type {own.result} is not compatible with {inherited.result}"
+    elif undeclared:
+        hint = f"the overridden method does not throw {undeclared[0]}; catch it here"
+    else:
+        return
+    pos = method.node.pos if method.owner is cls else cls.node.pos
+    cls.scope.error(pos, f"{method} in {method.owner} cannot override {other} in {other.owner}", hint)
+
+
+def _may_return(own: Candidate, inherited: Candidate) -> bool:
+    """JLS 8.4.5."""
+    wanted = inherited.renamed(inherited.result, own)
+    if isinstance(own.result, Primitive) or isinstance(wanted, Primitive):
+        return same_type(own.result, wanted)
+    is_erased = not all(
+        map(same_type, own.parameters, (inherited.renamed(each, own) for each in inherited.parameters))
+    )
+    return is_loose_subtype(own.result, wanted) or (is_erased and is_erased_subtype(own.result, wanted))
+
+
+def _check_clash(inherited: Candidate, cls: ClassSymbol) -> None:
+    other = inherited.method
+    for method in cls.methods.get(other.name, ()):
+        is_alike = method.descriptor.partition(")")[0] == other.descriptor.partition(")")[0]
+        if (
+            is_alike
+            and is_inherited(other, cls)
+            and not any(ERROR in mentions(each) for each in method.parameters)
+        ):
+            message = (
+                f"name clash: {method} has the erasure of {other} in {other.owner}, but does not override it"
+            )
+            cls.scope.error(
+                method.node.pos,
+                message,
+                f"give it the parameter types ({', '.join(map(str, inherited.parameters))})",
+            )
+
+
+def _check_conflicts(cls: ClassSymbol, inherited: list[Candidate]) -> None:
+    """Methods of one signature that reach the class by different ways."""
+    for first, second in combinations(inherited, 2):
+        a, b = first.method, second.method
+        if a.owner is b.owner or not (first.is_subsignature(second) or second.is_subsignature(first)):
+            continue
+        if a.owner.is_interface and b.owner.is_interface and (a.flags | b.flags) & s.DEFAULT:
+            message = f"{cls} inherits unrelated defaults for {a} from {a.owner} and {b.owner}"
+            _refuse(cls, message, f"override it, and call {a.owner}.super.{a.name}(...) if you want that one")
+        elif not (_may_return(first, second) or _may_return(second, first)):
+            message = f"{a.owner} and {b.owner} both define {a}, but with unrelated return types"
+            _refuse(cls, message, "inherit from only one of them")

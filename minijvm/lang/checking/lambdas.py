@@ -1,0 +1,135 @@
+"""Lambda expressions (JLS 15.27). A body is checked once, as soon as its parameter types are known."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from minijvm.lang import syntax as s
+from minijvm.lang.checking import exceptions, expressions, reachability, statements, targets, variables
+from minijvm.lang.semantics.conversions import Context
+from minijvm.lang.semantics.functions import function_type
+from minijvm.lang.semantics.inference import Postponed, Session, Variable, variables_in
+from minijvm.lang.semantics.members import Candidate
+from minijvm.lang.semantics.relations import is_subtype, same_type
+from minijvm.lang.semantics.scope import Scope
+from minijvm.lang.semantics.symbols import Closure
+from minijvm.lang.semantics.type_names import resolve
+from minijvm.lang.semantics.types import ERROR, PENDING, VOID, Intersection, Type, is_proper, known, solved
+
+
+def open_scope(node: s.Lambda, scope: Scope) -> Scope:
+    node.scope = inner = scope.nested()
+    inner.function = node
+    inner.switch = None
+    inner.closure = Closure(scope.closure)
+    inner.raised = []
+    return inner
+
+
+def prepare_lambda(node: s.Lambda, scope: Scope) -> Type:
+    if len({(each.type is None, s.is_var(each.type)) for each in node.parameters}) > 1:
+        return scope.error(
+            node.pos, "invalid lambda parameter declaration", "give all of them a type, or none"
+        )
+    inner = open_scope(node, scope)
+    if node.is_explicit:
+        _check_body(node, [resolve(each.type, inner) for each in node.parameters if each.type])
+    return PENDING
+
+
+def _check_body(node: s.Lambda, parameter_types: Sequence[Type]) -> None:
+    variables.declare_parameters(node.parameters, parameter_types, node.scope)
+    if isinstance(node.body, s.Block):
+        statements.check(node.body, node.scope)
+        reachability.check(node.body, node.scope)
+    else:
+        expressions.prepare(node.body, node.scope)
+
+
+def fit_function(
+    node: s.Expression,
+    target: Type,
+    session: Session,
+    declared: Sequence[Type],
+    fit: Callable[[Candidate], bool],
+) -> bool:
+    """Find the target's function type and go on with `fit`, which is how lambdas and references differ."""
+    target = known(target)
+    if target is ERROR:
+        return True
+    if isinstance(target, Variable):
+        session.postponed.append(
+            Postponed([target], VOID, lambda: fit_function(node, target, session, declared, fit))
+        )
+        return True
+    function = function_type(target, declared)
+    if function is None:
+        hint = "a lambda or a method reference needs an interface with exactly one abstract method"
+        return session.fail(node.pos, f"incompatible types: {target} is not a functional interface", hint)
+    if declared and not isinstance(target, Intersection) and not is_subtype(function.site, target):
+        return targets.mismatch(node, function.site, target, session)
+    chosen = target if isinstance(target, Intersection) else function.site
+    session.endings.append(lambda: setattr(node, "type", solved(chosen)))
+    return fit(function)
+
+
+def fit_lambda(node: s.Lambda, target: Type, session: Session) -> bool:
+    declared = [each.local.type for each in node.parameters] if node.is_explicit else []
+
+    def fit(function: Candidate) -> bool:
+        if problem := _misfit(node, function):
+            hint = f"it must match `{function}` of {function.method.owner}"
+            return session.fail(node.pos, f"incompatible types: {problem}", hint)
+        if node.is_explicit:
+            for parameter, wanted in zip(node.parameters, function.parameters, strict=True):
+                if not same_type(parameter.local.type, wanted):
+                    message = "incompatible types: incompatible parameter types in lambda expression"
+                    return session.fail(
+                        parameter.pos, message, f"declare it as {wanted}, or leave the types out"
+                    )
+            return fit_results(node, function, session)
+
+        def check() -> bool:
+            _check_body(node, [solved(each) for each in function.parameters])
+            return fit_results(node, function, session)
+
+        session.postponed.append(Postponed(function.parameters, function.result, check))
+        return True
+
+    return fit_function(node, target, session, declared, fit)
+
+
+def _misfit(node: s.Lambda, function: Candidate) -> str | None:
+    """What its shape alone says against a lambda (JLS 15.12.2.1)."""
+    if function.variables:
+        return "a lambda cannot implement a generic method"
+    if len(node.parameters) != len(function.parameters):
+        return "wrong number of parameters in lambda expression"
+    if isinstance(node.body, s.Block):
+        completes, returns = reachability.exits(node.body)
+        is_void, has_value = (
+            all(not each.value for each in returns),
+            not completes and all(each.value for each in returns),
+        )
+    else:
+        is_void, has_value = s.is_statement_expression(node.body), True
+    if function.result is VOID:
+        return None if is_void else "the lambda gives a value where none is expected"
+    return None if has_value else "the lambda does not return a value on every path"
+
+
+def fit_results(node: s.Lambda, function: Candidate, session: Session) -> bool:
+    for result in node.results:
+        if function.result is not VOID:
+            if not targets.fits(result, function.result, session, Context.ASSIGNMENT):
+                return False
+        elif not session.is_trial:
+            targets.settle(result, node.scope)
+    if not session.is_trial and (open_throws := variables_in(function.throws)):
+        declared = list(filter(is_proper, function.throws))
+        open_throws[0].is_thrown = True
+        for thrown, _ in exceptions.unhandled(node.scope, declared):
+            if not is_subtype(thrown, open_throws[0]):
+                return targets.mismatch(node, thrown, open_throws[0], session)
+    session.endings.append(lambda: exceptions.check(node.scope, [solved(each) for each in function.throws]))
+    return True

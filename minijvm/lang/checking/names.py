@@ -1,0 +1,274 @@
+"""Finds the variable or the instance that a name means (JLS 6.5)."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from minijvm.classfile.model import FINAL, PRIVATE, STATIC
+from minijvm.lang import syntax as s
+from minijvm.lang.checking import expressions, variables
+from minijvm.lang.diagnostics import suggestion
+from minijvm.lang.semantics.access import can_use, is_hidden, is_inherited, refuse_access
+from minijvm.lang.semantics.members import field_type
+from minijvm.lang.semantics.relations import capture
+from minijvm.lang.semantics.scope import Scope
+from minijvm.lang.semantics.symbols import ClassSymbol, FieldSymbol, Local
+from minijvm.lang.semantics.type_names import refuse_missing, resolve, select_type
+from minijvm.lang.semantics.types import (
+    ERROR,
+    INT,
+    PENDING,
+    VOID,
+    ArrayType,
+    ClassType,
+    Package,
+    Special,
+    Type,
+    TypeVariable,
+    erasure,
+    upper_bounds,
+)
+
+
+def check_qualifier(node: s.Expression, scope: Scope) -> Type:
+    """What stands before a dot, which may name a type."""
+    found = _qualifier_or_package(node, scope)
+    if isinstance(found, Package):
+        node.type = _refuse_qualifier(found, node.pos, scope)
+    return node.type
+
+
+def _qualifier_or_package(node: s.Expression, scope: Scope) -> Type:
+    if isinstance(node, s.Name) and not node.is_parenthesized:
+        node.type = check_name(node, scope, may_be_type=True)
+    else:
+        expressions.check(node, scope)
+    if isinstance(node.type, Special) and node.type is not ERROR and not node.is_type:
+        hint = "this method returns nothing" if node.type is VOID else "only an object has fields and methods"
+        node.type = scope.error(node.pos, f"{node.type} cannot be dereferenced", hint)
+    return node.type
+
+
+def _refuse_qualifier(name: Package, pos: int, scope: Scope) -> Type:
+    package = name.name.rpartition("/")[0]
+    if package and (
+        name.name.startswith(("java/", "javax/", "minijvm/")) or scope.world.has_package(package)
+    ):
+        return refuse_missing(name, pos, scope)
+    first = name.name.partition("/")[0]
+    return (
+        refuse_missing(Package(first), pos, scope)
+        if first[0].isupper()
+        else _refuse_variable(first, pos, scope)
+    )
+
+
+def _refuse_variable(name: str, pos: int, scope: Scope) -> Type:
+    def visible() -> Iterator[str]:
+        for around in scope.outwards():
+            yield from around.variables
+            for cls in around.members_of.ancestors if around.members_of else ():
+                yield from cls.fields
+
+    hint = suggestion(name, visible(), "declare it before this use, in this block or one around it")
+    return scope.error(pos, f"cannot find symbol: variable {name}", hint)
+
+
+def check_name(node: s.Name, scope: Scope, may_be_type: bool = False, is_written: bool = False) -> Type:
+    qualifier = _qualifier_or_package(node.target, scope) if node.target else None
+    if qualifier is ERROR:
+        return ERROR
+    found = _select(node, qualifier, scope) if qualifier else _find_simple(node, scope, is_written)
+    if found:
+        return found if is_written else capture(found)
+    may_be_type = may_be_type and (node.target is None or node.target.is_type)
+    if may_be_type and (found := select_type(qualifier, node.name, node.pos, scope)):
+        node.is_type = True
+        return found.symbol.raw if isinstance(found, ClassType) else found
+    if qualifier is None:
+        return _refuse_variable(node.name, node.pos, scope)
+    if isinstance(qualifier, Package):
+        return _refuse_qualifier(qualifier, node.target.pos if node.target else node.pos, scope)
+    return refuse_member("variable", node.name, qualifier, node.pos, scope)
+
+
+def refuse_member(kind: str, name: str, site: Type, pos: int, scope: Scope) -> Type:
+    classes = [
+        cls for each in upper_bounds(site) if isinstance(each, ClassType) for cls in each.symbol.ancestors
+    ]
+    fields = [each for cls in classes for each in cls.fields if each[0] != "$"] or ["length"] * isinstance(
+        site, ArrayType
+    )
+    methods = [each for cls in classes for each in cls.methods if each[0] not in "$<"]
+    if kind == "variable" and name in methods:
+        hint = f"it is a method: write {name}()"
+    elif kind == "method" and name in fields:
+        hint = f"it is a field: write {name} without ()"
+    else:
+        is_library = bool(classes) and classes[0].file.is_library and len(classes) > 1
+        otherwise = (
+            "if Java has it, it is not supported by minijvm's library"
+            if is_library
+            else (f"{site} has no such {kind}; declare it there, or cast to a class that has it")
+        )
+        hint = suggestion(name, methods if kind == "method" else fields, otherwise)
+    return scope.error(pos, f"cannot find symbol: {kind} {name} in {site}", hint)
+
+
+def _find_simple(node: s.Name, scope: Scope, is_written: bool) -> Type | None:
+    name = node.name
+    forbidden: FieldSymbol | None = None
+    for around in scope.outwards():
+        if (local := around.variables.get(name)) and local.pos <= node.pos:
+            if around.static_depth != scope.static_depth:
+                return refuse_static(f"variable {name}", node.pos, scope)
+            if local.type is PENDING:
+                return scope.error(
+                    node.pos, f"cannot use 'var' on self-referencing variable {name}", "write its type"
+                )
+            return _bind_local(node, local, scope)
+        if (cls := around.members_of) and (fields := _fields(cls, name, scope)):
+            if inherited := [each for each in fields if is_inherited(each, cls)]:
+                field = inherited[0]
+                if not field.flags & STATIC:
+                    node.receiver = use_instance(cls, node.pos, scope, f"variable {name}")
+                if not is_written:
+                    _check_order(node, field, scope)
+                return _bind_field(node, inherited, cls.type, scope)
+            forbidden = forbidden or fields[0]
+    for classes in scope.file.static_imports(name):
+        imported = {
+            each: cls
+            for cls in classes
+            for each in _fields(cls, name, scope)
+            if each.flags & STATIC and can_use(each, cls, scope)
+        }
+        if imported:
+            return _bind_field(node, list(imported), next(iter(imported.values())).raw, scope)
+    if forbidden and not forbidden.owner.file.is_library:
+        refuse_access(forbidden, forbidden.flags, forbidden.owner, node.pos, scope)
+        return ERROR
+    return None
+
+
+def _fields(cls: ClassSymbol, name: str, scope: Scope) -> list[FieldSymbol]:
+    found = [each for each in cls.find_fields(name) if not is_hidden(each, scope)]
+    return [each for each in found if not each.flags & PRIVATE] or found
+
+
+def _check_order(node: s.Name, field: FieldSymbol, scope: Scope) -> None:
+    """An initializer cannot read a field of its class that is declared later (JLS 8.3.3)."""
+    if scope.method or field.owner is not scope.cls:
+        return
+    is_static = scope.static_depth != scope.cls.scope.static_depth
+    if bool(field.flags & STATIC) == is_static and (field.node is scope.member or field.node.pos > node.pos):
+        message = (
+            "self-reference in initializer" if field.node is scope.member else "illegal forward reference"
+        )
+        scope.error(node.pos, message, f"declare and initialize {field} before this")
+
+
+def _select(node: s.Name, site: Type, scope: Scope) -> Type | None:
+    assert node.target is not None
+    for bound in upper_bounds(site):
+        if isinstance(bound, ArrayType) and node.name == "length" and not node.target.is_type:
+            node.receiver = node.target
+            return INT
+        if isinstance(bound, ClassType) and (fields := _fields(bound.symbol, node.name, scope)):
+            field = fields[0]
+            is_foreign = isinstance(site, TypeVariable) and field.flags & PRIVATE
+            if is_foreign or not can_use(field, None if s.is_super(node.target) else bound.symbol, scope):
+                refuse_access(field, field.flags, field.owner, node.pos, scope)
+            if not field.flags & STATIC:
+                if node.target.is_type:
+                    return refuse_static(f"variable {field}", node.pos, scope)
+                node.receiver = node.target
+            return _bind_field(node, fields, capture(bound), scope)
+    return None
+
+
+def _bind_local(node: s.Name, local: Local, scope: Scope) -> Type:
+    node.variable = local
+    node.constant = local.constant
+    if local.constant is None:
+        scope.capture(local)
+    return local.type
+
+
+def use_local(local: Local, pos: int, scope: Scope) -> s.Name:
+    """A checked use of a variable, for code that the checker writes itself."""
+    node = s.Name(pos, None, local.name)
+    node.type = capture(_bind_local(node, local, scope))
+    return node
+
+
+def _bind_field(node: s.Name, fields: list[FieldSymbol], site: Type, scope: Scope) -> Type:
+    field = node.variable = fields[0]
+    node.site = site
+    if len(fields) > 1:
+        hint = f"write {field.owner}.{field} or {fields[1].owner}.{field}"
+        return scope.error(node.pos, f"reference to {field} is ambiguous", hint)
+    if field.flags & FINAL and not field.is_checked and s.may_be_constant(field.node.value):
+        variables.check_field(field)
+    if node.target is None or node.target.is_type:
+        node.constant = field.constant
+    if field.owner.node.kind == "enum" and field.flags & STATIC and field.constant is None:
+        _check_enum_order(node, field, scope)
+    return field_type(field, site)
+
+
+def _check_enum_order(node: s.Name, field: FieldSymbol, scope: Scope) -> None:
+    """An enum's constants are made before its other static fields have values (JLS 8.9.2)."""
+    is_constructing = not scope.method or scope.method.name == "<init>"
+    if (
+        is_constructing
+        and field.owner in scope.cls.ancestors
+        and scope.static_depth == scope.cls.scope.static_depth
+    ):
+        hint = "the constants are created first; do this in a static initializer"
+        scope.error(node.pos, "illegal reference to static field from initializer", hint)
+
+
+def refuse_static(what: str, pos: int, scope: Scope) -> Type:
+    hint = (
+        "use it through an object, or declare it static"
+        if what != "variable this"
+        else "static code has no `this`; create an object, or remove `static`"
+    )
+    return scope.error(pos, f"non-static {what} cannot be referenced from a static context", hint)
+
+
+def use_instance(cls: ClassSymbol, pos: int, scope: Scope, what: str = "variable this") -> s.This:
+    """The instance of an enclosing class, which `what` needs."""
+    node = s.This(pos)
+    node.instance_of, node.type = cls, cls.type
+    if scope.static_depth != cls.scope.static_depth:
+        refuse_static(what, pos, scope)
+    elif cls in scope.unborn:
+        message = f"cannot reference {what.partition(' ')[2]} before supertype constructor has been called"
+        scope.error(pos, message, "pass only parameters and static members to this(...) or super(...)")
+    elif scope.function:
+        scope.capture(scope.cls.outer_this if scope.cls in scope.unborn else scope.cls.this)
+    return node
+
+
+def check_this(node: s.This, scope: Scope) -> Type:
+    cls = scope.cls
+    named = erasure(resolve(node.qualifier, scope)) if node.qualifier else cls.raw
+    if not isinstance(named, ClassType):
+        return ERROR
+    interface = next((each for each in cls.supertypes[1:] if each.symbol is named.symbol), None)
+    if node.is_super and interface:
+        if any(each is not interface and named.symbol in each.symbol.ancestors for each in cls.supertypes):
+            message = f"bad type qualifier {named} in default super call"
+            return scope.error(node.pos, message, "name the supertype that extends it instead")
+    elif named.symbol in scope.enclosing_classes():
+        cls, interface = named.symbol, None
+    else:
+        return scope.error(node.pos, f"not an enclosing class: {named}", "name a class around this code")
+    node.instance_of = use_instance(cls, node.pos, scope).instance_of
+    if node.is_super and not interface and (cls.is_interface or not cls.supertypes):
+        return scope.error(
+            node.pos, f"{cls} has no superclass", "name a direct superinterface, as in `Name.super`"
+        )
+    return (interface or cls.supertypes[0]) if node.is_super else cls.type

@@ -1,0 +1,273 @@
+"""Chooses among overloads (JLS 15.12.2), and gives the chosen call its types."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from minijvm.classfile.model import ABSTRACT, VARARGS
+from minijvm.lang import syntax as s
+from minijvm.lang.checking import creation, targets
+from minijvm.lang.semantics.conversions import Context, is_convertible
+from minijvm.lang.semantics.functions import function_type
+from minijvm.lang.semantics.inference import Session, Variable
+from minijvm.lang.semantics.members import Candidate
+from minijvm.lang.semantics.relations import capture, is_erased_subtype, is_subtype, is_unchecked, same_types
+from minijvm.lang.semantics.scope import Scope
+from minijvm.lang.semantics.types import (
+    ERROR,
+    PENDING,
+    VOID,
+    ArrayType,
+    Primitive,
+    Type,
+    erasure,
+    has_wildcards,
+    is_proper,
+    is_reifiable,
+    known,
+    mentions,
+    solved,
+    unboxed,
+)
+from minijvm.lang.semantics.world import World
+
+Arguments = Sequence[s.Expression]
+_PHASES = ((Context.STRICT, False), (Context.LOOSE, False), (Context.LOOSE, True))
+MAX_CANDIDATES_SHOWN = 6
+
+
+def spread(parameters: Sequence[Type], count: int, is_varargs: bool) -> Sequence[Type]:
+    """The parameter type for each of `count` arguments."""
+    if not is_varargs:
+        return parameters
+    *fixed, last = parameters
+    return fixed + [last.element if isinstance(last, ArrayType) else last] * (count - len(fixed))
+
+
+def takes(candidate: Candidate, count: int, is_varargs: bool) -> bool:
+    declared = len(candidate.method.node.parameters)
+    return (
+        bool(candidate.method.flags & VARARGS) and count >= declared - 1 if is_varargs else count == declared
+    )
+
+
+def _pass_arguments(
+    candidate: Candidate, arguments: Arguments, is_varargs: bool, session: Session, context: Context
+) -> Mapping[Type, Type] | None:
+    """The variables that stand for the method's type arguments, or None if an argument does not fit."""
+    inferred = session.open(candidate.variables, candidate.bindings)
+    parameters = [candidate.see(each, inferred) for each in candidate.method.parameters]
+    for argument, parameter in zip(arguments, spread(parameters, len(arguments), is_varargs), strict=True):
+        if not targets.fits(argument, parameter, session, context):
+            return None
+    return inferred
+
+
+def _is_applicable(
+    candidate: Candidate, arguments: Arguments, is_varargs: bool, context: Context, world: World
+) -> bool:
+    if candidate.variables or any(each.type is PENDING for each in arguments):
+        return (
+            _pass_arguments(candidate, arguments, is_varargs, Session(world, is_trial=True), context)
+            is not None
+        )
+    parameters = spread(candidate.parameters, len(arguments), is_varargs)
+    for argument, parameter in zip(arguments, parameters, strict=True):
+        if not is_convertible(argument.type, parameter, world, context is not Context.STRICT):
+            return False
+    return True
+
+
+def choose(
+    candidates: Sequence[Candidate], arguments: Arguments, world: World
+) -> tuple[list[Candidate], bool]:
+    """The best candidates, of which there should be one, and whether they need their variable arity."""
+    for context, is_varargs in _PHASES:
+        applicable = [
+            each
+            for each in candidates
+            if takes(each, len(arguments), is_varargs)
+            and _is_applicable(each, arguments, is_varargs, context, world)
+        ]
+        if len(applicable) > 1:
+            best = [
+                each
+                for each in applicable
+                if all(
+                    each is o or _is_as_specific(each, o, arguments, is_varargs, world) for o in applicable
+                )
+            ]
+            return _merge_equivalent(best) or applicable, is_varargs
+        if applicable:
+            return applicable, is_varargs
+    return [], False
+
+
+def _merge_equivalent(best: list[Candidate]) -> list[Candidate]:
+    """A type may inherit one signature several times."""
+    if len(best) < 2 or not all(
+        each.is_subsignature(best[0]) or best[0].is_subsignature(each) for each in best
+    ):
+        return best
+    concrete = [each for each in best if not each.method.flags & ABSTRACT]
+    owners = [each.method.owner for each in concrete]
+    if concrete:
+        return [
+            c
+            for c in concrete
+            if not any(o is not c.method.owner and c.method.owner in o.ancestors for o in owners)
+        ]
+    chosen = next(
+        (each for each in best if all(is_erased_subtype(each.result, o.result) for o in best)), best[0]
+    )
+    return [
+        min(
+            (each for each in best if same_types([erasure(each.result)], [erasure(chosen.result)])),
+            key=lambda each: len(each.throws),
+        )
+    ]
+
+
+def _is_as_specific(
+    first: Candidate, second: Candidate, arguments: Arguments, is_varargs: bool, world: World
+) -> bool:
+    inferred = Session(world, is_trial=True).open(second.variables, second.bindings)
+    count = max(len(arguments), len(first.parameters), len(second.parameters))
+    theirs = spread([second.see(each, inferred) for each in second.method.parameters], count, is_varargs)
+    for index, (mine, other) in enumerate(
+        zip(spread(first.parameters, count, is_varargs), theirs, strict=True)
+    ):
+        if not (index < len(arguments) and _suits_better(arguments[index], mine, other)) and not is_subtype(
+            mine, other
+        ):
+            return False
+    return True
+
+
+def _suits_better(argument: s.Expression, first: Type, second: Type) -> bool:
+    """Whether a lambda's results favour the first of two unrelated functional interfaces (JLS 15.12.2.5)."""
+    if isinstance(argument, s.Lambda) and argument.is_explicit:
+        results = [each.type for each in argument.results]
+    elif isinstance(argument, s.MethodReference) and argument.is_exact:
+        results = [argument.site if argument.name == "new" else argument.candidates[0].result]
+    else:
+        return False
+    mine, other = function_type(first), function_type(second)
+    if not (mine and other) or is_erased_subtype(first, second) or is_erased_subtype(second, first):
+        return False
+    if not same_types(mine.parameters, other.parameters) or VOID in (mine.result, other.result):
+        return other.result is VOID and same_types(mine.parameters, other.parameters)
+    is_primitive = isinstance(mine.result, Primitive)
+    if is_primitive == isinstance(other.result, Primitive):
+        return is_subtype(mine.result, other.result)
+    return bool(results) and all(isinstance(each, Primitive) == is_primitive for each in results)
+
+
+def resolve(node: s.Invocation, candidates: Sequence[Candidate], scope: Scope) -> Type:
+    """Choose the method that a call with prepared arguments means, and return the call's type."""
+    best, node.is_varargs = choose(candidates, node.arguments, scope.world)
+    if any(each.type is ERROR for each in node.arguments) and (len(best) != 1 or best[0].variables):
+        return ERROR
+    if len(best) != 1:
+        return _refuse(node, candidates, best, scope)
+    node.scope = scope
+    node.chosen = chosen = best[0]
+    node.throws = [each for each in chosen.throws if each not in chosen.variables]
+    scope.raised.append(node)
+    if not chosen.variables and all(each.type is not PENDING for each in node.arguments):
+        _complete(node, {})
+        return node.type
+    node.type = PENDING
+    if any(each in chosen.variables for each in mentions(chosen.creates or chosen.method.result)):
+        return PENDING
+    return targets.settle(node, scope)
+
+
+def _result(node: s.Invocation, inferred: Mapping[Type, Type]) -> Type:
+    """An argument of a raw type, passed for a parameterized one, erases the result (JLS 15.12.2.6)."""
+    chosen = node.chosen
+    declared = chosen.creates or chosen.method.result
+    if chosen.variables or not chosen.creates:
+        parameters = spread(chosen.parameters, len(node.arguments), node.is_varargs)
+        for argument, parameter in zip(node.arguments, parameters, strict=True):
+            if is_unchecked(argument.type, parameter) and not is_reifiable(parameter):
+                return erasure(declared)
+    return chosen.see(declared, inferred)
+
+
+def fit_invocation(node: s.Invocation, target: Type | None, session: Session, context: Context) -> bool:
+    """Infer the type arguments of a pending call, with the help of its target if it has one."""
+    inferred = _pass_arguments(node.chosen, node.arguments, node.is_varargs, session, Context.LOOSE)
+    if inferred is None:
+        return False
+    for thrown in node.chosen.method.throws:
+        if isinstance(variable := known(inferred.get(thrown, thrown)), Variable):
+            variable.is_thrown = True
+    session.endings.append(lambda: _complete(node, inferred))
+    if target is None:
+        return True
+    result = known(_result(node, inferred))
+    if (
+        isinstance(result, Variable)
+        and _is_decided(result, target)
+        and not session.resolve([result], node.pos)
+    ):
+        return False
+    result = capture(known(result))
+    if is_convertible(result, target, session.world, context is not Context.STRICT):
+        return True
+    return targets.mismatch(node, result, target, session)
+
+
+def _is_decided(result: Variable, target: Type) -> bool:
+    """Whether the result must be resolved before it meets its target (JLS 18.5.2.1)."""
+    if isinstance(target, Primitive):
+        return any(is_proper(each) and unboxed(each) for each in result.lowers + result.uppers)
+    if has_wildcards(target) or isinstance(known(target), Variable):
+        return False
+    return any(
+        is_proper(each) and (has_wildcards(each) or is_unchecked(each, target)) for each in result.lowers
+    )
+
+
+def _complete(node: s.Invocation, inferred: Mapping[Type, Type]) -> None:
+    chosen = node.chosen
+    node.parameters = chosen.parameters
+    if inferred:
+        node.parameters = [solved(chosen.see(each, inferred)) for each in chosen.method.parameters]
+        node.throws = [solved(chosen.see(each, inferred)) for each in chosen.method.throws]
+    node.type = capture(solved(_result(node, inferred)))
+    if isinstance(node, s.New) and node.body:
+        creation.declare_anonymous(node, node.body)
+
+
+def _refuse(node: s.Invocation, candidates: Sequence[Candidate], best: list[Candidate], scope: Scope) -> Type:
+    first = candidates[0].method
+    kind, name = ("constructor", str(first.owner)) if first.name == "<init>" else ("method", first.name)
+    if best:
+        hint = f"both {best[0].method} and {best[1].method} match; cast an argument to choose one"
+        return scope.error(node.pos, f"reference to {name} is ambiguous", hint)
+    count = len(node.arguments)
+    plausible = [each for each in candidates if takes(each, count, False) or takes(each, count, True)]
+    if len(plausible) == 1:
+        session = Session(scope.world, is_trial=True)
+        _pass_arguments(
+            plausible[0], node.arguments, takes(plausible[0], count, True), session, Context.LOOSE
+        )
+        if failure := session.failure:
+            return scope.error(
+                failure.pos, failure.message, f"the {kind} is {plausible[0].method}; {failure.hint}"
+            )
+    shown = [str(each.method) for each in (plausible or candidates)]
+    hint = (
+        "there is "
+        + ", ".join(shown[:MAX_CANDIDATES_SHOWN])
+        + (", ..." * (len(shown) > MAX_CANDIDATES_SHOWN))
+    )
+    if isinstance(node, s.ConstructorCall) and node.is_implicit:
+        hint += "; start a constructor of this class with super(...) and the arguments"
+    return scope.error(node.pos, f"no suitable {kind} found for {name}({describe(node.arguments)})", hint)
+
+
+def describe(arguments: Arguments) -> str:
+    return ", ".join("..." if each.type in (PENDING, ERROR) else str(each.type) for each in arguments)

@@ -1,0 +1,129 @@
+"""Switch statements and expressions (JLS 14.11 and 15.28)."""
+
+from __future__ import annotations
+
+from minijvm.lang import syntax as s
+from minijvm.lang.checking import coverage, expressions, patterns, reachability, statements, targets
+from minijvm.lang.diagnostics import suggestion
+from minijvm.lang.semantics.conversions import constant_fits
+from minijvm.lang.semantics.relations import is_subtype
+from minijvm.lang.semantics.scope import Scope
+from minijvm.lang.semantics.symbols import FieldSymbol, Local
+from minijvm.lang.semantics.types import (
+    BYTE,
+    CHAR,
+    ERROR,
+    INT,
+    NULL,
+    PENDING,
+    SHORT,
+    STRING,
+    VOID,
+    Primitive,
+    Type,
+    class_of,
+    erasure,
+    is_class,
+    unboxed,
+)
+
+_SMALL_INTEGERS = (BYTE, SHORT, CHAR, INT)
+
+
+def check_switch(node: s.Switch, scope: Scope) -> Type:
+    errors = len(scope.world.errors)
+    selector = expressions.check_value(node.selector, scope)
+    if isinstance(selector, Primitive) and selector not in _SMALL_INTEGERS:
+        hint = "switch on an int, a char, a String or an enum, or use if and else"
+        selector = scope.error(node.selector.pos, f"selector type {selector} is not allowed", hint)
+    node.is_enhanced = not (_takes_constants(selector) or selector is ERROR)
+    block = scope.nested()
+    if node.is_expression:
+        block.switch = node
+    seen: set[object] = set()
+    for case in node.cases:
+        bound = _check_labels(node, case, selector, seen, block)
+        inner = block.nested(bound)
+        statements.check_all(case.body, inner)
+        block.variables |= {each.name: each.local for each in case.body if isinstance(each, s.Variable)}
+    if selector is not ERROR and len(scope.world.errors) == errors:
+        coverage.check(node, selector, scope)
+    if not node.is_expression:
+        return VOID
+    reachability.check(node, scope)
+    if not node.results:
+        return scope.error(
+            node.pos, "switch expression does not have any result expressions", "give a case a value"
+        )
+    return PENDING
+
+
+def _takes_constants(selector: Type) -> bool:
+    cls = class_of(selector)
+    is_enum = cls is not None and cls.node.kind == "enum"
+    return is_enum or unboxed(selector) in _SMALL_INTEGERS or is_class(erasure(selector), STRING)
+
+
+def _check_labels(
+    switch: s.Switch, case: s.Case, selector: Type, seen: set[object], scope: Scope
+) -> list[Local]:
+    bound: list[Local] = []
+    keys: list[tuple[object, s.Node]] = [(s.Case, case)] if case.is_default else []
+    for label in case.labels:
+        if isinstance(label, s.Expression):
+            keys.append((_check_constant(label, selector, scope), label))
+            switch.is_enhanced |= label.type is NULL
+        else:
+            switch.is_enhanced = True
+            bound += patterns.check_pattern(label, selector, scope)
+    for key, label_ in keys:
+        if key in seen and key is not ERROR:
+            scope.error(
+                label_.pos, f"duplicate {'default' if label_ is case else 'case'} label", "remove one of them"
+            )
+        seen.add(key)
+    is_special = [not isinstance(each, s.Expression) or each.type is NULL for each in case.labels]
+    is_null_default = (
+        len(case.labels) == 1 and isinstance(case.labels[0], s.Expression) and case.labels[0].type is NULL
+    )
+    if (any(is_special) and len(case.labels) > 1) or (
+        case.is_default and case.labels and not is_null_default
+    ):
+        scope.error(case.pos, "invalid case label combination", "give each a case of its own")
+    if case.guard:
+        if all(isinstance(each, s.Expression) for each in case.labels):
+            scope.error(
+                case.guard.pos, "guards are only allowed for case with a pattern", "use an if inside the case"
+            )
+        expressions.check_condition(case.guard, patterns.with_bindings(scope, bound))
+        if case.guard.constant is False:
+            scope.error(case.guard.pos, "this case label has a guard that is always false", "remove the case")
+        bound += case.guard.when_true
+    return bound
+
+
+def _check_constant(label: s.Expression, selector: Type, scope: Scope) -> object:
+    """Returns what tells the label from others."""
+    enum = class_of(selector)
+    if enum and enum.node.kind == "enum" and isinstance(label, s.Name) and label.target is None:
+        if label.name not in enum.enum_constants:
+            hint = suggestion(label.name, enum.enum_constants, f"name a constant of {enum}")
+            return scope.error(label.pos, f"{label.name} is not a constant of the enum {enum}", hint)
+        label.variable, label.type, label.site = enum.fields[label.name], enum.raw, enum.raw
+        return label.variable
+    if selector is ERROR or expressions.check_value(label, scope) is ERROR:
+        return ERROR
+    field = label.variable if isinstance(label, s.Name) else None
+    is_enum_constant = isinstance(field, FieldSymbol) and field.name in field.owner.enum_constants
+    if label.type is NULL or is_enum_constant:
+        targets.assign(label, selector, scope)
+        return field or NULL
+    if label.constant is None:
+        return scope.error(
+            label.pos, "constant expression required", "write a literal or a `static final` constant"
+        )
+    matches = is_subtype(label.type, selector) or is_subtype(scope.world.boxed(label.type), selector)
+    if not (_takes_constants(selector) and (matches or constant_fits(label, selector))):
+        message = f"incompatible types: a constant of type {label.type} cannot match {selector}"
+        return scope.error(label.pos, message, f"write a constant of type {selector}")
+    return label.constant

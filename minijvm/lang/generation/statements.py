@@ -1,0 +1,165 @@
+"""Statements."""
+
+from __future__ import annotations
+
+from minijvm.classfile.builder import Label
+from minijvm.classfile.model import MemberRef
+from minijvm.lang import syntax as s
+from minijvm.lang.generation import conditions, exits, switches, values
+from minijvm.lang.generation.emitter import Emitter
+from minijvm.lang.semantics.symbols import ClassSymbol
+from minijvm.lang.semantics.types import INT, VOID, ArrayType, Primitive, upper_bounds
+
+# Far more than fits a method. Nested finally blocks multiply, so this must stop them before the writer does.
+MAX_INSTRUCTIONS = 200_000
+
+
+def emit_body(out: Emitter, body: s.Block) -> None:
+    for node in body.statements:
+        emit(out, node)
+    if out.result is VOID:
+        out.at(body.end)
+        out.emit("return")
+
+
+def emit(out: Emitter, node: s.Statement) -> None:
+    if len(out.code.instructions) > MAX_INSTRUCTIONS:
+        message = "code too large: the limit for a method is 65,535 bytes"
+        raise out.cls.file.source.refusal(out.pos, message, "split it into smaller methods")
+    out.at(node.pos)
+    match node:
+        case s.Evaluate():
+            values.discard(out, node.expression)
+        case s.Variable():
+            out.declare(node.local)
+            if node.value:
+                values.push_as(out, node.value, node.local.type)
+                out.store(node.local)
+        case s.Block():
+            with out.block():
+                for each in node.statements:
+                    emit(out, each)
+        case s.If():
+            _if(out, node)
+        case s.Jump():
+            exits.jump(out, node)
+        case s.Loop() if node.condition and node.condition.when_false:  # Its pattern variables outlive it.
+            _loop(out, node)
+        case s.Loop():
+            with out.block():
+                _loop(out, node)
+        case s.ForEach():
+            with out.block():
+                _for_each(out, node)
+        case s.Switch():
+            switches.emit(out, node)
+        case s.Throw():
+            values.push_as(out, node.exception, out.world.type("java/lang/Throwable"))
+            out.at(node.pos)
+            out.emit("athrow")
+        case s.Try():
+            exits.emit_try(out, node)
+        case s.Labeled():
+            with exits.target(out, node):
+                emit(out, node.body)
+        case s.Synchronized():
+            exits.emit_synchronized(out, node)
+        case s.Assert():
+            _assert(out, node)
+
+
+def _if(out: Emitter, node: s.If) -> None:
+    otherwise, end = Label(), Label()
+    conditions.branch(out, node.condition, False, otherwise)
+    emit(out, node.then)
+    if node.otherwise:
+        out.emit("goto", end)
+    out.code.place(otherwise)
+    if node.otherwise:
+        emit(out, node.otherwise)
+    out.code.place(end)
+
+
+def _loop(out: Emitter, node: s.Loop) -> None:
+    for each in node.setup:
+        emit(out, each)
+    top = out.code.here()
+    with exits.target(out, node) as loop:
+        if node.condition and node.tests_first:
+            out.at(node.condition.pos)
+            conditions.branch(out, node.condition, False, loop.end)
+        emit(out, node.body)
+        out.code.place(loop.next_lap)
+        for each in node.updates:
+            emit(out, each)
+        if node.condition and not node.tests_first:
+            out.at(node.condition.pos)
+            conditions.branch(out, node.condition, True, top)
+        else:
+            out.emit("goto", top)
+
+
+def _for_each(out: Emitter, node: s.ForEach) -> None:
+    iterable = upper_bounds(node.iterable.type)[0]
+    is_array = isinstance(iterable, ArrayType)
+    values.push_as(out, node.iterable, iterable if is_array else out.world.type("java/lang/Iterable"))
+    out.at(node.pos)
+    if is_array:
+        array = out.stash(iterable)
+        out.load(array)
+        out.emit("arraylength")
+        length = out.stash(INT)
+        out.push_int(0)
+        cursor = out.stash(INT)
+    else:
+        out.call("invokeinterface", "java/lang/Iterable", "iterator", "()Ljava/util/Iterator;")
+        cursor = out.stash(out.world.object)
+    top = out.code.here()
+    with exits.target(out, node) as loop:
+        out.load(cursor)
+        if is_array:
+            out.load(length)
+            out.emit("if_icmpge", loop.end)
+            out.load(array)
+            out.load(cursor)
+            out.emit(values.array_prefix(node.element) + "aload")
+        else:
+            out.call("invokeinterface", "java/util/Iterator", "hasNext", "()Z")
+            out.emit("ifeq", loop.end)
+            out.load(cursor)
+            out.call("invokeinterface", "java/util/Iterator", "next", "()Ljava/lang/Object;")
+        local = node.variable.local
+        out.convert(node.element if is_array else out.world.object, local.type, node.element)
+        out.declare(local)
+        out.store(local)
+        emit(out, node.body)
+        out.code.place(loop.next_lap)
+        out.at(node.pos)
+        if is_array:
+            out.emit("iinc", (out.slots[cursor], 1))
+        out.emit("goto", top)
+
+
+def assertions_disabled(cls: ClassSymbol) -> MemberRef:
+    return MemberRef(cls.name, "$assertionsDisabled", "Z")
+
+
+def _assert(out: Emitter, node: s.Assert) -> None:
+    holds = Label()
+    out.emit("getstatic", assertions_disabled(out.cls))
+    out.emit("ifne", holds)
+    conditions.branch(out, node.condition, True, holds)
+    out.emit("new", "java/lang/AssertionError")
+    out.emit("dup")
+    detail = ""
+    if node.detail:
+        type_ = values.push(out, node.detail)
+        detail = (
+            type_.descriptor.replace("B", "I").replace("S", "I")
+            if isinstance(type_, Primitive)
+            else "Ljava/lang/Object;"
+        )
+    out.at(node.pos)
+    out.call("invokespecial", "java/lang/AssertionError", "<init>", f"({detail})V")
+    out.emit("athrow")
+    out.code.place(holds)

@@ -1,0 +1,207 @@
+"""Splits source text into tokens (JLS chapter 3) and gives literals their values."""
+
+from __future__ import annotations
+
+import math
+import re
+import struct
+from bisect import bisect_left
+
+from minijvm.lang.constants import Value, to_float32, wrap
+from minijvm.lang.diagnostics import SyntaxFault
+from minijvm.lang.semantics.types import PRIMITIVES
+
+MAX_NESTING = 200
+
+PRIMITIVE_NAMES = frozenset(PRIMITIVES)
+_RESERVED = """
+    abstract assert break case catch class const continue default do else enum extends final finally for
+    goto if implements import instanceof interface native new package private protected public return static
+    strictfp super switch synchronized this throw throws transient try volatile while
+"""
+KEYWORDS = PRIMITIVE_NAMES | frozenset(_RESERVED.split())
+_WORD_KINDS = (
+    {word: word for word in KEYWORDS}
+    | dict.fromkeys(PRIMITIVE_NAMES, "PRIMITIVE")
+    | dict.fromkeys(["true", "false", "null"], "LITERAL")
+)
+_TOKEN = re.compile(
+    r"""(?:[ \t\f\n]+|//[^\n]*|/\*.*?\*/)*+
+    (?: (?P<word>     non-sealed\b | (?:[^\W\d]|[$¢-¥₠-₿]) [\w$¢-¥₠-₿\u0300-\u036f\u0900-\u0dff]* )
+      | (?P<LITERAL>  0[xX][\w.]*(?:(?<=[pP])[+-]\w+)? | \.?[0-9](?:[eE][+-]|[\w.])*
+                    | \"\"\"(?:[^\\]|\\.)*?\"\"\" | (?!\"\"\")"(?:[^"\\\n]|\\.)*+" | '(?:[^'\\\n]|\\.)*+' )
+      | (?P<operator> [(){}\[\];,@?~] | \.\.\. | \. | ::? | -> | \+\+ | -- | && | \|\|
+                    | (?:<<|>>>|>>|[-+*&|^%<>=!]|/(?!\*))=? )
+      | (?P<END>      \x1a?\Z )
+      | (?P<stray>    . ) )""",
+    re.VERBOSE | re.DOTALL,
+)
+_UNICODE_ESCAPE = re.compile(r"\\\\|\\u+([0-9a-fA-F]{4})?")
+_CLOSERS = {"(": ")", "[": "]", "{": "}"}
+
+
+class Token:
+    """`kind` is the text of a keyword or operator, or else a terminal that the grammar declares."""
+
+    __slots__ = ("is_negated", "kind", "partner", "pos", "text", "type")
+    type: str  # Lark's name for the kind.
+
+    def __init__(self, kind: str, text: str, pos: int) -> None:
+        self.kind = kind
+        self.text = text
+        self.pos = pos
+        self.is_negated = False  # For a literal, whether a unary minus stands before it.
+        self.partner = 0  # For an opening bracket, the index of the token that closes it.
+
+
+def tokenize(text: str) -> list[Token]:
+    """The tokens of `text`, of which the last is END."""
+    text, escapes, shifts = _translate_unicode_escapes(text)
+    tokens: list[Token] = []
+    opened: list[Token] = []
+    for found in _TOKEN.finditer(text):
+        kind = found.lastgroup or ""
+        word, pos = found[kind], found.start(kind)
+        if escapes:
+            pos += shifts[bisect_left(escapes, pos)]
+        if kind == "word":
+            kind = "non-sealed" if word == "non-sealed" else _WORD_KINDS.get(word, "NAME")
+        elif kind == "operator":
+            kind = word
+        elif kind == "stray":
+            raise SyntaxFault(pos, *_describe_stray(text, found.start(kind)))
+        token = Token(kind, word, pos)
+        if kind in _CLOSERS:
+            opened.append(token)
+            if len(opened) > MAX_NESTING:
+                message = f"brackets are nested deeper than the limit of {MAX_NESTING}"
+                raise SyntaxFault(pos, message, "move the inner part into a method or a variable")
+        elif opened and kind == _CLOSERS[opened[-1].kind]:
+            opened.pop().partner = len(tokens)
+        tokens.append(token)
+        if kind == "END":
+            break
+    return tokens
+
+
+def _translate_unicode_escapes(text: str) -> tuple[str, list[int], list[int]]:
+    """JLS 3.3. Also returns where the escapes now stand, and how far the text after each has moved."""
+    escapes: list[int] = []
+    shifts = [0]
+
+    def translate(found: re.Match[str]) -> str:
+        if found[0] == "\\\\":
+            return found[0]
+        if not found[1]:
+            hint = "\\u needs four hex digits, even in a comment; write \\\\u for a backslash and a u"
+            raise SyntaxFault(found.start(), "illegal unicode escape", hint)
+        escapes.append(found.start() - shifts[-1])
+        shifts.append(shifts[-1] + len(found[0]) - 1)
+        return chr(int(found[1], 16)).replace("\r", "\n")
+
+    return _UNICODE_ESCAPE.sub(translate, text), escapes, shifts
+
+
+def _describe_stray(text: str, pos: int) -> tuple[str, str]:
+    for opener, what, closer in (
+        ('"""', "text block", '"""'),
+        ('"', "string literal", '" on the same line'),
+        ("'", "character literal", "'"),
+        ("/*", "comment", "*/"),
+    ):
+        if text.startswith(opener, pos):
+            return f"unclosed {what}", f"end it with {closer}"
+    hint = "use straight quotes" if text[pos] in "\u2018\u2019\u201c\u201d" else "delete it"
+    return f"illegal character {text[pos]!r} (U+{ord(text[pos]):04X})", hint
+
+
+_DIGITS = r"[0-9](?:[0-9_]*[0-9])?"
+_HEX = r"[0-9a-f](?:[0-9a-f_]*[0-9a-f])?"
+_INTEGER = rf"(0x{_HEX}|0b[01](?:[01_]*[01])?|0[0-7_]*[0-7]|0|(?!0){_DIGITS})(l?)"
+_REAL = (
+    rf"((?=.*[.efd])(?:{_DIGITS}\.?(?:{_DIGITS})?|\.{_DIGITS})(?:e[+-]?{_DIGITS})?"
+    rf"|0x(?:{_HEX}\.?(?:{_HEX})?|\.{_HEX})p[+-]?{_DIGITS})([fd]?)"
+)
+_ESCAPES = dict(zip("btnfrs\"'\\", "\b\t\n\f\r \"'\\", strict=True))
+
+
+def literal_value(text: str, pos: int, negated: bool) -> tuple[str, Value | None]:
+    """The name of a literal's type, and its value. Only after a minus may a number be 2**31 or 2**63."""
+    if text == "null":
+        return "null", None
+    if text in ("true", "false"):
+        return "boolean", text == "true"
+    if text.startswith('"""'):
+        return "String", _unescape(_strip_indentation(text[3:-3], pos), pos, _ESCAPES | {"\n": ""})
+    if text[0] == '"':
+        return "String", _unescape(text[1:-1], pos, _ESCAPES)
+    if text[0] == "'":
+        units = _unescape(text[1:-1], pos, _ESCAPES)
+        if len(units) != 1:
+            raise SyntaxFault(
+                pos, "a character literal holds exactly one char", "a string needs double quotes"
+            )
+        return "char", ord(units)
+    if len(text) < 2000:  # Python refuses to convert much longer numerals.
+        if found := re.fullmatch(_INTEGER, text.lower()):
+            return _integer(found[1].replace("_", ""), 64 if found[2] else 32, pos, negated)
+        if found := re.fullmatch(_REAL, text.lower()):
+            return _real(found[1].replace("_", ""), found[2] == "f", pos)
+    hint = "a name cannot start with a digit, and a number that starts with 0 is octal"
+    raise SyntaxFault(pos, f"malformed number: {text[:40]}", hint)
+
+
+def _integer(digits: str, bits: int, pos: int, negated: bool) -> tuple[str, int]:
+    value = int(digits, 8 if digits[0] == "0" and digits.isdigit() else 0)
+    if value >= (1 << bits if digits[0] == "0" else (1 << bits - 1) + negated):
+        hint = "add L to make it a long" if bits == 32 else "a long holds at most 9223372036854775807"
+        raise SyntaxFault(pos, "integer number too large", hint)
+    return "int" if bits == 32 else "long", wrap(value, bits)
+
+
+def _real(digits: str, single: bool, pos: int) -> tuple[str, float]:
+    hexadecimal = digits.startswith("0x")
+    try:
+        value = float.fromhex(digits) if hexadecimal else float(digits)
+    except OverflowError:
+        value = math.inf
+    if single:
+        below, above = (to_float32(math.nextafter(value, way)) for way in (0, math.inf))
+        if below != above and value and not hexadecimal:  # Rounding twice could break a near tie wrongly.
+            from decimal import Decimal
+
+            if (exact := Decimal(digits)) != (middle := Decimal((below + above) / 2)):
+                value = below if exact < middle else above
+        value = to_float32(value)
+    mantissa = digits.partition("p" if hexadecimal else "e")[0]
+    if math.isinf(value) or (value == 0 and mantissa.strip("0x.")):
+        message = f"floating-point number too {'large' if value else 'small'}"
+        raise SyntaxFault(pos, message, "write a number that its type can hold")
+    return "float" if single else "double", value
+
+
+def _strip_indentation(block: str, pos: int) -> str:
+    first, *lines = block.split("\n")
+    if first.strip() or not lines:
+        raise SyntaxFault(pos, "illegal text block opening", 'start a new line after the opening """')
+    significant = [line for line in lines[:-1] if line.strip()] + lines[-1:]
+    margin = min(len(line) - len(line.lstrip()) for line in significant)
+    return "\n".join(line[margin:].rstrip(" \t\f") for line in lines)
+
+
+def _unescape(text: str, pos: int, escapes: dict[str, str]) -> str:
+    """Interpret the escape sequences, and return UTF-16 code units."""
+
+    def interpret(found: re.Match[str]) -> str:
+        if found[1]:
+            return chr(int(found[1], 8))
+        if found[2] not in escapes:
+            raise SyntaxFault(pos, f"illegal escape character {found[2]!r}", "write \\\\ for a backslash")
+        return escapes[found[2]]
+
+    text = re.sub(r"(?s)\\(?:([0-3][0-7]{2}|[0-7]{1,2})|(.?))", interpret, text)
+    if text.isascii():
+        return text
+    return "".join(
+        chr(unit) for (unit,) in struct.iter_unpack(">H", text.encode("utf-16-be", "surrogatepass"))
+    )

@@ -1,0 +1,47 @@
+"""The compiler recurses over trees, and a long `a + b + ...` or `else if` chain is a very deep one."""
+
+from __future__ import annotations
+
+import gc
+import sys
+import threading
+from collections.abc import Callable
+from typing import TypeVar
+
+T = TypeVar("T")
+
+MAX_DEPTH = 200_000  # In Python frames. The parser's limits keep any tree well within it.
+STACK_BYTES = 512 << 20  # Reserved, and used only as far as needed.
+
+_one_at_a_time = threading.Lock()
+
+
+def with_deep_stack(work: Callable[[], T]) -> T:
+    """Run on a thread with room to recurse. Python's collector rests meanwhile, since trees only grow."""
+    results: list[T] = []
+    errors: list[BaseException] = []
+
+    def run() -> None:
+        with _one_at_a_time:
+            limit, was_collecting = sys.getrecursionlimit(), gc.isenabled()
+            sys.setrecursionlimit(max(limit, MAX_DEPTH))
+            gc.disable()
+            try:
+                results.append(work())
+            except BaseException as error:
+                errors.append(error)
+            finally:
+                sys.setrecursionlimit(limit)
+                if was_collecting:
+                    gc.enable()
+
+    thread = threading.Thread(target=run, daemon=True)
+    usual_size = threading.stack_size(STACK_BYTES)
+    try:
+        thread.start()
+    finally:
+        threading.stack_size(usual_size)
+    thread.join()
+    if errors:
+        raise errors.pop()
+    return results[0]

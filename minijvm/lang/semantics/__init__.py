@@ -1,0 +1,1 @@
+"""What declarations mean: types, symbols, scopes, and the relations between them."""

@@ -1,0 +1,172 @@
+"""The methods that a type has (JLS 8.4.8), and their signatures as seen from that type."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+
+from minijvm.classfile.model import ABSTRACT, PRIVATE, PROTECTED, PUBLIC, STATIC
+from minijvm.lang import syntax as s
+from minijvm.lang.semantics.relations import as_super, capture, is_erased_subtype, same_type, same_types
+from minijvm.lang.semantics.symbols import ClassSymbol, FieldSymbol, MethodSymbol
+from minijvm.lang.semantics.types import ClassType, Type, TypeVariable, erasure, substitute
+
+
+class Candidate:
+    """A method as a member of `site`, whose type arguments are put in. Its own `variables` are left open."""
+
+    def __init__(self, method: MethodSymbol, site: ClassType) -> None:
+        self.method = method
+        self.site = site
+        seen = (
+            as_super(site, method.owner)
+            if method.owner.all_parameters and not method.flags & STATIC
+            else None
+        )
+        self.is_raw = seen is not None and seen.is_raw
+        self.bindings: Mapping[Type, Type] = seen.bindings if seen else {}
+        self.variables: Sequence[TypeVariable] = () if self.is_raw else method.variables
+        self.creates: ClassType | None = None  # What `new` gives, as its class declares it.
+
+    def see(self, declared: Type, inferred: Mapping[Type, Type] | None = None) -> Type:
+        if self.is_raw:
+            return erasure(declared)
+        if inferred:
+            return substitute(declared, {**self.bindings, **inferred})
+        return substitute(declared, self.bindings) if self.bindings else declared
+
+    @cached_property
+    def parameters(self) -> list[Type]:
+        return [self.see(each) for each in self.method.parameters]
+
+    @cached_property
+    def result(self) -> Type:
+        return self.see(self.method.result)
+
+    @cached_property
+    def throws(self) -> list[Type]:
+        return [self.see(each) for each in self.method.throws]
+
+    def __str__(self) -> str:
+        return f"{self.result} {self.method.name}({', '.join(map(str, self.parameters))})"
+
+    def renamed(self, type_: Type, other: Candidate) -> Type:
+        """A type from this signature, in terms of the other's type variables."""
+        if len(self.variables) != len(other.variables):
+            return erasure(type_)
+        return substitute(type_, dict(zip(self.variables, other.variables, strict=True)))
+
+    def is_subsignature(self, other: Candidate) -> bool:
+        """JLS 8.4.2."""
+        if len(self.method.node.parameters) != len(other.method.node.parameters):
+            return False
+        if not self.variables and same_types(self.parameters, [erasure(each) for each in other.parameters]):
+            return True
+        return (
+            len(self.variables) == len(other.variables)
+            and same_types(self.parameters, [other.renamed(each, self) for each in other.parameters])
+            and all(
+                same_type(self.see(mine.upper), other.renamed(other.see(theirs.upper), self))
+                for mine, theirs in zip(self.variables, other.variables, strict=True)
+            )
+        )
+
+
+def field_type(field: FieldSymbol, site: Type) -> Type:
+    seen = as_super(site, field.owner) if field.owner.all_parameters and not field.flags & STATIC else None
+    if seen is None:
+        return field.type
+    return erasure(field.type) if seen.is_raw else substitute(field.type, seen.bindings)
+
+
+def methods_of(site: ClassType, name: str) -> list[Candidate]:
+    """The methods of this name that the type declares or inherits."""
+    own = _members(site.symbol, name)
+    if site is site.symbol.type:
+        return own
+    captured = capture(site)
+    assert isinstance(captured, ClassType)
+    return [Candidate(each.method, captured) for each in own]
+
+
+def _members(cls: ClassSymbol, name: str) -> list[Candidate]:
+    if name not in cls.method_cache:
+        found = [Candidate(each, cls.type) for each in cls.methods.get(name, ())]
+        if name != "<init>":
+            above = {each.method: None for parent in cls.supertypes for each in _members(parent.symbol, name)}
+            inherited = [Candidate(each, cls.type) for each in above if _is_heritable(each)]
+            rivals = found + inherited
+            found += [each for each in inherited if not any(overrides(other, each, cls) for other in rivals)]
+        cls.method_cache[name] = found
+    return cls.method_cache[name]
+
+
+def _is_heritable(method: MethodSymbol) -> bool:
+    return not method.flags & PRIVATE and not (method.flags & STATIC and method.owner.is_interface)
+
+
+def overrides(first: Candidate, second: Candidate, cls: ClassSymbol) -> bool:
+    """Whether the first method takes the place of the second in `cls`, by overriding or hiding it."""
+    lower, upper = first.method.owner, second.method.owner
+    if lower is upper:
+        return False
+    if lower.is_interface == upper.is_interface:
+        is_visible = bool(second.method.flags & (PUBLIC | PROTECTED)) or lower.package == upper.package
+        wins = upper in lower.ancestors and is_visible
+    elif cls.is_interface:
+        wins = lower.is_interface and bool(second.method.flags & PUBLIC)
+    else:  # A class wins over an interface, unless both are abstract and neither is below the other.
+        are_abstract = first.method.flags & second.method.flags & ABSTRACT
+        wins = upper.is_interface and (upper in lower.ancestors or not are_abstract)
+    return wins and first.is_subsignature(second)
+
+
+def inherited_methods(cls: ClassSymbol) -> Iterator[Candidate]:
+    """The methods above a class that it may have newly overridden or implemented."""
+    settled = cls.superclass.ancestors if cls.superclass else {}
+    for ancestor in cls.ancestors:
+        if ancestor is not cls:
+            for name, methods in ancestor.methods.items():
+                if name != "<init>" and (name in cls.methods or ancestor not in settled):
+                    yield from (Candidate(each, cls.type) for each in methods if _is_heritable(each))
+
+
+def overrider(inherited: Candidate, cls: ClassSymbol) -> Candidate | None:
+    return next(
+        (each for each in _members(cls, inherited.method.name) if overrides(each, inherited, cls)), None
+    )
+
+
+def abstract_methods(cls: ClassSymbol) -> list[Candidate]:
+    """Those that the class has and does not implement."""
+    names = {
+        name: None
+        for ancestor in cls.ancestors
+        if ancestor.flags & ABSTRACT or ancestor.node.kind == "enum"
+        for name, methods in ancestor.methods.items()
+        if any(each.flags & ABSTRACT for each in methods)
+    }
+    return [each for name in names for each in _members(cls, name) if each.method.flags & ABSTRACT]
+
+
+def functional_method(cls: ClassSymbol) -> MethodSymbol | None:
+    """The one method that a lambda implements, if this is a functional interface (JLS 9.8)."""
+    if not cls.is_interface or cls.flags & s.SEALED or cls.node.is_annotation:
+        return None
+    root = cls.file.world.object
+    methods = [
+        each
+        for each in abstract_methods(cls)
+        if not any(
+            o.method.flags & PUBLIC and each.is_subsignature(o) for o in methods_of(root, each.method.name)
+        )
+    ]
+    for each in methods:
+        if all(
+            each.method.name == other.method.name
+            and each.is_subsignature(other)
+            and is_erased_subtype(each.result, other.result)
+            for other in methods
+        ):
+            return each.method
+    return None

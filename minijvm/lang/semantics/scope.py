@@ -1,0 +1,67 @@
+"""A place in the source: the names declared around it, and the code that it is part of."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from minijvm.lang import syntax as s
+from minijvm.lang.semantics.types import ERROR, Type, TypeVariable
+
+if TYPE_CHECKING:
+    from minijvm.lang.semantics.file import File
+    from minijvm.lang.semantics.symbols import ClassSymbol, Closure, Local, MethodSymbol
+
+
+class Scope:
+    """Part of a lambda may be checked after the rest of its block, so look-ups skip later declarations."""
+
+    # What a nested scope takes over from its parent.
+    cls: ClassSymbol
+    member: s.Member | None = None  # The method, field or initializer that this code belongs to.
+    method: MethodSymbol | None = None
+    function: s.Lambda | None = None  # The innermost lambda within the member.
+    switch: s.Switch | None = None  # The innermost switch expression within that.
+    closure: Closure | None = None
+    static_depth = 0  # Grows at each `static`. Instances and locals of another depth are out of reach.
+    unborn: tuple[ClassSymbol, ...] = ()  # The classes whose `this(...)` or `super(...)` this is inside.
+    raised: list[s.Raiser]  # Collects whatever may throw here.
+
+    def __init__(self, file: File, parent: Scope | None = None) -> None:
+        if parent:
+            self.__dict__.update(parent.__dict__)
+        self.file = file
+        self.world = file.world
+        self.parent = parent
+        self.variables: dict[str, Local] = {}
+        self.types: dict[str, TypeVariable | ClassSymbol] = {}
+        self.members_of: ClassSymbol | None = None  # Set in the scope of a class's body.
+
+    def nested(self, variables: Iterable[Local] = ()) -> Scope:
+        scope = Scope(self.file, self)
+        for local in variables:
+            scope.variables[local.name] = local
+        return scope
+
+    def outwards(self) -> Iterator[Scope]:
+        scope: Scope | None = self
+        while scope:
+            yield scope
+            scope = scope.parent
+
+    def enclosing_classes(self) -> Iterator[ClassSymbol]:
+        cls: ClassSymbol | None = self.cls if self.parent else None
+        while cls:
+            yield cls
+            cls = cls.outer
+
+    def capture(self, local: Local) -> None:
+        """Note that the lambdas and local classes between here and its declaration need this variable."""
+        closure = self.closure
+        while closure and closure is not local.owner:
+            closure.used[local] = None
+            closure = closure.parent
+
+    def error(self, pos: int, message: str, hint: str) -> Type:
+        self.world.errors.append(self.file.source.diagnostic(pos, message, hint))
+        return ERROR

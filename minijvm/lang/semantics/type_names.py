@@ -1,0 +1,257 @@
+"""Finds the type that a piece of syntax names (JLS 6.5.5)."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from minijvm.classfile.descriptors import package_of
+from minijvm.lang import syntax as s
+from minijvm.lang.diagnostics import suggestion
+from minijvm.lang.semantics.access import can_name, refuse_access
+from minijvm.lang.semantics.relations import as_super
+from minijvm.lang.semantics.types import (
+    ERROR,
+    OBJECT,
+    PRIMITIVES,
+    VOID,
+    ArrayType,
+    ClassType,
+    Intersection,
+    Package,
+    Primitive,
+    Type,
+    TypeVariable,
+    Wildcard,
+    is_class,
+)
+
+if TYPE_CHECKING:
+    from minijvm.lang.semantics.scope import Scope
+    from minijvm.lang.semantics.symbols import ClassSymbol
+
+
+def resolve(node: s.TypeNode, scope: Scope, may_be_void: bool = False) -> Type:
+    if isinstance(node, s.ArrayOf):
+        element = resolve(node.element, scope)
+        return ERROR if element is ERROR else ArrayType(element)
+    if isinstance(node, s.WildcardOf):
+        return scope.error(node.pos, "a wildcard is not allowed here", "name a class instead of '?'")
+    if primitive := PRIMITIVES.get(node.name):
+        if primitive is VOID and not may_be_void:
+            return scope.error(node.pos, "'void' type not allowed here", "only a method's result can be void")
+        return primitive
+    if s.is_var(node):
+        hint = "write the type; 'var' is for a local variable with an initial value"
+        return scope.error(node.pos, "'var' is not allowed here", hint)
+    found = _type_or_package(node, scope)
+    return refuse_missing(found, node.pos, scope) if isinstance(found, Package) else found
+
+
+def resolve_reference(node: s.TypeNode, scope: Scope) -> Type:
+    type_ = resolve(node, scope)
+    if isinstance(type_, Primitive):
+        hint = f"use {scope.world.boxed(type_)} instead"
+        return scope.error(node.pos, f"a class is required here, but {type_} is a primitive type", hint)
+    return type_
+
+
+def _type_or_package(node: s.TypeName, scope: Scope) -> Type:
+    qualifier = _type_or_package(node.qualifier, scope) if node.qualifier else None
+    found = select_type(qualifier, node.name, node.pos, scope)
+    if found is None:
+        return scope.error(
+            node.pos, f"cannot find symbol: class {node.name} in {qualifier}", "check its spelling"
+        )
+    is_static = isinstance(found, ClassType) and not found.symbol.outer_instance
+    if is_static and node.qualifier and node.qualifier.arguments:
+        message = "cannot select a static class from a parameterized type"
+        return scope.error(node.pos, message, f"leave out the type arguments of {node.qualifier.name}")
+    return apply_arguments(found, node, scope)
+
+
+def select_type(qualifier: Type | None, name: str, pos: int, scope: Scope) -> Type | None:
+    """The type or package `qualifier.name`; None if a class has no such member.
+
+    A generic class comes without its own type arguments: see `apply_arguments`.
+    """
+    if qualifier is None:
+        return _find_simple(name, pos, scope) or Package(name)
+    if isinstance(qualifier, Package):
+        path = f"{qualifier.name}/{name}"
+        cls = scope.world.top_level(path)
+        return _only([cls], None, pos, scope) if cls else Package(path)
+    if isinstance(qualifier, ClassType) and (members := qualifier.symbol.find_member_classes(name)):
+        return _only(members, qualifier, pos, scope)
+    return ERROR if qualifier is ERROR else None
+
+
+def _find_simple(name: str, pos: int, scope: Scope) -> Type | None:
+    for around in scope.outwards():
+        if declared := around.types.get(name):
+            if not isinstance(declared, TypeVariable):
+                if declared.node.pos <= pos:
+                    return declared.raw
+            elif around.static_depth == scope.static_depth:
+                return declared
+            else:
+                message = f"non-static type variable {name} cannot be referenced from a static context"
+                return scope.error(
+                    pos, message, f"give the static member a type parameter <{name}> of its own"
+                )
+        elif cls := around.members_of:
+            members = [each for each in cls.find_member_classes(name) if can_name(each, scope)]
+            if members:
+                found = _only(members, cls.type, pos, scope)
+                if (
+                    isinstance(found, ClassType)
+                    and found.arguments
+                    and around.static_depth != scope.static_depth
+                ):
+                    message = f"non-static class {name} cannot be referenced from a static context"
+                    return scope.error(pos, message, f"declare {name} static")
+                return found
+    classes = scope.file.find_classes(name)
+    return _only(classes, None, pos, scope) if classes else None
+
+
+def _only(classes: list[ClassSymbol], outer: ClassType | None, pos: int, scope: Scope) -> Type:
+    cls = classes[0]
+    if len(classes) > 1:
+        names = " or ".join(each.name.replace("/", ".").replace("$", ".") for each in classes)
+        return scope.error(pos, f"reference to {cls} is ambiguous", f"write {names}")
+    if not can_name(cls, scope):
+        refuse_access(cls, cls.flags, cls.outer or cls.package.replace("/", "."), pos, scope)
+    has_outer_arguments = len(cls.all_parameters) > len(cls.parameters)
+    seen = as_super(outer, cls.outer) if outer and cls.outer and has_outer_arguments else None
+    return ClassType(cls, seen.arguments) if seen else cls.raw
+
+
+def apply_arguments(found: Type, node: s.TypeName, scope: Scope) -> Type:
+    """Complete what `select_type` found with the type arguments that are written, if any."""
+    if node.arguments is None:
+        return found.symbol.raw if isinstance(found, ClassType) and found.symbol.parameters else found
+    if found is ERROR or isinstance(found, Package):
+        return found
+    if not (isinstance(found, ClassType) and found.symbol.parameters):
+        return scope.error(node.pos, f"type {found} does not take parameters", "remove the <...>")
+    cls = found.symbol
+    if len(node.arguments) != len(cls.parameters):
+        message = f"wrong number of type arguments; required {len(cls.parameters)}"
+        return scope.error(node.pos, message, f"it is declared as {cls.type}")
+    arguments = [*found.arguments, *(_argument(each, scope) for each in node.arguments)]
+    if len(arguments) < len(cls.all_parameters):
+        message = "improperly formed type: type arguments given on a raw type"
+        return scope.error(node.pos, message, f"give {cls.outer} its type arguments too")
+    applied = ClassType(cls, arguments)
+    scope.file.parameterized.append((applied, node))
+    return applied
+
+
+def _argument(node: s.TypeNode, scope: Scope) -> Type:
+    if not isinstance(node, s.WildcardOf):
+        return resolve_reference(node, scope)
+    bound = resolve_reference(node.bound, scope) if node.bound else None
+    if node.is_super:
+        return Wildcard(None, bound)
+    return Wildcard(None if bound and is_class(bound, OBJECT) else bound, None)
+
+
+def refuse_missing(name: Package, pos: int, scope: Scope, what: str = "class") -> Type:
+    """Report a name that denotes no class."""
+    package, _, simple = name.name.rpartition("/")
+    names = scope.world.all_names()
+    if package:
+        siblings = (each.rpartition("/")[2] for each in names if package_of(each) == package)
+        dotted = name.name.replace("/", ".")
+        if hint := suggestion(simple, siblings, ""):
+            return scope.error(pos, f"cannot find symbol: class {dotted}", hint)
+        if name.name.startswith(("java/", "javax/")):
+            return scope.error(pos, f"not supported: {dotted}", "minijvm's library has only part of Java's")
+        return scope.error(
+            pos, f"cannot find symbol: {dotted}", "check its spelling, and that its file is given"
+        )
+    if importable := [each for each in names if each.endswith(f"/{simple}")]:
+        hint = f"add `import {importable[0].replace('/', '.')};`"
+    else:
+        nearby = [each.node.name for each in scope.file.classes] + [each.rpartition("/")[2] for each in names]
+        hint = suggestion(
+            simple, nearby, "declare it; if it is one of Java's, minijvm's library does not have it"
+        )
+    return scope.error(pos, f"cannot find symbol: {what} {simple}", hint)
+
+
+class _Parameter(TypeVariable):
+    """Its bounds may name it or its class, so they are resolved on first use."""
+
+    def __init__(self, node: s.TypeParameter, scope: Scope) -> None:
+        self.name = node.name
+        self.captures = self.lower = None
+        self._node = node
+        self._scope = scope
+
+    @cached_property
+    def upper(self) -> Type:  # type: ignore[override]
+        node, scope = self._node, self._scope
+        self.__dict__["upper"] = scope.world.object  # Ends a cycle.
+        inside = scope.cls.scope if scope is scope.cls.header else scope
+        bounds = [resolve_reference(each, inside) for each in node.bounds]
+        reached = bounds[0] if bounds else None
+        while isinstance(reached, TypeVariable) and reached is not self:
+            reached = reached.upper
+        if reached is self:
+            return scope.error(
+                node.pos, f"cyclic inheritance involving {self}", "bound it by a class instead"
+            )
+        for index, (bound, written) in enumerate(zip(bounds, node.bounds, strict=True)):
+            is_interface = isinstance(bound, ClassType) and bound.symbol.is_interface
+            is_alone = isinstance(bound, TypeVariable) and len(bounds) == 1
+            if not (
+                is_interface or is_alone or bound is ERROR or (isinstance(bound, ClassType) and index == 0)
+            ):
+                hint = "write one type variable, or a class and then interfaces"
+                return scope.error(written.pos, f"{bound} cannot be a bound here", hint)
+        return Intersection(bounds) if len(bounds) > 1 else bounds[0] if bounds else scope.world.object
+
+
+def declare_type_parameters(nodes: list[s.TypeParameter], scope: Scope) -> list[TypeVariable]:
+    variables: list[TypeVariable] = []
+    for node in nodes:
+        if node.name in scope.types:
+            scope.error(node.pos, f"type variable {node.name} is already defined", "choose another name")
+        scope.types[node.name] = variable = _Parameter(node, scope)
+        variables.append(variable)
+    return variables
+
+
+def resolve_supertypes(cls: ClassSymbol) -> list[ClassType]:
+    node, world = cls.node, cls.file.world
+    if cls.name == OBJECT:
+        return []
+    superclass = world.object
+    if node.kind == "enum":
+        superclass = world.type("java/lang/Enum", cls.type)
+    elif node.kind == "record":
+        superclass = world.type("java/lang/Record")
+    elif node.extends:
+        superclass = _supertype(node.extends[0], cls, is_interface=False) or superclass
+    interfaces = (_supertype(each, cls, is_interface=True) for each in node.implements)
+    return [superclass, *filter(None, interfaces)]
+
+
+def _supertype(node: s.TypeName, cls: ClassSymbol, is_interface: bool) -> ClassType | None:
+    scope = cls.header
+    type_ = resolve(node, scope)
+    if not isinstance(type_, ClassType):
+        if type_ is not ERROR:
+            scope.error(node.pos, f"cannot inherit from the type variable {type_}", "name a class")
+    elif type_.symbol.is_interface and not is_interface:
+        scope.error(node.pos, "no interface expected here", f"write `implements {type_}`")
+    elif is_interface and not type_.symbol.is_interface:
+        scope.error(node.pos, "interface expected here", f"{type_} is a class, which only a class can extend")
+    elif any(isinstance(each, Wildcard) for each in type_.arguments):
+        scope.error(node.pos, "a supertype cannot have a wildcard", "name a class instead of '?'")
+    else:
+        return type_
+    cls.lacks_supertype = True
+    return None
