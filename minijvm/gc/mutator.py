@@ -1,6 +1,40 @@
 """What the collector keeps for each thread that runs Java code."""
 
-from minijvm.lowlevel import Address, Struct
+from collections.abc import Iterator
+
+from minijvm.lowlevel import Address, Array, Embedded, Struct, inline
+from minijvm.lowlevel.system import calloc, free
+
+
+class ThreadQueue(Struct):
+    """A small buffer that a barrier fills without a lock, from its last entry down to its first."""
+
+    room: int
+    entries: Array[Address]
+    capacity: int
+
+    def open(self, capacity: int) -> None:
+        self.entries = Array[Address](calloc(capacity, 8))
+        self.room = self.capacity = capacity
+
+    def close(self) -> None:
+        free(self.entries.address)
+
+    @inline
+    def is_full(self) -> bool:
+        return self.room == 0
+
+    @inline
+    def push(self, entry: Address) -> None:
+        self.room -= 1
+        self.entries[self.room] = entry
+
+    def contents(self) -> Iterator[Address]:
+        for index in range(self.capacity - 1, self.room - 1, -1):
+            yield self.entries[index]
+
+    def clear(self) -> None:
+        self.room = self.capacity
 
 
 class Mutator(Struct):
@@ -8,3 +42,9 @@ class Mutator(Struct):
     # up to `end`, and calls the collector's `allocate` when the object does not fit.
     top: Address
     end: Address
+
+    # For G1's barriers.
+    is_marking: bool
+    card_table: Address  # g1-jep522: which of the two this thread marks.
+    dirty_cards: Embedded[ThreadQueue]
+    overwritten: Embedded[ThreadQueue]  # The SATB queue.

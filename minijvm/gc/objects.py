@@ -18,7 +18,7 @@ from collections.abc import Iterator
 from enum import IntEnum
 from typing import Self
 
-from minijvm.lowlevel import Address, Array, Struct, inline, trailing_zeros, u8, u32
+from minijvm.lowlevel import Address, Array, Struct, inline, ones_in, u8, u32
 
 # The address space. What lies below 2 GB fits into an instruction as a constant.
 RUNTIME_IMAGE = 0x5000_0000
@@ -69,6 +69,10 @@ class Descriptor(Struct):
     def is_array(self) -> bool:
         return self.kind == Kind.PRIMITIVE_ARRAY or self.kind == Kind.REFERENCE_ARRAY
 
+    def is_plain_instance(self) -> bool:
+        """Most objects are: not a Reference, and with all their slots in `reference_map`."""
+        return self.kind == Kind.INSTANCE and self.base_bytes <= 256
+
     def size_for(self, length: int) -> int:
         """The bytes that an object takes. An instance's length counts as 0."""
         return (self.base_bytes + (length << self.element_shift) + OBJECT_ALIGNMENT - 1) & -OBJECT_ALIGNMENT
@@ -110,9 +114,8 @@ class ObjectRef(Struct):
             return
         bits, offset = descriptor.reference_map, 0
         while True:
-            while bits:
-                yield self.address + offset + trailing_zeros(bits) * SLOT_BYTES
-                bits &= bits - 1
+            for index in ones_in(bits):
+                yield self.address + offset + index * SLOT_BYTES
             offset += 256
             if offset >= descriptor.base_bytes:
                 return

@@ -11,8 +11,11 @@ from minijvm.lowlevel.intrinsics import (
     leading_zeros,
     likely,
     logical_shift_right,
+    ones_from_highest,
+    ones_in,
     trailing_zeros,
     unlikely,
+    unsigned,
     unsigned_below,
 )
 from minijvm.lowlevel.memory import Address, Array, Atomic, Struct, bind_statics, local, size_of, static
@@ -40,6 +43,8 @@ __all__ = [
     "local",
     "logical_shift_right",
     "noinline",
+    "ones_from_highest",
+    "ones_in",
     "primitive",
     "safepoint",
     "size_of",
@@ -50,5 +55,6 @@ __all__ = [
     "u16",
     "u32",
     "unlikely",
+    "unsigned",
     "unsigned_below",
 ]

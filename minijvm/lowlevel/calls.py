@@ -182,11 +182,11 @@ class Calls(Expressions):
 
     def _primitive(self, instructions: Sequence[str], arguments: list[str], result: Type) -> Value:
         last = ""
+        operands = {str(number): argument for number, argument in enumerate(arguments)}
         for index, template in enumerate(instructions):
-            operands = {"_": last} | {str(number): argument for number, argument in enumerate(arguments)}
-            instruction = re.sub(r"\$([_\d])", lambda found, operands=operands: operands[found[1]], template)  # type: ignore[misc]
+            instruction = re.sub(r"\$(\w)", lambda found: operands[found[1]], template)
             if result == NONE and index == len(instructions) - 1:
                 self.out.do(instruction)
                 return Known(None)
-            last = self.out.let(instruction)
+            last = operands["_"] = operands[chr(ord("a") + index)] = self.out.let(instruction)
         return self.widen(last, result, result.passed)

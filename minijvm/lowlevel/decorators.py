@@ -45,7 +45,7 @@ def safepoint(function: F) -> F:
 def primitive(*instructions: str) -> Callable[[F], F]:
     """Translate a call to these LLVM instructions; the body gives the same meaning under CPython.
 
-    `$0`, `$1`, ... are the arguments, and `$_` is the result of the instruction before.
+    `$0`, `$1`, ... are the arguments; `$a`, `$b`, ... are the instructions' results, and `$_` is the latest.
     """
     return lambda function: _mark(function, primitive=instructions)
 

@@ -1,6 +1,6 @@
 """Single machine operations that Python has no operator for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from minijvm.lowlevel.decorators import primitive
 from minijvm.lowlevel.memory import Address
@@ -42,6 +42,28 @@ def unsigned_below(value: int, limit: int) -> bool:
 @primitive("and i64 $1, 63", "lshr i64 $0, $_")
 def logical_shift_right(bits: int, count: int) -> int:
     return (bits & WORD_MASK) >> count if count else bits
+
+
+@primitive("or i64 $0, 0")
+def unsigned(bits: int) -> int:
+    """The same 64 bits. To CPython a negative number has endless ones, and this cuts them off."""
+    return bits & WORD_MASK
+
+
+def ones_in(word: int) -> Iterator[int]:
+    """The positions of the bits that are set, lowest first."""
+    bits = unsigned(word)
+    while bits:
+        yield trailing_zeros(bits)
+        bits &= bits - 1
+
+
+def ones_from_highest(word: int) -> Iterator[int]:
+    bits = unsigned(word)
+    while bits:
+        position = 63 - leading_zeros(bits)
+        yield position
+        bits ^= 1 << position
 
 
 def address_of(function: Callable[..., object]) -> Address:

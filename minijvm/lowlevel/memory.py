@@ -162,6 +162,17 @@ class Address:
         flags = bytes(byte != 0xFF for byte in ctypes.string_at(self._bits, 64))
         return ctypes.c_int64(sum(flag << index for index, flag in enumerate(flags))).value
 
+    @primitive(
+        "load <32 x i32>, ptr $0, align 1",
+        "insertelement <32 x i32> poison, i32 $1, i32 0",
+        "shufflevector <32 x i32> $_, <32 x i32> poison, <32 x i32> zeroinitializer",
+        "icmp uge <32 x i32> $a, $_",
+        "bitcast <32 x i1> $_ to i32",
+    )
+    def which_of_32_u32s_reach(self, floor: u32) -> u32:
+        """Bit i is set if the i-th u32 is at least `floor`: a few vector comparisons."""
+        return sum(((self + 4 * index).load_u32() >= floor) << index for index in range(32))
+
     @primitive("getelementptr i8, ptr $0, i64 0")
     def as_text(self) -> str:
         """The text that starts here and ends at a zero byte."""

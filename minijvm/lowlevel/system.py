@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Annotated
 
 from minijvm.lowlevel.decorators import c_function
-from minijvm.lowlevel.memory import Address, Array, Struct, local
+from minijvm.lowlevel.memory import Address, Array, Atomic, Struct, local
 from minijvm.lowlevel.scalars import InPlace, i32
 
 PROT_NONE, PROT_READ, PROT_WRITE, PROT_EXEC = 0, 1, 2, 4
@@ -13,7 +13,7 @@ MAP_PRIVATE_ANONYMOUS = 0x22
 MAP_NORESERVE = 0x4000
 MAP_FIXED_NOREPLACE = 0x100000
 MAP_FAILED = Address(-1)
-MADV_DONTNEED, MADV_HUGEPAGE = 4, 14
+MADV_DONTNEED, MADV_HUGEPAGE, MADV_POPULATE_WRITE = 4, 14, 23
 CLOCK_REALTIME, CLOCK_MONOTONIC, CLOCK_PROCESS_CPUTIME_ID = 0, 1, 2
 
 
@@ -58,6 +58,12 @@ def nanoseconds(clock: int = CLOCK_MONOTONIC) -> int:
     return time.seconds * 1_000_000_000 + time.nanoseconds
 
 
+def start_thread(start: Address, argument: Address) -> bool:
+    """`start` is the `address_of` a function from Address to Address. False if the system refuses."""
+    thread = local(Atomic)
+    return pthread_create(thread.address, Address(0), start, argument) == 0
+
+
 @c_function
 def mmap(address: Address, size: int, protection: i32, flags: i32, file: i32, offset: int) -> Address:
     raise NotImplementedError
@@ -90,6 +96,11 @@ def realloc(memory: Address, size: int) -> Address:
 
 @c_function
 def free(memory: Address) -> None:
+    raise NotImplementedError
+
+
+@c_function
+def qsort(items: Address, count: int, size: int, compare: Address) -> None:
     raise NotImplementedError
 
 

@@ -1,0 +1,62 @@
+"""G1's pre-write barrier: Yuasa's snapshot at the beginning (SATB).
+
+Invariant: every object that was reachable when marking began gets marked. The program could hide one by
+copying a reference to where the marker has already been, and overwriting the original. So while marking
+runs, each reference that is overwritten goes to the marker.
+"""
+
+from minijvm.gc.g1.snapshot import marker
+from minijvm.gc.mutator import Mutator
+from minijvm.gc.objects import SLOT_BYTES, ObjectRef, load_slot
+from minijvm.gc.steps import step
+from minijvm.lowlevel import Address, entry, inline, slow_path, unlikely
+
+
+@inline
+def pre_write(mutator: Mutator, slot: Address) -> None:
+    step("marking?")
+    if unlikely(mutator.is_marking):
+        step("was null?")
+        previous = load_slot(slot)
+        if not previous.is_null():
+            pre_write_slow(mutator, previous)
+
+
+@slow_path
+def pre_write_slow(mutator: Mutator, previous: ObjectRef) -> None:
+    step("enqueue")
+    keep_alive(mutator, previous)
+
+
+@inline
+def pre_write_range(mutator: Mutator, start: Address, end: Address) -> None:
+    step("marking?")
+    if unlikely(mutator.is_marking):
+        step("enqueue")
+        keep_range_alive(mutator, start, end)
+
+
+@entry
+def keep_range_alive(mutator: Mutator, start: Address, end: Address) -> None:
+    for offset in range(0, end - start, SLOT_BYTES):
+        on_weak_read(mutator, load_slot(start + offset))
+
+
+@inline
+def on_weak_read(mutator: Mutator, referent: ObjectRef) -> None:
+    """`Reference.get` makes an object strongly reachable that the snapshot may hold only weakly."""
+    if unlikely(mutator.is_marking) and not referent.is_null():
+        keep_alive(mutator, referent)
+
+
+@inline
+def keep_alive(mutator: Mutator, target: ObjectRef) -> None:
+    if mutator.overwritten.is_full():
+        hand_over_overwritten(mutator)
+    mutator.overwritten.push(target.address)
+
+
+@entry
+@slow_path
+def hand_over_overwritten(mutator: Mutator) -> None:
+    marker.accept_from_program(mutator.overwritten)

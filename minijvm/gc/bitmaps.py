@@ -1,0 +1,156 @@
+"""Bitmaps beside the heap: which words are live, and which hold a reference."""
+
+from collections.abc import Iterator
+from typing import ClassVar
+
+from minijvm.gc.flags import flags
+from minijvm.gc.heap import reserve_with_huge_pages
+from minijvm.gc.objects import ARRAY_HEADER_BYTES, HEAP_START, SLOT_BYTES, Kind, ObjectRef, encode
+from minijvm.lowlevel import (
+    Address,
+    Array,
+    Struct,
+    inline,
+    logical_shift_right,
+    noinline,
+    ones_in,
+    static,
+    trailing_zeros,
+)
+
+
+class Bitmap(Struct):
+    """A bit for every `UNIT` bytes of the heap."""
+
+    UNIT: ClassVar[int] = 8
+    words: Array[int]  # Indexed as if the heap began at address 0.
+
+    def initialise(self) -> None:
+        memory = reserve_with_huge_pages(flags.MaxHeapSize // self.UNIT // 8)
+        self.words = Array[int](memory - HEAP_START // self.UNIT // 8)
+
+    @inline
+    def index_of(self, address: Address) -> int:
+        return int(address) // self.UNIT
+
+    @inline
+    def byte_for(self, address: Address) -> Address:
+        return self.words.address + self.index_of(address) // 8
+
+    @inline
+    def contains(self, address: Address) -> bool:
+        index = self.index_of(address)
+        return self.words[index // 64] >> index % 64 & 1 == 1
+
+    @inline
+    def add(self, address: Address) -> None:
+        index = self.index_of(address)
+        self.words[index // 64] |= 1 << index % 64
+
+    @inline
+    def add_range(self, start: Address, end: Address) -> None:
+        first, limit = self.index_of(start), self.index_of(end)
+        if limit - first < 64 - first % 64:  # A small object's bits lie in one word.
+            self.words[first // 64] |= (1 << limit - first) - 1 << first % 64
+        else:
+            self.fill(start, end, -1)
+
+    @inline
+    def remove_range(self, start: Address, end: Address) -> None:
+        self.fill(start, end, 0)
+
+    @noinline
+    def fill(self, start: Address, end: Address, bits: int) -> None:
+        first, limit = self.index_of(start), self.index_of(end)
+        while first < limit:
+            word, count = first // 64, min(limit - first, 64 - first % 64)
+            if count == 64:
+                count = (limit - first) // 64 * 64
+                (self.words.address + word * 8).fill(count // 8, bits)
+            else:
+                mask = (1 << count) - 1 << first % 64
+                self.words[word] = self.words[word] & ~mask | bits & mask
+            first += count
+
+    @inline
+    def next_in(self, start: Address, end: Address) -> Address:
+        """The first address from `start` whose bit is set, or else `end`."""
+        return self.next_unlike(0, start, end)
+
+    @inline
+    def next_not_in(self, start: Address, end: Address) -> Address:
+        return self.next_unlike(-1, start, end)
+
+    @inline
+    def next_unlike(self, bits: int, start: Address, end: Address) -> Address:
+        index = self.index_of(start)
+        while index < self.index_of(end):
+            unlike = logical_shift_right(self.words[index // 64] ^ bits, index % 64)
+            if unlike:
+                return min(Address((index + trailing_zeros(unlike)) * self.UNIT), end)
+            index += 64 - index % 64
+        return end
+
+
+class MarkBitmap(Bitmap):
+    """Marking sets the bit of every word of a live object. All is clear while no marking is under way."""
+
+    def objects_between(self, start: Address, end: Address) -> Iterator[ObjectRef]:
+        """The loop's body may move the object."""
+        address = self.next_in(start, end)
+        while address < end:
+            live = ObjectRef.at(address)
+            after = address + live.size()
+            yield live
+            address = self.next_in(after, end)
+
+
+STRIP_BYTES = 32 * SLOT_BYTES  # The smallest card, and what one vector comparison covers.
+
+
+class SlotMap(Bitmap):
+    """Invariant: a bit is set exactly where an object in the old generation has a slot.
+
+    HotSpot finds the object that covers a card's start, and walks on from there through each header.
+    With this map a card is scanned without reading any header, or any memory that holds no reference.
+    """
+
+    UNIT: ClassVar[int] = SLOT_BYTES
+
+    @inline
+    def add_slots_of(self, holder: ObjectRef) -> None:
+        descriptor = holder.descriptor
+        if descriptor.is_plain_instance():
+            word, shift = self.index_of(holder.address) // 64, self.index_of(holder.address) % 64
+            self.words[word] |= descriptor.reference_map << shift
+            spilt = logical_shift_right(logical_shift_right(descriptor.reference_map, 1), 63 - shift)
+            if spilt:  # Otherwise the next word may be another worker's.
+                self.words[word + 1] |= spilt
+        elif descriptor.kind != Kind.PRIMITIVE_ARRAY:
+            self.add_slots_of_other(holder)
+
+    @noinline
+    def add_slots_of_other(self, holder: ObjectRef) -> None:
+        if holder.descriptor.kind == Kind.REFERENCE_ARRAY:
+            first = holder.address + ARRAY_HEADER_BYTES
+            self.add_range(first, first + holder.length * SLOT_BYTES)
+        else:
+            for slot in holder.slots():
+                self.add(slot)
+
+    @inline
+    def slots_in_strip(self, strip: Address) -> int:
+        return self.byte_for(strip).load_u32()
+
+    def slots_referring_above(self, floor: Address, start: Address, size: int) -> Iterator[Address]:
+        """The slots, in whole strips from `start`, whose targets lie at `floor` or higher."""
+        for offset in range(0, size, STRIP_BYTES):
+            strip = start + offset
+            slots = self.slots_in_strip(strip)
+            if slots:
+                for index in ones_in(slots & strip.which_of_32_u32s_reach(encode(ObjectRef.at(floor)))):
+                    yield strip + index * SLOT_BYTES
+
+
+marks = static(MarkBitmap)
+slot_map = static(SlotMap)

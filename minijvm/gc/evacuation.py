@@ -1,0 +1,210 @@
+"""Evacuation: tracing that copies what it reaches out of the *collection set*, which is then free.
+
+The original's header is replaced by the address of the copy, so that every other reference finds the same
+one. An object with nowhere to go is *stuck*: it stays where it is, and its area cannot be freed.
+"""
+
+from typing import ClassVar
+
+from minijvm.gc.ageing import AgeTable
+from minijvm.gc.areas import Area, Buffer
+from minijvm.gc.bitmaps import marks, slot_map
+from minijvm.gc.cards import card_for
+from minijvm.gc.flags import KB
+from minijvm.gc.objects import AGE_SHIFT, MAX_AGE, Descriptor, Kind, ObjectRef, load_slot, store_slot
+from minijvm.gc.stack import Stack
+from minijvm.gc.tracing import shade_slots_of
+from minijvm.gc.workers import Worker, gang
+from minijvm.lowlevel import Address, Embedded, Struct, inline, noinline, slow_path, unlikely
+
+# The header's two lowest bits.
+FORWARDED = 1  # The rest of the header is the copy's address,
+STUCK = 2  # unless this is set too: then the rest is as it was.
+
+BUFFER_BYTES = 32 * KB
+BUFFER_ALIGNMENT = 64 * slot_map.UNIT  # No two workers share a word of the slot map.
+NO_ROOM = Address(0)
+
+
+class CopyBuffer(Struct):
+    top: Address
+    end: Address
+
+
+class Evacuator(Worker):
+    """One worker. Each collector says what is collected, where copies go, and what must be remembered."""
+
+    IS_PARALLEL: ClassVar[bool] = True
+
+    survivor_buffer: Embedded[CopyBuffer]
+    old_buffer: Embedded[CopyBuffer]
+    tenuring_threshold: int
+
+    heap_roots: Embedded[Stack]  # Slots found on cards, and not yet visited.
+    stuck: Embedded[Stack]
+    cards_to_redirty: Embedded[Stack]
+    last_card: Address
+
+    ages: Embedded[AgeTable]
+    promoted_bytes: int
+    scanned_cards: int
+    found_roots: int
+    scan_ns: int
+    copy_ns: int
+
+    def is_young(self, original: ObjectRef) -> bool:
+        """Of an object in the collection set."""
+        raise NotImplementedError
+
+    def floor(self) -> Address:
+        """No object below this address is wanted, and no reference to one needs remembering."""
+        raise NotImplementedError
+
+    def is_in_dead_object(self, slot: Address) -> bool:
+        """Whether a slot on a card is known to be garbage, and may refer to freed memory."""
+        return False
+
+    def refill(self, buffer: Buffer, size: int, is_old: bool) -> bool:
+        """Only one worker at a time calls this."""
+        raise NotImplementedError
+
+    def retire(self, buffer: Buffer, is_old: bool) -> None:
+        raise NotImplementedError
+
+    def thread_start(self) -> Address:
+        """A C function that passes a worker of this class to `help_with_pauses`."""
+        raise NotImplementedError
+
+    def prepare(self, tenuring_threshold: int) -> None:
+        self.tenuring_threshold, self.weakest_traced, self.last_card = tenuring_threshold, Kind.SOFT, NO_ROOM
+        self.promoted_bytes = self.scanned_cards = self.found_roots = 0
+        self.scan_ns = self.copy_ns = 0
+        self.ages.clear()
+
+    @inline
+    def is_white(self, target: ObjectRef) -> bool:
+        return self.wants(target) and not target.mark & FORWARDED
+
+    @inline
+    def reach(self, target: ObjectRef) -> ObjectRef:
+        return evacuate(self, target)
+
+    @inline
+    def visit(self, slot: Address) -> None:
+        target = load_slot(slot)
+        if self.wants(target):
+            target = evacuate(self, target)
+            store_slot(slot, target)
+        self.remember(slot, target)
+
+    @inline
+    def redirty_later(self, slot: Address) -> None:
+        """Not now, because another worker may be about to clean that card."""
+        card = card_for(slot).address
+        if card != self.last_card:
+            self.last_card = card
+            self.cards_to_redirty.push(card)
+
+
+@inline
+def evacuate(worker: Evacuator, original: ObjectRef) -> ObjectRef:
+    """Where the object lives from now on. The first reference to reach it has it copied."""
+    header = original.address.load_word_acquire()
+    return forwardee(original, header) if header & FORWARDED else copy(worker, original, header)
+
+
+@inline
+def forwardee(original: ObjectRef, header: int) -> ObjectRef:
+    return original if header & STUCK else ObjectRef.at(Address(header - FORWARDED))
+
+
+@noinline
+def copy(worker: Evacuator, original: ObjectRef, header: int) -> ObjectRef:
+    """The header is read once, by the caller: another worker may forward the object at any moment."""
+    descriptor, age = Descriptor.at(Address(header >> 32)), header >> AGE_SHIFT & MAX_AGE
+    size = descriptor.size_for(original.length) if descriptor.is_array() else descriptor.base_bytes
+    is_promoted = age >= worker.tenuring_threshold or not worker.is_young(original)
+    if not is_promoted and not has_room(worker, worker.survivor_buffer, size, False):
+        is_promoted = True  # Survivor overflow.
+    if is_promoted and not has_room(worker, worker.old_buffer, size, True):
+        return leave_stuck(worker, original, header)
+
+    buffer = worker.old_buffer if is_promoted else worker.survivor_buffer
+    new = ObjectRef.at(buffer.top)
+    if not forward(worker, original, header, int(new.address) | FORWARDED):
+        return forwardee(original, original.address.load_word_acquire())
+    buffer.top += size
+    copy_words(new.address, original.address, size)
+    if is_promoted:
+        new.address.store_word(header)
+        worker.promoted_bytes += size
+        slot_map.add_slots_of(new)
+    else:
+        new.address.store_word(header + (1 << AGE_SHIFT))
+        worker.ages.bytes[age + 1] += size
+    shade_slots_of(worker, new)
+    return new
+
+
+@inline
+def forward(worker: Evacuator, original: ObjectRef, header: int, new_header: int) -> bool:
+    """False if another worker got there first."""
+    if worker.IS_PARALLEL and gang.size > 1:
+        return original.address.compare_and_swap_word(header, new_header) == header
+    original.address.store_word(new_header)
+    return True
+
+
+@inline
+def has_room(worker: Evacuator, buffer: CopyBuffer, size: int, is_old: bool) -> bool:
+    return not unlikely(size > buffer.end - buffer.top) or refill(worker, buffer, size, is_old)
+
+
+@slow_path
+def refill(worker: Evacuator, buffer: CopyBuffer, size: int, is_old: bool) -> bool:
+    gang.mutex.lock()
+    is_refilled = worker.refill(buffer, size, is_old)
+    gang.mutex.unlock()
+    if not is_refilled and not is_old and size <= BUFFER_ALIGNMENT:
+        worker.tenuring_threshold = 0  # Survivor space is full, so stop asking.
+    return is_refilled
+
+
+def refill_from(area: Area, buffer: Buffer, size: int) -> bool:
+    return area.refill(buffer, size, min(BUFFER_BYTES, area.capacity() // 16), BUFFER_ALIGNMENT)
+
+
+@inline
+def copy_words(to: Address, source: Address, size: int) -> None:
+    """Two overlapping moves of a fixed size cover a small object without a call."""
+    if size > 128:
+        to.copy_from(source, size)
+        return
+    for half in (64, 32, 16, 8):  # An object of 8 bytes is only its header, which the caller writes.
+        if size > half:
+            to.copy_from(source, half)
+            (to + size - half).copy_from(source + size - half, half)
+            return
+
+
+@slow_path
+def leave_stuck(worker: Evacuator, original: ObjectRef, header: int) -> ObjectRef:
+    if not forward(worker, original, header, header | FORWARDED | STUCK):
+        return forwardee(original, original.address.load_word_acquire())
+    worker.stuck.push(original.address)
+    shade_slots_of(worker, original)
+    return original
+
+
+def mark_stuck_objects(leader: Evacuator) -> None:
+    """Give them back their headers. The marks are for `keep_only_stuck_objects`."""
+    while not leader.stuck.is_empty():
+        stuck = ObjectRef.at(leader.stuck.pop())
+        stuck.mark &= ~(FORWARDED | STUCK)
+        marks.add_range(stuck.address, stuck.address + stuck.size())
+
+
+def keep_only_stuck_objects(area: Area) -> None:
+    """The rest of the area is garbage, or the husks of objects that were copied."""
+    area.scrub(area.bottom, area.top, area.used())
+    marks.remove_range(area.bottom, area.top)

@@ -1,0 +1,46 @@
+"""What the verifier found, kept for the host to put into words."""
+
+from enum import IntEnum
+
+from minijvm.gc.objects import ObjectRef
+from minijvm.gc.plan import Space
+from minijvm.lowlevel import Address, Struct, static
+
+
+class FaultKind(IntEnum):
+    NONE = 0
+    CLEAN_CARD = 1  # No card or remembered set covers the slot: the post-write barrier is missing.
+    CARD_NOT_QUEUED = 2  # g1: the card is dirty, but in no queue.
+    NOT_MARKED = 3  # Marking missed the target: the pre-write barrier is missing.
+    NOT_AN_OBJECT = 4  # The reference leads to freed memory, or into the middle of an object.
+    BAD_HEADER = 5  # What lies at `holder` is no object.
+    WRONG_SLOT_MAP = 6  # The slot map and the holder's class disagree on whether this is a slot.
+
+
+class Moment(IntEnum):
+    BEFORE = 0
+    DURING = 1  # Remark checks the marking before it frees anything.
+    AFTER = 2
+
+
+class Fault(Struct):
+    kind: FaultKind
+    collection: int  # The pause's id.
+    title: str  # The pause's.
+    moment: Moment
+    holder: ObjectRef  # Null if the reference is a root.
+    holder_space: Space
+    slot: Address  # Or the root.
+    card: Address  # The slot's entry in the card table. Null for a root.
+    card_value: int
+    target: ObjectRef
+    target_space: Space
+    site: int  # The store that wrote the slot; for NOT_MARKED, the one that hid the target. 0 if unknown.
+
+
+fault = static(Fault)
+
+
+def recorded_fault() -> Fault | None:
+    """For the host, after a run that ended with status 70. The heap is as the verifier saw it."""
+    return None if fault.kind == FaultKind.NONE else fault

@@ -1,0 +1,319 @@
+"""G1 as a whole: where objects are allocated, and which pause comes when.
+
+Young pauses follow each other until the old regions pass a threshold. A marking cycle then runs beside the
+program, and the mixed pauses after it also evacuate the old regions that hold the most garbage.
+"""
+
+from collections.abc import Iterator
+from typing import ClassVar
+
+from minijvm.gc import vm
+from minijvm.gc.ageing import tenuring_threshold
+from minijvm.gc.areas import Area
+from minijvm.gc.bitmaps import slot_map
+from minijvm.gc.build import BUILD
+from minijvm.gc.cards import same_region
+from minijvm.gc.faults import FaultKind, Moment
+from minijvm.gc.flags import flags
+from minijvm.gc.g1 import logs, policy_logs
+from minijvm.gc.g1.background import SLICE_BYTES, turnstile
+from minijvm.gc.g1.cycle import Step, cycle
+from minijvm.gc.g1.full import compact_regions
+from minijvm.gc.g1.policy import plan_mixed_pause, policy
+from minijvm.gc.g1.refinement import Refinement
+from minijvm.gc.g1.regions import RegionKind, Role, region_bytes, region_of, regions, regions_for, regions_in
+from minijvm.gc.g1.snapshot import marker
+from minijvm.gc.g1.young import G1Evacuator, evacuate_regions, young_pause
+from minijvm.gc.generational import Effort, GenerationalCollector, tlab_bytes
+from minijvm.gc.heap import HEAP_BOTTOM, heap_end
+from minijvm.gc.mutator import Mutator
+from minijvm.gc.objects import Descriptor, Kind, ObjectRef
+from minijvm.gc.pauses import Pause, PauseKind, history
+from minijvm.gc.plan import Request, Space
+from minijvm.gc.scavenge import scavenge
+from minijvm.gc.verifier import verify
+from minijvm.gc.workers import gang
+from minijvm.lowlevel import Address, inline, noinline, safepoint, size_of
+
+
+class G1Collector(GenerationalCollector):
+    NAME: ClassVar[str] = "G1"
+    refinement: ClassVar[Refinement]
+
+    is_cycle_wanted: bool
+    is_mixing: bool  # The pause that prepares for the mixed ones is past.
+
+    def lay_out_heap(self) -> None:
+        regions.lay_out()
+        policy.initialise()
+        gang.initialise(size_of(G1Evacuator))
+        self.refinement.initialise()
+
+    # Threads.
+
+    def attach(self, mutator: Mutator) -> None:
+        mutator.is_marking = cycle.is_marking()
+        mutator.overwritten.open(flags.G1SATBBufferSize)
+        self.refinement.attach(mutator)
+
+    def flush(self, mutator: Mutator) -> None:
+        regions.current_eden.retire(mutator)
+        marker.accept(mutator.overwritten)
+        self.refinement.flush(mutator)
+
+    def detach(self, mutator: Mutator) -> None:
+        GenerationalCollector.detach(self, mutator)
+        mutator.overwritten.close()
+        self.refinement.detach(mutator)
+
+    def on_handshake(self, mutator: Mutator) -> None:
+        self.refinement.flush(mutator)
+
+    @safepoint
+    def stop(self, mutator: Mutator) -> None:
+        vm.stop_the_world(mutator)
+        turnstile.enter()
+
+    def resume(self) -> None:
+        turnstile.leave()
+        vm.resume_the_world()
+
+    @safepoint
+    def poll(self, mutator: Mutator, size: int) -> None:
+        self.refinement.poll(max(size, tlab_bytes()))
+        cycle.nudge(max(size, tlab_bytes()))
+        self.run_pause_of_cycle(mutator)
+        if self.belongs_in_old(size) and self.should_start_cycle(size):
+            self.stop(mutator)
+            self.is_cycle_wanted = self.can_start_cycle()
+            if self.is_cycle_wanted:
+                self.collect_young("G1 Humongous Allocation")
+            self.resume()
+
+    # Allocation.
+
+    def refill_from_eden(self, mutator: Mutator, size: int, preferred: int) -> bool:
+        if regions.current_eden.refill(mutator, size, preferred):
+            return True
+        if regions.counts[RegionKind.EDEN] >= policy.eden_target or not regions.counts[RegionKind.FREE]:
+            return False
+        regions.current_eden = regions.take(RegionKind.EDEN)
+        if regions.counts[RegionKind.EDEN] == policy.eden_target and not history.pauses.is_empty():
+            regions.touch_ahead(policy.survived.generously(), policy.promoted.generously())
+        return regions.current_eden.refill(mutator, size, preferred)
+
+    def belongs_in_old(self, size: int) -> bool:
+        return size > region_bytes() // 2
+
+    def allocate_old(self, descriptor: Descriptor, length: int) -> ObjectRef:
+        size, region = descriptor.size_for(length), regions.no_region
+        self.mutex.lock()
+        if regions.count - regions.counts[RegionKind.FREE] + regions_for(size) <= policy.capacity:
+            region = regions.take_humongous(size)
+        self.mutex.unlock()
+        if region == regions.no_region:
+            return ObjectRef.null()
+        region.bottom.fill(size, 0)
+        new = ObjectRef.format(region.bottom, descriptor, length)
+        if descriptor.kind == Kind.PRIMITIVE_ARRAY:
+            region.set_role(Role.TRACKED)  # For eager reclaim.
+        else:
+            slot_map.add_slots_of(new)
+            region.is_unscanned = True
+        return new
+
+    def make_room(self, effort: Effort, size: int) -> Effort:
+        if effort == Effort.YOUNG:
+            self.collect_young(
+                "G1 Humongous Allocation" if self.belongs_in_old(size) else "G1 Evacuation Pause"
+            )
+        else:
+            self.collect_full("G1 Compaction Pause", effort == Effort.CLEAR_SOFT_REFERENCES)
+        if self.belongs_in_old(size):
+            policy.grow_to(regions.old_count() + policy.young_target + regions_for(size))
+            policy.grow_to(regions.count - regions.counts[RegionKind.FREE] + regions_for(size))
+        return effort
+
+    # Young and mixed pauses.
+
+    @noinline
+    def collect_young(self, cause: str) -> None:
+        has_candidates = cycle.step == Step.IDLE and not policy.candidates.is_empty()
+        starts_cycle, is_mixed = self.is_cycle_wanted, has_candidates and self.is_mixing
+        title = "Pause Young (Normal)"
+        if starts_cycle:
+            title = "Pause Young (Concurrent Start)"
+        elif has_candidates:
+            title = "Pause Young (Mixed)" if is_mixed else "Pause Young (Prepare Mixed)"
+        pause = self.begin_pause(
+            history.take_id(), PauseKind.MIXED if is_mixed else PauseKind.YOUNG, title, cause
+        )
+
+        cycle.finish_root_regions()
+        young_regions = regions.young.length
+        if is_mixed:
+            plan_mixed_pause(pause.id, young_pause.collection_set)
+        evacuate_regions(self.refinement, pause, self.tenuring_threshold)
+        if starts_cycle:
+            cycle.take_snapshot()
+
+        self.is_mixing = has_candidates and not policy.candidates.is_empty()
+        policy.learn_from(pause, young_regions, young_pause.evacuate_ns)
+        policy.size_eden()
+        self.tenuring_threshold = tenuring_threshold(scavenge.ages, policy.survivor_target() * region_bytes())
+        self.is_cycle_wanted = self.should_start_cycle(0)
+        self.end_pause(pause)
+        if starts_cycle:
+            cycle.announce()
+
+    # The marking cycle.
+
+    def can_start_cycle(self) -> bool:
+        return cycle.step == Step.IDLE and policy.candidates.is_empty()
+
+    def should_start_cycle(self, requested_bytes: int) -> bool:
+        should = self.can_start_cycle() and policy.is_over_threshold(requested_bytes)
+        if should:
+            policy_logs.log_cycle_request(policy.marking_threshold(), policy.capacity, requested_bytes)
+        return should
+
+    @safepoint
+    @noinline
+    def run_pause_of_cycle(self, mutator: Mutator) -> None:
+        if cycle.step in (Step.AWAIT_REMARK, Step.AWAIT_CLEANUP):
+            self.stop(mutator)  # Another thread may get there first.
+            if cycle.step == Step.AWAIT_REMARK:
+                self.remark()
+            elif cycle.step == Step.AWAIT_CLEANUP:
+                self.clean_up()
+            self.resume()
+
+    def remark(self) -> None:
+        pause = self.begin_pause(cycle.id, PauseKind.REMARK, "Pause Remark", "")
+        cycle.finish_marking()
+        if BUILD.verify:
+            verify(self, pause, Moment.DURING)
+        cycle.sort_out_regions()
+        self.end_pause(pause)
+        cycle.next_step()
+
+    def clean_up(self) -> None:
+        pause = self.begin_pause(cycle.id, PauseKind.CLEANUP, "Pause Cleanup", "")
+        cycle.clean_up()
+        self.end_pause(pause)
+        cycle.next_step()
+
+    @safepoint
+    def collect(self, mutator: Mutator, request: Request) -> None:
+        if request == Request.CONCURRENT_CYCLE and cycle.step == Step.IDLE:
+            self.start_cycle(mutator, "WhiteBox Initiated Run to Breakpoint")
+        elif request == Request.CONCURRENT_CYCLE:
+            self.finish_cycle(mutator)
+        elif (
+            request == Request.SYSTEM_GC and flags.ExplicitGCInvokesConcurrent and not flags.DisableExplicitGC
+        ):
+            self.finish_cycle(mutator)
+            self.start_cycle(mutator, "System.gc()")
+            self.finish_cycle(mutator)
+        else:
+            GenerationalCollector.collect(self, mutator, request)
+
+    @safepoint
+    @noinline
+    def start_cycle(self, mutator: Mutator, cause: str) -> None:
+        self.stop(mutator)
+        if cycle.step == Step.IDLE:
+            self.abandon_candidates()
+            self.is_cycle_wanted = True
+            self.collect_young(cause)
+        self.resume()
+
+    @safepoint
+    @noinline
+    def finish_cycle(self, mutator: Mutator) -> None:
+        id = cycle.id
+        while cycle.step != Step.IDLE and cycle.id == id:
+            vm.begin_blocking(mutator)
+            while cycle.take_turn(SLICE_BYTES):
+                pass
+            vm.end_blocking(mutator)
+            self.run_pause_of_cycle(mutator)
+
+    def abandon_candidates(self) -> None:
+        for region in regions_in(policy.candidates):
+            region.stop_tracking()
+        policy.candidates.clear()
+        self.is_mixing = False
+
+    # The full collection.
+
+    @noinline
+    def collect_full(self, cause: str, clears_soft: bool = False) -> None:
+        pause = self.begin_pause(history.take_id(), PauseKind.FULL, "Pause Full", cause)
+        cycle.abort()
+        self.abandon_candidates()
+        self.refinement.forget_all()
+        compact_regions(pause, clears_soft)
+        policy.grow_for_live(regions.old_bytes)
+        policy.size_eden()
+        self.is_cycle_wanted = self.should_start_cycle(0)
+        self.end_pause(pause)
+
+    # Questions about the heap.
+
+    def areas(self) -> Iterator[Area]:
+        yield from regions.in_use()
+
+    def card_table(self) -> Address:
+        return self.refinement.card_table()
+
+    def used_bytes(self) -> int:
+        self.mutex.lock()
+        used = regions.old_bytes
+        for region in regions_in(regions.young):
+            used += region.used()
+        self.mutex.unlock()
+        return used
+
+    def capacity_bytes(self) -> int:
+        return max(policy.capacity, regions.count - regions.counts[RegionKind.FREE]) * region_bytes()
+
+    def max_bytes(self) -> int:
+        return flags.MaxHeapSize
+
+    def space_of(self, address: Address) -> Space:
+        if not HEAP_BOTTOM <= address < heap_end():
+            return Space.OUTSIDE
+        return SPACES[region_of(address).kind]
+
+    @inline
+    def is_known_dead(self, found: ObjectRef) -> bool:
+        return marker.is_condemned(found.address)
+
+    def prepare_to_verify(self) -> None:
+        self.refinement.prepare_to_verify()
+
+    @inline
+    def check_remembered(self, holder: ObjectRef, slot: Address, target: ObjectRef) -> FaultKind:
+        region = region_of(target.address)
+        is_incomplete = region.kind == RegionKind.OLD and marker.has_condemned
+        if region.role == Role.UNTRACKED or is_incomplete or same_region(slot, target):
+            return FaultKind.NONE
+        remembered_set = region.remembered_set if region.is_old() else regions.young_remembered_set
+        if region_of(holder.address).is_unscanned or remembered_set.contains(slot):
+            return FaultKind.NONE
+        return self.refinement.check_card(slot)
+
+    def log_pause_start(self, pause: Pause) -> None:
+        logs.counts_before.measure()
+
+    def log_pause_end(self, pause: Pause) -> None:
+        logs.log_pause_end(pause, self.refinement, self.tenuring_threshold)
+
+    def at_exit(self) -> None:
+        turnstile.enter()  # For good, so that the background threads stand still.
+        logs.log_heap(self.used_bytes(), self.capacity_bytes())
+        logs.log_remembered_sets(self.refinement)
+
+
+SPACES = (Space.OUTSIDE, Space.EDEN, Space.SURVIVOR, Space.OLD, Space.HUMONGOUS, Space.HUMONGOUS)

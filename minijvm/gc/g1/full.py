@@ -1,0 +1,63 @@
+"""G1's last resort: compact the whole heap into its lowest regions, which all become old."""
+
+from collections.abc import Iterator
+
+from minijvm.gc.areas import Area
+from minijvm.gc.compaction import mark_and_compact
+from minijvm.gc.g1.regions import Region, RegionKind, regions, regions_for
+from minijvm.gc.pauses import Pause
+from minijvm.lowlevel import Address, Struct, inline, local
+
+
+class Compaction(Struct):
+    filled: int  # How many regions, from the bottom.
+    filling: Region
+
+    def areas(self) -> Iterator[Area]:
+        yield from regions.in_use()
+
+    def place(self, source: Area, size: int) -> Address:
+        if Region.at(source.address).kind == RegionKind.HUMONGOUS:
+            region, self.filling = self.next_region(RegionKind.HUMONGOUS), regions.no_region
+            for _ in range(1, regions_for(size)):
+                self.next_region(RegionKind.HUMONGOUS_TAIL)
+        else:
+            if size > self.filling.end - self.filling.new_top:
+                self.filling = self.next_region(RegionKind.OLD)
+            region = self.filling
+        region.new_top += size
+        return region.new_top - size
+
+    def next_region(self, kind: RegionKind) -> Region:
+        region = regions.at_number(self.filled)
+        region.new_kind, region.new_top = kind, region.bottom
+        self.filled += 1
+        return region
+
+    @inline
+    def is_old(self, address: Address) -> bool:
+        return True
+
+
+def compact_regions(pause: Pause, clears_soft: bool) -> None:
+    compaction = local(Compaction)
+    compaction.filling = regions.no_region
+    mark_and_compact(compaction, pause, clears_soft)
+
+    regions.young.clear()
+    regions.young_remembered_set.clear()
+    regions.humongous.clear()
+    regions.old_bytes, regions.current_old = 0, compaction.filling
+    regions.current_eden = regions.current_survivor = regions.no_region
+    for number in range(regions.count):
+        region = regions.table[number]
+        if number < compaction.filled:
+            region.top = region.new_top
+            region.become(region.new_kind)
+            regions.old_bytes += region.used()
+            if region.kind == RegionKind.HUMONGOUS:
+                regions.humongous.push(region.address)
+        elif region.kind != RegionKind.FREE:
+            region.top = region.end
+            region.cut_back_to(region.bottom)
+            region.become(RegionKind.FREE)

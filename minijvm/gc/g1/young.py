@@ -1,0 +1,230 @@
+"""A young or mixed pause: evacuate all the young regions, and perhaps some old ones.
+
+The old slots that refer into them lie on cards that are in their remembered sets, or are still dirty.
+A humongous array of primitives is freed too, if the pause meets no reference to it.
+"""
+
+from minijvm.gc.areas import Buffer
+from minijvm.gc.bitmaps import slot_map
+from minijvm.gc.cards import CLEAN, Card, card_for, cards_covering, same_region
+from minijvm.gc.evacuation import Evacuator, keep_only_stuck_objects, mark_stuck_objects, refill_from
+from minijvm.gc.g1.policy import policy
+from minijvm.gc.g1.policy_logs import log_humongous
+from minijvm.gc.g1.refinement import Refinement, claim, is_worth_scanning
+from minijvm.gc.g1.regions import Region, RegionKind, Role, region_of, regions, regions_in, role_of
+from minijvm.gc.g1.remembered_set import RememberedSet
+from minijvm.gc.g1.snapshot import marker
+from minijvm.gc.heap import heap_end
+from minijvm.gc.objects import ObjectRef, load_slot
+from minijvm.gc.pauses import Pause, Stopwatch
+from minijvm.gc.references import all_roots
+from minijvm.gc.scavenge import evacuate_collection_set, help_with_pauses
+from minijvm.gc.stack import Stack
+from minijvm.gc.workers import gang
+from minijvm.lowlevel import Address, Embedded, Struct, address_of, inline, local, noinline, static, unlikely
+
+MOST_CARDS_FOR_EAGER_RECLAIM = 32  # An array with more referrers is unlikely to be dead.
+
+
+class YoungPause(Struct):
+    collection_set: Embedded[Stack]
+    floor: Address  # The bottom of the lowest region that is collected or tracked.
+
+    merged_cards: int
+    reclaimed_humongous: int
+    prepare_ns: int
+    merge_ns: int
+    evacuate_ns: int
+    finish_ns: int
+
+
+young_pause = static(YoungPause)
+
+
+class G1Evacuator(Evacuator):
+    slots_to_tracked: Embedded[Stack]
+
+    @inline
+    def wants(self, target: ObjectRef) -> bool:
+        return role_of(target.address) >= Role.COLLECTED_OLD
+
+    @inline
+    def is_young(self, original: ObjectRef) -> bool:
+        return role_of(original.address) == Role.COLLECTED_YOUNG
+
+    @inline
+    def remember(self, slot: Address, target: ObjectRef) -> None:
+        role = role_of(target.address)
+        if unlikely(role == Role.TRACKED):
+            self.remember_tracked(slot, target)
+        elif role == Role.YOUNG and role_of(slot) < Role.YOUNG:
+            self.redirty_later(slot)
+
+    @noinline
+    def remember_tracked(self, slot: Address, target: ObjectRef) -> None:
+        if not region_of(target.address).is_reached:
+            region_of(target.address).is_reached = True
+        if role_of(slot) < Role.YOUNG and not same_region(slot, target):
+            self.slots_to_tracked.push(slot)
+
+    @inline
+    def is_in_dead_object(self, slot: Address) -> bool:
+        return marker.is_condemned(slot)
+
+    def floor(self) -> Address:
+        return young_pause.floor
+
+    def refill(self, buffer: Buffer, size: int, is_old: bool) -> bool:
+        region = regions.current_old if is_old else regions.current_survivor
+        before = region.used()
+        if not refill_from(region, buffer, size):
+            if not is_old and regions.young.length >= policy.survivor_target():
+                return False
+            region, before = regions.take(RegionKind.OLD if is_old else RegionKind.SURVIVOR), 0
+            if not refill_from(region, buffer, size):
+                return False
+        if is_old:
+            regions.current_old = region
+            regions.old_bytes += region.used() - before
+        else:
+            regions.current_survivor = region
+        return True
+
+    def retire(self, buffer: Buffer, is_old: bool) -> None:
+        region = regions.current_old if is_old else regions.current_survivor
+        before = region.used()
+        region.retire(buffer)
+        if is_old:
+            regions.old_bytes += region.used() - before
+
+    def thread_start(self) -> Address:
+        return address_of(run_helper)
+
+
+def run_helper(helper: Address) -> Address:
+    help_with_pauses(G1Evacuator.at(helper))
+    return helper
+
+
+@noinline
+def evacuate_regions(refinement: Refinement, pause: Pause, tenuring_threshold: int) -> None:
+    """The old regions to collect, if any, are in the collection set already."""
+    leader, clock = G1Evacuator.at(gang.member(0)), local(Stopwatch)
+    clock.start()
+    prepare_collection_set()
+    young_pause.prepare_ns = clock.lap()
+
+    merge_heap_roots(refinement)
+    young_pause.merge_ns = clock.lap()
+
+    evacuate_collection_set(leader, pause, tenuring_threshold)
+    young_pause.evacuate_ns = clock.lap()
+
+    free_collection_set(leader)
+    record_remembered_slots(leader, refinement, pause)
+    reclaim_humongous(pause)
+    young_pause.finish_ns = clock.lap()
+
+
+def prepare_collection_set() -> None:
+    regions.young.move_all_to(young_pause.collection_set)
+    regions.current_eden = regions.current_survivor = regions.no_region
+    floor = heap_end()
+    for region in regions_in(young_pause.collection_set):
+        region.set_role(Role.COLLECTED_OLD if region.is_old() else Role.COLLECTED_YOUNG)
+        floor = min(floor, region.bottom)
+    for region in regions_in(policy.candidates):
+        floor = min(floor, region.bottom)
+    for region in regions_in(regions.humongous):
+        if region.remembered_set.card_count > MOST_CARDS_FOR_EAGER_RECLAIM:
+            region.stop_tracking()
+        if region.role == Role.TRACKED:
+            region.is_reached = False
+            floor = min(floor, region.bottom)
+    young_pause.floor = floor
+
+
+def merge_heap_roots(refinement: Refinement) -> None:
+    """Make one list of the cards to scan. The card table keeps duplicates out of it."""
+    table, young_pause.merged_cards = refinement.card_table(), 0
+    refinement.claim_dirty_cards()
+    merge(regions.young_remembered_set, table)
+    for region in regions_in(young_pause.collection_set):
+        merge(region.remembered_set, table)
+    for region in regions_in(regions.humongous):
+        merge(region.remembered_set, table)
+        if region.is_unscanned:
+            region.is_unscanned = False
+            for card in cards_covering(region.bottom, region.top, table):
+                claim(card)
+
+
+@inline
+def merge(remembered_set: RememberedSet, table: Address) -> None:
+    if remembered_set.card_count:
+        claim_and_clear(remembered_set, table)
+
+
+@noinline
+def claim_and_clear(remembered_set: RememberedSet, table: Address) -> None:
+    """The scan will remember again what still matters."""
+    for card in remembered_set.cards():
+        if is_worth_scanning(card):
+            young_pause.merged_cards += 1
+            claim(card_for(card.start, table))
+    remembered_set.clear()
+
+
+def free_collection_set(leader: G1Evacuator) -> None:
+    for address in leader.stuck.contents():
+        region_of(address).has_stuck_objects = True
+    mark_stuck_objects(leader)
+    for region in regions_in(young_pause.collection_set):
+        if region.has_stuck_objects:
+            keep_as_old(leader, region)
+        else:
+            regions.free(region)
+    young_pause.collection_set.clear()
+
+
+@noinline
+def keep_as_old(leader: G1Evacuator, region: Region) -> None:
+    """Evacuation failure. The objects are promoted where they stand, and their references remembered."""
+    if not region.is_old():
+        regions.old_bytes += region.used()
+    keep_only_stuck_objects(region)
+    region.become(RegionKind.OLD)
+    region.has_stuck_objects = False
+    for stuck in region.objects():
+        slot_map.add_slots_of(stuck)
+        for slot in stuck.slots():
+            leader.remember(slot, load_slot(slot))
+
+
+def record_remembered_slots(leader: G1Evacuator, refinement: Refinement, pause: Pause) -> None:
+    for address in leader.cards_to_redirty.contents():
+        card = card_for(Card.at(address).start, refinement.card_table())
+        if card.value == CLEAN:
+            refinement.redirty(card)
+            pause.redirtied_cards += 1
+    leader.cards_to_redirty.clear()
+    for worker in leader.colleagues():
+        for slot in worker.slots_to_tracked.contents():
+            region_of(load_slot(slot).address).remembered_set.add(slot)
+        worker.slots_to_tracked.clear()
+
+
+def reclaim_humongous(pause: Pause) -> None:
+    young_pause.reclaimed_humongous = 0
+    if regions.humongous.is_empty():
+        return
+    for root in all_roots():
+        if role_of(root.load_address()) == Role.TRACKED:
+            region_of(root.load_address()).is_reached = True
+    for region in regions_in(regions.humongous):
+        is_dead = region.role == Role.TRACKED and not region.is_reached
+        log_humongous(pause.id, region, is_dead)
+        if is_dead:
+            regions.free(region)
+            young_pause.reclaimed_humongous += 1
+    regions.forget_freed_humongous()

@@ -1,0 +1,56 @@
+"""The address space of the heap and of its side tables. Memory costs nothing until it is first touched."""
+
+from minijvm.gc import vm
+from minijvm.gc.cards import card_for
+from minijvm.gc.flags import MB, flags
+from minijvm.gc.objects import HEAP_START
+from minijvm.lowlevel import Address, inline
+from minijvm.lowlevel.system import (
+    MADV_HUGEPAGE,
+    MADV_POPULATE_WRITE,
+    MAP_FAILED,
+    MAP_FIXED_NOREPLACE,
+    MAP_NORESERVE,
+    MAP_PRIVATE_ANONYMOUS,
+    PROT_READ,
+    PROT_WRITE,
+    madvise,
+    mmap,
+)
+
+HEAP_BOTTOM = Address(HEAP_START)
+ANYWHERE = Address(0)
+PAGE_BYTES = 4096
+HUGE_PAGE_BYTES = 2 * MB
+
+
+@inline
+def heap_end() -> Address:
+    return HEAP_BOTTOM + flags.MaxHeapSize
+
+
+def reserve(size: int, place: Address = ANYWHERE) -> Address:
+    """Zeroed memory, with a spare page after it so that a vector load may run over its end."""
+    how = MAP_PRIVATE_ANONYMOUS | MAP_NORESERVE | (0 if place == ANYWHERE else MAP_FIXED_NOREPLACE)
+    start = mmap(place, size + PAGE_BYTES, PROT_READ | PROT_WRITE, how, -1, 0)
+    if start == MAP_FAILED or (place != ANYWHERE and start != place):
+        vm.fail("the heap", f"the system refused {size // MB} MB of address space; try a smaller -Xmx")
+    return start
+
+
+def reserve_with_huge_pages(size: int, place: Address = ANYWHERE) -> Address:
+    """For memory that is used densely: it then takes far fewer page faults and TLB misses."""
+    start = reserve(size, place)
+    madvise(start, size, MADV_HUGEPAGE)
+    return start
+
+
+def reserve_card_table(table: Address) -> None:
+    first = card_for(HEAP_BOTTOM, table).address
+    reserve_with_huge_pages(card_for(heap_end(), table).address - first, first)
+
+
+def touch(start: Address, end: Address) -> None:
+    """Take the page faults now, so that the next pause need not."""
+    if start < end:
+        madvise(start.align_down(PAGE_BYTES), end - start.align_down(PAGE_BYTES), MADV_POPULATE_WRITE)

@@ -1,0 +1,134 @@
+"""The core of every young or mixed pause: evacuate what the roots and the listed cards lead to."""
+
+from minijvm.gc.ageing import AgeTable
+from minijvm.gc.card_scan import scan_dirty_cards
+from minijvm.gc.evacuation import Evacuator
+from minijvm.gc.pauses import Pause, Stopwatch
+from minijvm.gc.references import all_roots, process_references
+from minijvm.gc.stack import Stack
+from minijvm.gc.tracing import drain, trace_root
+from minijvm.gc.workers import gang
+from minijvm.lowlevel import Atomic, Embedded, Struct, local, noinline, static
+
+STRIPE_CARDS = 64  # What a worker claims at a time.
+SLICE_SLOTS = 1024  # What a worker visits between two offers of its surplus.
+
+# Waking a thread takes about as long as this much work.
+CARDS_WORTH_HELP = 4096
+SLICES_WORTH_HELP = 16
+
+
+class Scavenge(Struct):
+    cards: Embedded[Stack]  # The collector lists here the cards to scan, each once.
+    claimed_cards: Embedded[Atomic]
+    tenuring_threshold: int
+    slices_alone: int
+
+    ages: Embedded[AgeTable]
+    roots_ns: int
+    references_ns: int
+
+
+scavenge = static(Scavenge)
+
+
+def evacuate_collection_set(leader: Evacuator, pause: Pause, tenuring_threshold: int) -> None:
+    """Afterwards the leader holds every worker's stuck objects and cards to redirty."""
+    clock = local(Stopwatch)
+    clock.start()
+    scavenge.tenuring_threshold, scavenge.slices_alone = tenuring_threshold, 0
+    scavenge.claimed_cards.store(0)
+    gang.begin_alone()
+    leader.prepare(tenuring_threshold)
+    for root in all_roots():
+        trace_root(leader, root)
+        pause.roots += 1
+    scavenge.roots_ns = clock.lap()
+
+    if leader.IS_PARALLEL and scavenge.cards.length >= CARDS_WORTH_HELP:
+        call_helpers(leader)
+    work(leader)
+    if leader.IS_PARALLEL and gang.size > 1:
+        gather_from_helpers(leader)
+    scavenge.cards.clear()
+
+    clock.start()
+    process_references(leader)
+    scavenge.references_ns = clock.lap()
+    finish(leader, pause)
+
+
+@noinline
+def work(worker: Evacuator) -> None:
+    clock = local(Stopwatch)
+    clock.start()
+    while True:
+        drain_sharing(worker)
+        worker.copy_ns += clock.lap()
+        if scan_next_stripe(worker):
+            worker.scan_ns += clock.lap()
+            for slot in worker.heap_roots.contents():
+                worker.visit(slot)
+            worker.heap_roots.clear()
+        elif worker.IS_PARALLEL and worker.find_work():
+            clock.start()
+        else:
+            return
+
+
+def scan_next_stripe(worker: Evacuator) -> bool:
+    first = scavenge.claimed_cards.fetch_and_add(STRIPE_CARDS)
+    limit = min(first + STRIPE_CARDS, scavenge.cards.length)
+    if first >= limit:
+        return False
+    scan_dirty_cards(worker, scavenge.cards, first, limit)
+    worker.scanned_cards += limit - first
+    worker.found_roots += worker.heap_roots.length
+    return True
+
+
+def drain_sharing(worker: Evacuator) -> None:
+    while not worker.grey.is_empty():
+        drain(worker, SLICE_SLOTS)
+        if not worker.IS_PARALLEL:
+            continue
+        if gang.size > 1:
+            worker.offer_surplus()
+        elif worker.grey.length > 1:  # A list cannot be shared, however long it is.
+            scavenge.slices_alone += 1
+            if scavenge.slices_alone == SLICES_WORTH_HELP:
+                call_helpers(worker)
+
+
+def call_helpers(leader: Evacuator) -> None:
+    if gang.can_grow():
+        for helper in gang.all_helpers():
+            leader.at(helper).prepare(scavenge.tenuring_threshold)
+        gang.call_helpers(leader.thread_start())
+
+
+def help_with_pauses(helper: Evacuator) -> None:
+    for _ in gang.each_call():
+        work(helper)
+
+
+def gather_from_helpers(leader: Evacuator) -> None:
+    gang.dismiss_helpers()
+    for address in gang.all_helpers():
+        helper = leader.at(address)
+        helper.discovered.move_all_to(leader.discovered)
+        helper.stuck.move_all_to(leader.stuck)
+        helper.cards_to_redirty.move_all_to(leader.cards_to_redirty)
+
+
+def finish(leader: Evacuator, pause: Pause) -> None:
+    scavenge.ages.clear()
+    for worker in leader.colleagues():
+        worker.retire(worker.survivor_buffer, False)
+        worker.retire(worker.old_buffer, True)
+        scavenge.ages.add(worker.ages)
+        pause.promoted_bytes += worker.promoted_bytes
+        pause.scanned_cards += worker.scanned_cards
+        pause.found_roots += worker.found_roots
+    pause.copied_bytes = pause.promoted_bytes + scavenge.ages.total()
+    pause.workers, pause.evacuation_failed = gang.size, not leader.stuck.is_empty()

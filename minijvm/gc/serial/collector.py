@@ -1,0 +1,246 @@
+"""Serial: Ungar's generation scavenging for the young objects, and mark-compact when old fills up.
+
+Invariant: an old slot that refers to a young object lies on a dirty card. The barrier keeps this for the
+program's stores. A young collection cleans the cards that it scans, so it must dirty again those that still
+refer to a survivor, and those onto which it promotes an object that does.
+"""
+
+from collections.abc import Iterator
+from typing import ClassVar
+
+from minijvm.gc.ageing import tenuring_threshold
+from minijvm.gc.areas import Area, Buffer
+from minijvm.gc.barriers import card_mark
+from minijvm.gc.bitmaps import slot_map
+from minijvm.gc.cards import CLEAN, DIRTY, Card, card_for, dirty_cards_covering, set_cards
+from minijvm.gc.compaction import mark_and_compact
+from minijvm.gc.evacuation import Evacuator, keep_only_stuck_objects, mark_stuck_objects, refill_from
+from minijvm.gc.faults import FaultKind
+from minijvm.gc.flags import MB, flags
+from minijvm.gc.generational import Effort, GenerationalCollector
+from minijvm.gc.heap import HEAP_BOTTOM, heap_end
+from minijvm.gc.mutator import Mutator
+from minijvm.gc.objects import Descriptor, Kind, ObjectRef
+from minijvm.gc.pauses import Pause, PauseKind, history
+from minijvm.gc.plan import Plan, Space
+from minijvm.gc.prediction import Average, next_young_size
+from minijvm.gc.scavenge import evacuate_collection_set, scavenge
+from minijvm.gc.serial import logs
+from minijvm.gc.serial.generations import SURVIVOR_0, SURVIVOR_1, generations
+from minijvm.gc.workers import gang
+from minijvm.lowlevel import Address, Embedded, inline, noinline, size_of, static, unsigned_below
+
+FULLEST_AFTER_COMPACTION = 60  # In percent. If old is fuller than this, it grows.
+
+
+class SerialEvacuator(Evacuator):
+    """The collection set is eden and from-space."""
+
+    IS_PARALLEL: ClassVar[bool] = False
+
+    @inline
+    def wants(self, target: ObjectRef) -> bool:
+        to_space = generations.to_space
+        return generations.is_young(target.address) and not unsigned_below(
+            target.address - to_space.bottom, to_space.capacity()
+        )
+
+    @inline
+    def remember(self, slot: Address, target: ObjectRef) -> None:
+        if not generations.is_young(slot) and generations.is_young(target.address):
+            self.redirty_later(slot)
+
+    @inline
+    def is_young(self, original: ObjectRef) -> bool:
+        return True
+
+    def floor(self) -> Address:
+        return generations.eden.bottom
+
+    def refill(self, buffer: Buffer, size: int, is_old: bool) -> bool:
+        old = generations.old
+        if is_old and old.room() < size:
+            old.resize(old.used() + size + MB)
+        return refill_from(old if is_old else generations.to_space, buffer, size)
+
+    def retire(self, buffer: Buffer, is_old: bool) -> None:
+        (generations.old if is_old else generations.to_space).retire(buffer)
+
+
+class SerialCollector(GenerationalCollector):
+    NAME: ClassVar[str] = "Serial"
+    EVACUATOR: ClassVar[type[SerialEvacuator]] = SerialEvacuator
+
+    promoted: Embedded[Average]
+    survived: Embedded[Average]
+    is_pause_prepared: bool
+    filling: int  # The space that a full collection is compacting into.
+
+    def lay_out_heap(self) -> None:
+        generations.lay_out()
+        gang.initialise(size_of(self.EVACUATOR))
+
+    # Allocation.
+
+    def flush(self, mutator: Mutator) -> None:
+        generations.eden.retire(mutator)
+
+    def refill_from_eden(self, mutator: Mutator, size: int, preferred: int) -> bool:
+        eden = generations.eden
+        if not self.is_pause_prepared and eden.used() > eden.room():
+            self.is_pause_prepared = True
+            generations.to_space.touch_ahead(self.survived.generously(), False)
+            generations.old.touch_ahead(self.promoted.generously(), True)
+        if size > eden.capacity() // 2:
+            generations.resize_young(max(4 * size, generations.young_bytes))
+        return eden.refill(mutator, size, preferred)
+
+    def belongs_in_old(self, size: int) -> bool:
+        old = generations.old
+        return size > generations.largest_young_object() or (
+            self.prefers_old(size) and size <= old.limit - old.top
+        )
+
+    def prefers_old(self, size: int) -> bool:
+        return 0 < flags.PretenureSizeThreshold <= size
+
+    def allocate_old(self, descriptor: Descriptor, length: int) -> ObjectRef:
+        old, size, new = generations.old, descriptor.size_for(length), ObjectRef.null()
+        self.mutex.lock()
+        if size <= old.room():
+            old.top.fill(size, 0)
+            new = ObjectRef.format(old.top, descriptor, length)
+            old.top += size
+            slot_map.add_slots_of(new)
+            if descriptor.kind != Kind.PRIMITIVE_ARRAY:
+                set_cards(new.address, old.top, DIRTY)
+        self.mutex.unlock()
+        return new
+
+    def make_room(self, effort: Effort, size: int) -> Effort:
+        if effort == Effort.YOUNG and not self.belongs_in_old(size) and self.is_promotion_safe():
+            self.collect_young("Allocation Failure")
+            return Effort.YOUNG
+        self.compact("Allocation Failure", effort == Effort.CLEAR_SOFT_REFERENCES, size)
+        return max(effort, Effort.FULL)
+
+    def is_promotion_safe(self) -> bool:
+        expected = min(self.promoted.generously(), generations.young_used())
+        return expected <= generations.old.room()
+
+    # The young collection.
+
+    @noinline
+    def collect_young(self, cause: str) -> None:
+        if not generations.to_space.is_empty():  # The last full collection found no room elsewhere.
+            self.collect_full(cause)
+            return
+        pause = self.begin_pause(history.take_id(), PauseKind.YOUNG, "Pause Young", cause)
+        leader = self.EVACUATOR.at(gang.member(0))
+        for card in dirty_cards_covering(generations.old.bottom, generations.old.top):
+            scavenge.cards.push(card.address)
+        evacuate_collection_set(leader, pause, self.tenuring_threshold)
+        redirty_cards(leader, pause)
+        if pause.evacuation_failed:
+            mark_stuck_objects(leader)
+            keep_only_stuck_objects(generations.eden)
+            keep_only_stuck_objects(generations.from_space)
+        else:
+            generations.eden.cut_back_to(generations.eden.bottom)
+            generations.from_space.cut_back_to(generations.from_space.bottom)
+        generations.swap_survivors()
+        self.learn_from(pause)
+        self.end_pause(pause)
+        if pause.evacuation_failed:
+            self.collect_full(cause)
+
+    def learn_from(self, pause: Pause) -> None:
+        self.promoted.add(pause.promoted_bytes)
+        self.survived.add(pause.copied_bytes - pause.promoted_bytes)
+        self.is_pause_prepared = False
+        generations.resize_young(next_young_size(generations.young_bytes, pause))
+        self.tenuring_threshold = tenuring_threshold(scavenge.ages, generations.to_space.capacity())
+
+    # The full collection.
+
+    def collect_full(self, cause: str, clears_soft: bool = False) -> None:
+        self.compact(cause, clears_soft, 0)
+
+    @noinline
+    def compact(self, cause: str, clears_soft: bool, wanted_bytes: int) -> None:
+        pause = self.begin_pause(history.take_id(), PauseKind.FULL, "Pause Full", cause)
+        old, self.filling = generations.old, 0
+        for space in generations.all_spaces():
+            space.new_top = space.bottom
+        mark_and_compact(self, pause, clears_soft)
+        set_cards(old.bottom, old.top, CLEAN)
+        for space in generations.all_spaces():
+            space.cut_back_to(space.new_top)
+        generations.from_space = generations.spaces[SURVIVOR_0]
+        generations.to_space = generations.spaces[SURVIVOR_1]
+
+        needed = (old.used() + wanted_bytes) * 100 // FULLEST_AFTER_COMPACTION
+        old.resize(max(old.capacity(), needed, old.used() + generations.young_bytes))
+        is_tight = needed > old.capacity()
+        generations.resize_young(flags.MaxNewSize if is_tight else generations.young_bytes)
+        if generations.young_used():  # Any old slot may refer to what did not fit in old.
+            set_cards(old.bottom, old.top, DIRTY)
+        self.end_pause(pause)
+
+    def areas(self) -> Iterator[Area]:
+        yield from generations.all_spaces()
+
+    def place(self, source: Area, size: int) -> Address:
+        space = generations.spaces[self.filling]
+        while size > space.limit - space.new_top:
+            self.filling += 1
+            space = generations.spaces[self.filling]
+        space.new_top += size
+        return space.new_top - size
+
+    @inline
+    def is_old(self, address: Address) -> bool:
+        return not generations.is_young(address)
+
+    # Questions about the heap.
+
+    def used_bytes(self) -> int:
+        return generations.old.used() + generations.young_used()
+
+    def capacity_bytes(self) -> int:
+        return generations.old.capacity() + generations.young_capacity()
+
+    def max_bytes(self) -> int:
+        return generations.spaces[SURVIVOR_1].bottom - HEAP_BOTTOM
+
+    def space_of(self, address: Address) -> Space:
+        if not HEAP_BOTTOM <= address < heap_end():
+            return Space.OUTSIDE
+        if self.is_old(address):
+            return Space.OLD
+        return Space.EDEN if address < generations.eden.limit else Space.SURVIVOR
+
+    @inline
+    def check_remembered(self, holder: ObjectRef, slot: Address, target: ObjectRef) -> FaultKind:
+        is_missed = generations.is_young(target.address) and card_for(slot).value == CLEAN
+        return FaultKind.CLEAN_CARD if is_missed else FaultKind.NONE
+
+    def log_pause_start(self, pause: Pause) -> None:
+        logs.sizes_before.measure()
+
+    def log_pause_end(self, pause: Pause) -> None:
+        logs.log_pause_end(pause, self.tenuring_threshold)
+
+    def at_exit(self) -> None:
+        logs.log_heap()
+
+
+def redirty_cards(leader: Evacuator, pause: Pause) -> None:
+    for address in leader.cards_to_redirty.contents():
+        card = Card.at(address)
+        pause.redirtied_cards += card.value == CLEAN
+        card.value = DIRTY
+    leader.cards_to_redirty.clear()
+
+
+PLAN = Plan(static(SerialCollector), card_mark.post_write, card_mark.post_write_range, marks_for_null=True)

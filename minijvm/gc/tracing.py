@@ -1,0 +1,131 @@
+"""Tracing: reaching every object that some roots lead to. Copying and marking are both this walk.
+
+In Dijkstra's colours, an object is white until it is reached. Then its slots turn *grey*: they wait on a
+stack. Visiting a grey slot reaches its target. When no slot is grey, what is still white is garbage.
+
+The walk is depth first, so an object is copied next to what it refers to, and it never recurses.
+"""
+
+from minijvm.gc.objects import (
+    ARRAY_HEADER_BYTES,
+    DISCOVERED_OFFSET,
+    REFERENT_OFFSET,
+    SLOT_BYTES,
+    Kind,
+    ObjectRef,
+    load_slot,
+)
+from minijvm.gc.stack import Stack
+from minijvm.lowlevel import Address, Embedded, Struct, inline, noinline, ones_from_highest, unlikely
+
+# A long array waits on the stack as chunks, so that workers can share it and a slice of marking stays short.
+CHUNK_SLOTS = 64
+CHUNK_BYTES = CHUNK_SLOTS * SLOT_BYTES
+CHUNK_TAG = 1
+ALL = 1 << 62
+
+
+class Tracer(Struct):
+    grey: Embedded[Stack]
+    discovered: Embedded[Stack]  # References whose referents may turn out to be garbage.
+    weakest_traced: Kind  # A Reference of this kind or a stronger one keeps its referent alive.
+
+    def wants(self, target: ObjectRef) -> bool:
+        """Whether a slot with this target needs a visit. It may be null, or lie outside the heap."""
+        raise NotImplementedError
+
+    def is_white(self, target: ObjectRef) -> bool:
+        raise NotImplementedError
+
+    def reach(self, target: ObjectRef) -> ObjectRef:
+        """Keep a wanted object, and say where it now is."""
+        raise NotImplementedError
+
+    def visit(self, slot: Address) -> None:
+        """Reach the slot's target if that is wanted, and leave the slot correct and remembered."""
+        raise NotImplementedError
+
+    def remember(self, slot: Address, target: ObjectRef) -> None:
+        """The collector's own write barrier, for a slot that has its final value."""
+
+    def remember_link(self, link: Address, target: ObjectRef) -> None:
+        """The same, for the store that puts a Reference on the pending list."""
+        self.remember(link, target)
+
+
+@inline
+def trace_root(tracer: Tracer, root: Address) -> None:
+    target = ObjectRef.at(root.load_address())
+    if tracer.wants(target):
+        root.store_address(tracer.reach(target).address)
+
+
+@inline
+def shade(tracer: Tracer, slot: Address) -> None:
+    target = load_slot(slot)
+    if tracer.wants(target):
+        target.address.prefetch()
+        tracer.grey.push(slot)
+    else:
+        tracer.remember(slot, target)
+
+
+@inline
+def shade_slots_of(tracer: Tracer, holder: ObjectRef) -> None:
+    """Last slot first, so that the first is visited first: objects then keep the order they were made in."""
+    descriptor = holder.descriptor
+    if descriptor.is_plain_instance():
+        for index in ones_from_highest(descriptor.reference_map):
+            shade(tracer, holder.address + index * SLOT_BYTES)
+    elif descriptor.kind == Kind.REFERENCE_ARRAY:
+        shade_elements(tracer, holder)
+    elif descriptor.kind != Kind.PRIMITIVE_ARRAY:
+        shade_fields(tracer, holder)
+
+
+@noinline
+def shade_elements(tracer: Tracer, array: ObjectRef) -> None:
+    first, in_chunks = array.address + ARRAY_HEADER_BYTES, array.length // CHUNK_SLOTS * CHUNK_SLOTS
+    for index in range(array.length - 1, in_chunks - 1, -1):
+        shade(tracer, first + index * SLOT_BYTES)
+    for index in range(in_chunks - CHUNK_SLOTS, -1, -CHUNK_SLOTS):
+        tracer.grey.push(first + index * SLOT_BYTES + CHUNK_TAG)
+
+
+@noinline
+def shade_fields(tracer: Tracer, holder: ObjectRef) -> None:
+    """Of a wide object, or of a Reference. That may be *discovered*: set aside, its referent untraced."""
+    referent_slot = holder.address + REFERENT_OFFSET
+    is_discovered = (
+        holder.descriptor.kind > tracer.weakest_traced
+        and load_slot(holder.address + DISCOVERED_OFFSET).is_null()
+        and tracer.wants(load_slot(referent_slot))
+    )
+    if is_discovered:
+        tracer.discovered.push(holder.address)
+    for slot in holder.slots():
+        if not (is_discovered and slot == referent_slot):
+            shade(tracer, slot)
+
+
+@noinline
+def drain(tracer: Tracer, budget: int = ALL) -> None:
+    """Visit grey slots until there are none, or until `budget` of them are done."""
+    while budget > 0 and not tracer.grey.is_empty():
+        entry = tracer.grey.pop()
+        if unlikely(int(entry) & CHUNK_TAG != 0):
+            visit_chunk(tracer, entry - CHUNK_TAG)
+            budget -= CHUNK_SLOTS
+        else:
+            tracer.visit(entry)
+            budget -= 1
+
+
+@noinline
+def visit_chunk(tracer: Tracer, first: Address) -> None:
+    for offset in range(0, CHUNK_BYTES, SLOT_BYTES):
+        target = load_slot(first + offset)
+        if tracer.wants(target):
+            target.address.prefetch()
+    for offset in range(0, CHUNK_BYTES, SLOT_BYTES):
+        tracer.visit(first + offset)

@@ -1,0 +1,129 @@
+"""The gang of threads that share the tracing of a pause.
+
+The thread that needed the pause leads. It starts alone, and wakes the helpers only once the work has proved
+to be large. Each worker's grey stack is private, so it needs no atomic operation; as in Endo, Taura and
+Yonezawa's collector, the worker moves the older half to a *surplus* that the others can steal.
+"""
+
+from collections.abc import Iterator
+from typing import Self
+
+from minijvm.gc.flags import flags
+from minijvm.gc.heap import reserve
+from minijvm.gc.stack import SharedStack
+from minijvm.gc.tracing import Tracer
+from minijvm.lowlevel import Address, Atomic, Embedded, Struct, static
+from minijvm.lowlevel.system import Condition, Mutex, sched_yield, start_thread
+
+CACHE_LINE_PAIR = 128
+
+
+class Gang(Struct):
+    members: Address
+    member_bytes: int
+    size: int  # How many take part in this pause: one, until the leader calls the others.
+    threads: int
+
+    mutex: Embedded[Mutex]
+    called: Embedded[Condition]
+    calls: int
+    is_open: bool
+    present: Embedded[Atomic]  # Helpers that have answered this call and not yet left.
+    busy: Embedded[Atomic]  # Workers that may have grey slots. The tracing is over when none has.
+
+    def initialise(self, member_bytes: int) -> None:
+        self.member_bytes = (member_bytes // CACHE_LINE_PAIR + 1) * CACHE_LINE_PAIR
+        self.members = reserve(self.member_bytes * flags.ParallelGCThreads)
+        self.size = self.threads = 1
+
+    def member(self, index: int) -> Address:
+        """The leader is number 0."""
+        return self.members + index * self.member_bytes
+
+    def all_helpers(self) -> Iterator[Address]:
+        for index in range(1, flags.ParallelGCThreads):
+            yield self.member(index)
+
+    def begin_alone(self) -> None:
+        self.size = 1
+        self.busy.store(1)
+
+    def can_grow(self) -> bool:
+        return self.size < flags.ParallelGCThreads
+
+    def call_helpers(self, thread_start: Address) -> None:
+        self.mutex.lock()
+        self.size, self.is_open = flags.ParallelGCThreads, True
+        self.calls += 1
+        self.mutex.unlock()
+        self.called.notify_all()
+        while self.threads < self.size and start_thread(thread_start, self.member(self.threads)):
+            self.threads += 1
+
+    def dismiss_helpers(self) -> None:
+        """One that has not yet woken is not waited for."""
+        self.mutex.lock()
+        self.is_open = False
+        self.mutex.unlock()
+        while self.present.load():
+            sched_yield()
+
+    def each_call(self) -> Iterator[int]:
+        """A helper's life: the loop's body runs once for each pause that it joins."""
+        answered = 0
+        while True:
+            self.mutex.lock()
+            while not self.is_open or self.calls == answered:
+                self.called.wait(self.mutex)
+            answered = self.calls
+            self.present.fetch_and_add(1)
+            self.busy.fetch_and_add(1)
+            self.mutex.unlock()
+            yield answered
+            self.present.fetch_and_add(-1)
+
+
+gang = static(Gang)
+
+
+class Worker(Tracer):
+    surplus: Embedded[SharedStack]
+
+    def colleagues(self) -> Iterator[Self]:
+        """All the workers of this pause, this one among them."""
+        for index in range(gang.size):
+            yield self.at(gang.member(index))
+
+    def offer_surplus(self) -> None:
+        """The oldest slots lie nearest to the roots, and so tend to lead to the most work."""
+        if self.surplus.is_empty() and self.grey.length > 1:
+            self.surplus.mutex.lock()
+            self.grey.move_oldest_to(self.surplus, self.grey.length // 2)
+            self.surplus.mutex.unlock()
+
+    def steal(self) -> bool:
+        for victim in self.colleagues():
+            if not victim.surplus.is_empty():
+                victim.surplus.mutex.lock()
+                victim.surplus.move_oldest_to(self.grey, (victim.surplus.length + 1) // 2)
+                victim.surplus.mutex.unlock()
+                if not self.grey.is_empty():
+                    return True
+        return False
+
+    def sees_surplus(self) -> bool:
+        length = 0
+        for victim in self.colleagues():
+            length += victim.surplus.length
+        return length > 0
+
+    def find_work(self) -> bool:
+        """False once every worker has run out. A worker counts as busy while it has a surplus, or steals."""
+        while not self.steal():
+            gang.busy.fetch_and_add(-1)
+            while not self.sees_surplus():
+                if gang.busy.load() == 0:
+                    return False
+                sched_yield()
+            gang.busy.fetch_and_add(1)
+        return True
