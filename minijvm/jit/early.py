@@ -57,7 +57,7 @@ def _keeps_to(cls: Class, body: Body) -> bool:
 
 def _cannot_fail(body: Body, bodies: list[Body]) -> bool:
     """Straight-line code that stores constants, small array literals and new objects, as an enum's does."""
-    if any(bodies.index(callee) <= bodies.index(body) and callee.calls for _, callee in body.calls):
+    if any(callee.calls and callee in bodies[: bodies.index(body) + 1] for _, callee in body.calls):
         return False  # It may recurse.
     stack: list[object] = []  # A constant int, the indexes of a new array, "object" if not null, or None.
     for index, (op, operand, _, _) in enumerate(body.code.instructions):

@@ -15,8 +15,8 @@ class Heat:
         self._runs: Counter[Body] = Counter()
         self._cycle: dict[Body, int] = {}
         for body in bodies:
-            self._runs[body] += body.method.name == "<clinit>" or body.method is world.main
-        self._runs[world.helpers[Helper.MAIN]] = 1
+            is_entry = body.method.name == "<clinit>" or body.method is world.main
+            self._runs[body] += is_entry and not body.method.owner.in_library
         if Helper.RUN_THREAD in world.helpers:
             self._runs[world.helpers[Helper.RUN_THREAD]] = MANY
         for number, component in enumerate(_components(bodies)):
@@ -53,7 +53,7 @@ class Heat:
         return self._runs[body] > FEW
 
     def is_cold(self, body: Body) -> bool:
-        """It runs only on the way to an exception, or from one."""
+        """It runs only as the VM or the library starts, or around an exception."""
         return self._runs[body] == 0
 
     def runs_once(self, body: Body) -> bool:
