@@ -7,12 +7,22 @@ from typing import Any
 
 from minijvm.gc import vm
 from minijvm.lowlevel.decorators import marks_of
-from minijvm.runtime import allocation, counters, monitors, natives, process, safepoints, stacks, start
+from minijvm.runtime import (
+    allocation,
+    breakpoints,
+    counters,
+    monitors,
+    natives,
+    process,
+    safepoints,
+    stacks,
+    start,
+)
 from minijvm.runtime.output import output
 
 Function = Callable[..., Any]
 
-NATIVE_MODULES = (natives, allocation, monitors, stacks, start)
+NATIVE_MODULES = (natives, allocation, breakpoints, monitors, stacks, start)
 
 
 def _write(file: int, text: str) -> None:
