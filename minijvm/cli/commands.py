@@ -151,6 +151,32 @@ def inspect(
             view.show(console, inspections)
 
 
+@minijvm.command()
+@click.argument("name", required=False)
+@click.option(
+    "--gc", type=click.Choice(["serial", "g1"]), help="The collector; serial unless the demo is G1's."
+)
+@click.option("--json", "as_json", is_flag=True, help="Write the state of the heap at each step as JSON.")
+@click.option("--quiet", is_flag=True, help="Show no progress.")
+def demo(name: str | None, gc: str | None, as_json: bool, quiet: bool) -> None:
+    """List the demos, or play one, by its name or its number."""
+    from minijvm.tools import results, terminal
+    from minijvm.tools.demo import recording, scripts, view
+
+    if name is None:
+        with terminal.console() as console:
+            view.show_list(console, scripts.all_scripts())
+        return
+    script = scripts.find(name)
+    gc = script.collector(gc)
+    scenes = recording.record(script, gc, quiet)
+    if as_json:
+        click.echo(results.as_json({"demo": script.name, "gc": gc, "scenes": scenes}))
+        return
+    with terminal.console() as console:
+        view.play(console, script, gc, scenes)
+
+
 def invoke(words: list[str]) -> int:
     try:
         return minijvm.main(words or ["--help"], "minijvm", standalone_mode=False) or 0

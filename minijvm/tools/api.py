@@ -13,6 +13,7 @@ from typing import Literal
 
 from minijvm.tools import cache, files, program_files
 from minijvm.tools.building import Builder
+from minijvm.tools.demo.model import Area, Object, Scene
 from minijvm.tools.errors import PREFIX, Error, Rejected, UsageError
 from minijvm.tools.inspection.model import Inspection, Listing
 from minijvm.tools.options import Options
@@ -27,9 +28,11 @@ __all__ = [
     "Pause",
     "Rejected",
     "Result",
+    "Scene",
     "UsageError",
     "check",
     "compile",
+    "demo",
     "inspect",
     "listing",
     "run",
@@ -78,24 +81,16 @@ def run(
             stats=str(stats),
             quiet=True,
         )
-        words = ["run", *_as_words(options), "--", os.fspath(program), *_words(args)]
-        search_path = filter(None, [os.environ.get("PYTHONPATH"), str(cache.PACKAGE.parent)])
-        child = subprocess.run(
-            [sys.executable, "-P", "-m", "minijvm", *words],
-            input=stdin.encode(),
-            capture_output=True,
-            timeout=timeout,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(search_path)},
+        child = _command(
+            ["run", *_as_words(options), "--", os.fspath(program), *_words(args)], stdin, timeout
         )
-        stdout, stderr = (stream.decode(errors="replace") for stream in (child.stdout, child.stderr))
         if not stats.exists():
-            kind = {UsageError.status: UsageError, Rejected.status: Rejected}.get(child.returncode, Error)
-            raise kind(stderr.strip().removeprefix(PREFIX) or f"the VM ended with status {child.returncode}")
+            raise _error_of(child)
         found = json.loads(stats.read_bytes())
     return Result(
         child.returncode,
-        stdout,
-        stderr,
+        child.stdout.decode(errors="replace"),
+        child.stderr.decode(errors="replace"),
         found["gc"],
         [Pause(**pause) for pause in found["pauses"]],
         [BarrierCount(**count) for count in found.get("barriers", [])],
@@ -163,6 +158,38 @@ def listing(
 
     options = Options(gc, _words(vm_options), quiet=True)
     return Inspector(os.fspath(program), options, method, with_library=False).listings(stage)
+
+
+def demo(name: str, *, gc: str | None = None) -> list[Scene]:
+    """The heap at each step of a demo."""
+    child = _command(["demo", "--json", "--quiet", *([f"--gc={gc}"] if gc else []), "--", name])
+    if child.returncode:
+        raise _error_of(child)
+    parts = {"pauses": Pause, "areas": Area, "objects": Object}
+    return [
+        Scene(**scene | {key: [kind(**each) for each in scene[key]] for key, kind in parts.items()})
+        for scene in json.loads(child.stdout)["scenes"]
+    ]
+
+
+def _command(
+    words: list[str], stdin: str = "", timeout: float | None = None
+) -> subprocess.CompletedProcess[bytes]:
+    """The child imports this very package, and nothing from the current folder."""
+    search_path = filter(None, [os.environ.get("PYTHONPATH"), str(cache.PACKAGE.parent)])
+    return subprocess.run(
+        [sys.executable, "-P", "-m", "minijvm", *words],
+        input=stdin.encode(),
+        capture_output=True,
+        timeout=timeout,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(search_path)},
+    )
+
+
+def _error_of(child: subprocess.CompletedProcess[bytes]) -> Error:
+    kind = next((kind for kind in (UsageError, Rejected) if kind.status == child.returncode), Error)
+    report = child.stderr.decode(errors="replace").strip().removeprefix(PREFIX)
+    return kind(report or f"the VM ended with status {child.returncode}")
 
 
 def _builder(program: AnyPath, class_path: Sequence[AnyPath]) -> Builder:

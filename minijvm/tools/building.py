@@ -18,7 +18,7 @@ from minijvm.runtime.program import Program
 from minijvm.tools import cache
 from minijvm.tools.errors import Rejected, UsageError
 from minijvm.tools.messages import say
-from minijvm.tools.program_files import ProgramFiles
+from minijvm.tools.program_files import ProgramFiles, digest_of
 
 if TYPE_CHECKING:
     from minijvm.classfile.model import ClassFile
@@ -104,7 +104,7 @@ class Builder:
                 from minijvm.jit.compiler import compile_program
             return compile_program(self.classes, main_name, self.library.class_bytes, settings, runtime())
 
-        barrier = cache.digest(Path(settings.barrier_file).read_bytes()) if settings.barrier_file else None
+        barrier = digest_of(Path(settings.barrier_file)) if settings.barrier_file else None
         key = self._key("program", (*_FRONT_END, *_BACK_END), settings, main, barrier)
         program = self._cached(key, compile)
         return runtime(), program

@@ -18,7 +18,19 @@ from minijvm.tools.options import Configuration, Options, resolve
 def launch(program: str, arguments: Sequence[str], options: Options) -> int:
     """Returns the exit status."""
     configuration = resolve(options)
-    builder, code = load(program, options, configuration)
+    logs = []
+    if configuration.vm.logs:
+        from minijvm.tools import xlog
+
+        logs = xlog.parse(configuration.vm.logs)
+    if options.stats is not None:
+        files.check_writable(options.stats)
+    builder = Builder(program_files.find(program, options.class_path), options.quiet)
+    code = load(builder, configuration, options.main)
+    if configuration.vm.is_on("PrintFlagsFinal"):
+        print_flags(configuration)
+    if logs:
+        xlog.start(logs)
     vm = configuration.vm
     properties = [f"{key}={value}" for key, value in vm.properties.items()]
     status = host.run(host.Launch(arguments, properties, vm.stack_bytes, vm.enable_assertions))
@@ -29,28 +41,16 @@ def launch(program: str, arguments: Sequence[str], options: Options) -> int:
     return status
 
 
-def load(program: str, options: Options, configuration: Configuration) -> tuple[Builder, Program]:
-    """Build the program, map it, and set the flags and the logs."""
-    logs = []
-    if configuration.vm.logs:
-        from minijvm.tools import xlog
-
-        logs = xlog.parse(configuration.vm.logs)
-    if options.stats is not None:
-        files.check_writable(options.stats)
-    builder = Builder(program_files.find(program, options.class_path), options.quiet)
-    runtime, code = builder.build(configuration.settings, options.main, may_fork=True)
+def load(builder: Builder, configuration: Configuration, main: str | None = None) -> Program:
+    """Build the program, map it, and set the flags."""
+    runtime, code = builder.build(configuration.settings, main, may_fork=True)
     try:
         host.load(runtime, code)
     except OSError as error:
         raise Error(str(error)) from None
     for name, value in configuration.flags.items():
         setattr(flags, name, value)
-    if configuration.vm.is_on("PrintFlagsFinal"):
-        print_flags(configuration)
-    if logs:
-        xlog.start(logs)
-    return builder, code
+    return code
 
 
 def print_flags(configuration: Configuration) -> None:

@@ -28,7 +28,7 @@ class ProgramFiles(NamedTuple):
 
     def fingerprint(self) -> list[tuple[str, str]]:
         """Equal for files that make the same program."""
-        files = [(file.name, _digest_of(file)) for file in self.sources + self.class_path]
+        files = [(file.name, digest_of(file)) for file in self.sources + self.class_path]
         return [(self.path.name, self.main_class or ""), *files]
 
 
@@ -113,7 +113,7 @@ def _read(file: Path) -> bytes:
     return file.read_bytes() if file.stat().st_size <= _MAX_DIGESTED_BYTES else b""
 
 
-def _digest_of(file: Path) -> str:
+def digest_of(file: Path) -> str:
     try:
         return digest(_read(file))
     except OSError as error:

@@ -115,22 +115,35 @@ class Stores:
                 yield from self._in_slow_paths(body, seen)
 
     def _with_slow_blocks_marked(self, function: list[Decoded]) -> Iterator[Decoded]:
-        """A basic block is slow if a barrier calls out from it."""
+        """A block is slow if a barrier calls out from it, or if it lies aside, just before such a one."""
         targets = {each.target for each in function if each.is_jump}
         blocks: list[list[Decoded]] = [[]]
         for each in function:
             if each.instruction.address in targets or (blocks[-1] and blocks[-1][-1].is_jump):
                 blocks.append([])
             blocks[-1].append(each)
-        for block in blocks:
-            slow = {
-                (each.position, each.instruction.part)
-                for each in block
-                if each.instruction.calls and each.instruction.calls not in self.code.image.imports
-            }
+        barriers = [{(each.position, each.instruction.part) for each in block} for block in blocks]
+        slow = [
+            {(each.position, each.instruction.part) for each in block if self._calls_out(each.instruction)}
+            for block in blocks
+        ]
+        for index in range(1, len(blocks) - 1):
+            if (
+                blocks[index - 1][-1].instruction.text.startswith(("jmp", "ret"))
+                and len(barriers[index]) == 1
+            ):
+                slow[index] |= barriers[index] & slow[index + 1]
+        for block, slow_ones in zip(blocks, slow, strict=True):
             for each in block:
-                is_slow = each.instruction.part != "store" and (each.position, each.instruction.part) in slow
+                is_slow = (each.position, each.instruction.part) in slow_ones
                 yield each._replace(instruction=each.instruction._replace(is_slow=is_slow))
+
+    def _calls_out(self, instruction: Instruction) -> bool:
+        """A call of `memset` is just how LLVM writes a loop."""
+        return instruction.part in ("pre", "post") and instruction.calls not in (
+            None,
+            *self.code.image.imports,
+        )
 
     def _reached_from(self, functions: set[str]) -> list[str]:
         """The program's lines whose direct calls lead into these functions of the library."""

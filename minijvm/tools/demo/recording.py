@@ -1,0 +1,57 @@
+"""Runs a demo in this process, and takes a snapshot at each of its breakpoints."""
+
+from __future__ import annotations
+
+import os
+import threading
+
+from minijvm.gc.build import BUILD
+from minijvm.runtime import host
+from minijvm.runtime.breakpoints import watcher
+from minijvm.tools import aftermath, launcher
+from minijvm.tools.building import Builder
+from minijvm.tools.demo import snapshot
+from minijvm.tools.demo.model import Scene
+from minijvm.tools.demo.scripts import NODE_CLASS, Script
+from minijvm.tools.errors import Error
+from minijvm.tools.options import Options, resolve
+from minijvm.tools.program_files import ProgramFiles
+
+# Eight cards for the old generation and eight for the young. Every object is really allocated, side by side.
+_TINY_HEAP = (
+    *("-Xms8k", "-Xmx8k", "-Xmn4k", "-XX:G1HeapRegionSize=1k", "-XX:SurvivorRatio=2"),
+    *("-XX:TargetSurvivorRatio=100", "-XX:InitiatingHeapOccupancyPercent=100"),
+    *("-XX:-UseTLAB", "-XX:-DoEscapeAnalysis"),
+)
+
+
+def record(script: Script, collector: str, quiet: bool) -> list[Scene]:
+    vm_options = [*_TINY_HEAP, *script.vm_options(collector)]
+    configuration = resolve(Options(collector, vm_options, deterministic=True))
+    # Unlike --drop-barrier, this leaves the verifier off: the damage is the lesson.
+    settings = configuration.settings._replace(dropped=script.dropped_barriers())
+    builder = Builder(ProgramFiles(script.path, [script.path, NODE_CLASS], []), quiet)
+    details = launcher.load(builder, configuration._replace(settings=settings)).details()
+    BUILD.become(settings.build)
+    stops, watcher.stopped = os.pipe()
+    watcher.resumed, resume = os.pipe()
+    statuses = []
+
+    def run() -> None:
+        try:
+            statuses.append(host.run(host.Launch()))
+        finally:
+            os.close(watcher.stopped)
+
+    threading.Thread(target=run, daemon=True).start()
+    scenes: list[Scene] = []
+    while os.read(stops, 1):
+        narration, code = script.step_before(details.positions[watcher.position].line, collector)
+        pauses = aftermath.pauses()[sum(len(scene.pauses) for scene in scenes) :]
+        scenes.append(
+            snapshot.take(collector, details)._replace(narration=narration, code=code, pauses=pauses)
+        )
+        os.write(resume, b".")
+    if statuses != [0]:
+        raise Error(f"the demo {script.name} did not run to its end")
+    return scenes

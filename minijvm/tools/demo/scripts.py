@@ -1,0 +1,83 @@
+"""A demo is a program in `programs/` whose comments tell its story.
+
+Its opening comment gives `name:`, `title:`, and perhaps `options:`, `g1 options:` or `only: g1`. In `main`,
+a comment that starts with `serial:` or `g1:` is told under that collector alone. A store that ends in
+`// no post-write barrier` or `// no pre-write barrier` is compiled without it.
+"""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import Literal, NamedTuple, cast
+
+from minijvm.jit.settings import DroppedBarrier
+from minijvm.tools.errors import UsageError, did_you_mean
+
+FOLDER = Path(__file__).with_name("programs")
+NODE_CLASS = FOLDER / "Node.mj"
+COLLECTORS = ("serial", "g1")
+_BREAKPOINT = "WhiteBox.breakpoint();"
+
+
+class Script(NamedTuple):
+    number: int
+    path: Path
+    header: dict[str, str]
+    lines: list[str]
+
+    @property
+    def name(self) -> str:
+        return self.header["name"]
+
+    @property
+    def collectors(self) -> tuple[str, ...]:
+        return (self.header["only"],) if "only" in self.header else COLLECTORS
+
+    def collector(self, wanted: str | None) -> str:
+        if wanted not in (None, *self.collectors):
+            raise UsageError(f"the demo {self.name} plays only under {' and '.join(self.collectors)}")
+        return wanted or self.collectors[0]
+
+    def vm_options(self, collector: str) -> list[str]:
+        return f"{self.header.get('options', '')} {self.header.get(f'{collector} options', '')}".split()
+
+    def dropped_barriers(self) -> tuple[DroppedBarrier, ...]:
+        return tuple(
+            DroppedBarrier(cast(Literal["pre", "post"], found[1]), number)
+            for number, line in enumerate(self.lines, 1)
+            if (found := re.search(r"; // no (pre|post)-write barrier$", line))
+        )
+
+    def step_before(self, line: int, collector: str) -> tuple[str, list[str]]:
+        """The narration and the code that lead up to the breakpoint on this line."""
+        start = max(
+            n for n, text in enumerate(self.lines[: line - 1], 1) if _BREAKPOINT in text or " main(" in text
+        )
+        narration, code, is_told = [], [], True
+        for text in self.lines[start : line - 1]:
+            if found := re.fullmatch(r" *// (?:(serial|g1): )?(.*)", text):
+                is_told = found[1] == collector if found[1] else is_told
+                narration += [found[2]] * is_told
+            elif text:
+                code.append(text.removeprefix(" " * 8))
+        return " ".join(narration), code
+
+
+def all_scripts() -> list[Script]:
+    scripts = []
+    for number, path in enumerate(sorted(FOLDER.glob("Demo*.mj")), 1):
+        text = path.read_text("utf-8")
+        scripts.append(
+            Script(number, path, dict(re.findall(r"(?m)^// ([\w ]+): (.*)$", text)), text.splitlines())
+        )
+    return scripts
+
+
+def find(name: str) -> Script:
+    scripts = {key: script for script in all_scripts() for key in (script.name, str(script.number))}
+    if name not in scripts:
+        raise UsageError(
+            f"there is no demo '{name}'{did_you_mean(name, scripts, '; `minijvm demo` lists them')}"
+        )
+    return scripts[name]
