@@ -378,7 +378,7 @@ def run(collector, scenario, status=None, **given):
         if child == 0:
             try:
                 signal.signal(signal.SIGALRM, signal.SIG_DFL)
-                signal.alarm(60)
+                signal.alarm(30)
                 pickle.dump(_play(Machine(collector, given, log.fileno()), scenario), results)
                 results.flush()
             except BaseException:
