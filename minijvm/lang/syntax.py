@@ -108,6 +108,7 @@ class Variable(Node):
     name: str
     value: Expression | None = None
     is_varargs: bool = False
+    has_late_dimensions: bool = False  # A parameter written `int a[]`.
     local: Local = checked()
 
 

@@ -43,6 +43,7 @@ class _Flow:
         self.bits: dict[Local | FieldSymbol, int] = {}
         self.closure: Closure | None = None
         self.user = ""  # What the innermost closure is, for messages.
+        self.in_guard = False
         self.jumps: list[tuple[s.Jump, State]] = []  # On their way to their targets.
         self.written = 0  # Assigned anywhere in the current try block.
         self.captures: list[tuple[Local, int, str]] = []
@@ -64,6 +65,8 @@ class _Flow:
         variable = node.variable
         if isinstance(variable, Local) and variable.owner is not self.closure:
             self.captures.append((variable, node.pos, self.user))
+        elif isinstance(variable, Local) and self.in_guard:
+            self.captures.append((variable, node.pos, "a guard"))
         return self.bits.get(variable, 0) if s.is_own_field(node) else 0
 
     def read(self, node: s.Name) -> None:
@@ -294,7 +297,9 @@ class _Flow:
                 if not isinstance(label, s.Expression):
                     self.bind(label)
             if case.guard:
+                outside, self.in_guard = self.in_guard, True
                 self.state, _ = self.condition(case.guard)
+                self.in_guard = outside
             self.state = self.state.join(falling)
             for each in case.body:
                 self.statement(each)

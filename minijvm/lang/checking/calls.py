@@ -59,6 +59,8 @@ def _invoke_by_name(node: s.Call, scope: Scope) -> Type:
         shadowing = [each for each in imported.values() if each.site.symbol in single]
         rest = [each for each in imported.values() if not any(o.is_subsignature(each) for o in shadowing)]
         return overloads.resolve(node, shadowing + rest, scope)
+    if any(each.is_incomplete for each in scope.enclosing_classes()):
+        return ERROR
     if private := _private_above(scope.cls.type, name):
         refuse_access(private, private.flags, private.owner, node.pos, scope)
         return ERROR

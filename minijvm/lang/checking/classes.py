@@ -29,7 +29,7 @@ from minijvm.lang.semantics.access import ACCESS
 from minijvm.lang.semantics.relations import is_subtype
 from minijvm.lang.semantics.scope import Scope
 from minijvm.lang.semantics.symbols import ClassSymbol, FieldSymbol, MethodSymbol, member_scope
-from minijvm.lang.semantics.types import ERROR, VOID, Type, mentions
+from minijvm.lang.semantics.types import ERROR, VOID, Type
 
 _KIND_MODIFIERS = {
     "class": ABSTRACT | FINAL | s.SEALED | s.NON_SEALED,
@@ -142,13 +142,7 @@ def _check_initializer_exceptions(scope: Scope, is_static: bool) -> None:
         allowed = [type_ for type_, _ in exceptions.unhandled(scope, ())]
         cls.creation.throws = [*cls.creation.throws, *allowed]
     elif not is_static:
-        lists = [each.throws for each in cls.methods.get("<init>", ())]
-        allowed = [
-            each
-            for own in lists
-            for each in own
-            if all(exceptions.is_covered(each, other) for other in lists)
-        ]
+        allowed = exceptions.allowed_by_all([each.throws for each in cls.methods.get("<init>", ())])
     exceptions.check(scope, allowed)
 
 
@@ -165,8 +159,8 @@ def _check_method(method: MethodSymbol, declared: set[Hashable]) -> None:
     modifiers.check(node, _allowed_modifiers(method), scope)
     for variable in method.variables:
         variable.upper  # noqa: B018 (resolving a bound reports its errors)
-    erased = method.name, method.descriptor.partition(")")[0]
-    if erased in declared and not any(ERROR in mentions(each) for each in method.parameters):
+    erased = method.erased_signature
+    if erased in declared and not method.has_errors:
         hint = "rename one of them, or change its parameter types; type arguments do not count"
         scope.error(node.pos, f"{method} is already defined in {method.owner}", hint)
     declared.add(erased)

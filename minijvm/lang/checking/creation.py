@@ -174,7 +174,7 @@ def check_constructor_call(node: s.ConstructorCall, scope: Scope) -> Type:
         return scope.error(node.pos, message, "move it to the top of a constructor")
     if node.is_super and cls.node.kind in ("enum", "record") and not node.is_implicit:
         return scope.error(node.pos, f"call to super not allowed in {cls.node.kind} constructor", "remove it")
-    if node.is_super and (cls.node.kind == "enum" or not cls.supertypes):
+    if node.is_super and (cls.node.kind == "enum" or not cls.supertypes or cls.lacks_supertype):
         return VOID
     scope = scope.nested()
     scope.unborn = (*scope.unborn, cls)

@@ -26,10 +26,19 @@ def is_covered(type_: Type, by: Sequence[Type]) -> bool:
     return any(is_subtype(type_, each) for each in by)
 
 
+def needs_handling(type_: Type, declared: Sequence[Type]) -> bool:
+    return is_checked(type_) and not is_covered(type_, declared)
+
+
+def allowed_by_all(clauses: Sequence[Sequence[Type]]) -> list[Type]:
+    """The exceptions that every one of several `throws` clauses covers."""
+    return [each for own in clauses for each in own if all(is_covered(each, other) for other in clauses)]
+
+
 def unhandled(scope: Scope, declared: Sequence[Type], reports: bool = False) -> Thrown:
     """The checked exceptions that leave the scope's body and are not among those declared."""
     escaping = _Sum(scope if reports else None).of(scope.raised)
-    return [(type_, pos) for type_, pos in escaping if is_checked(type_) and not is_covered(type_, declared)]
+    return [(type_, pos) for type_, pos in escaping if needs_handling(type_, declared)]
 
 
 def check(scope: Scope, declared: Sequence[Type]) -> None:

@@ -18,32 +18,32 @@ from minijvm.lang.semantics.members import (
 )
 from minijvm.lang.semantics.relations import as_super, is_erased_subtype, is_loose_subtype, same_type
 from minijvm.lang.semantics.symbols import ClassSymbol, MethodSymbol
-from minijvm.lang.semantics.types import ERROR, Primitive, mentions
+from minijvm.lang.semantics.types import OBJECT, Primitive
 
 
 def check(cls: ClassSymbol) -> None:
     errors = len(cls.file.world.errors)
     _check_supertypes(cls)
     _check_sealing(cls)
-    if cls.lacks_supertype or len(cls.file.world.errors) > errors:
+    if len(cls.file.world.errors) > errors or cls.is_incomplete:
         return
     _check_overriding(cls)
-    missing = abstract_methods(cls)
+    _check_implemented(cls)
+    if (mark := modifiers.annotation(cls.node, "FunctionalInterface")) and not functional_method(cls):
+        cls.scope.error(mark.pos, f"{cls} is not a functional interface", "give it one abstract method")
+
+
+def _check_implemented(cls: ClassSymbol) -> None:
+    missing = () if cls.flags & ABSTRACT else abstract_methods(cls)
     if missing and cls.flags & (ENUM | FINAL) == ENUM and _all_constants_have_bodies(cls):
         cls.flags |= ABSTRACT
-    if missing and not cls.flags & ABSTRACT:
+    elif missing:
         method = missing[0].method
         message = f"{cls} is not abstract and does not override abstract method {method} in {method.owner}"
-        parameters = ", ".join(map(str, missing[0].parameters))
-        hint = (
-            "declare the class abstract"
-            if method.owner is cls
-            else f"add `public {missing[0].result} {method.name}({parameters})`"
-        )
-        _refuse(cls, message, hint)
-    if (mark := modifiers.annotation(cls.node, "FunctionalInterface")) and not functional_method(cls):
-        cls.scope.error(
-            mark.pos, f"{cls} is not a functional interface", "give it exactly one abstract method"
+        _refuse(
+            cls,
+            message,
+            "declare the class abstract" if method.owner is cls else f"add `public {missing[0]}`",
         )
 
 
@@ -102,6 +102,8 @@ def _check_sealing(cls: ClassSymbol) -> None:
     if cls.flags & s.SEALED:
         if not cls.permitted:
             _refuse(cls, "sealed class must have subclasses", "declare one, or remove `sealed`")
+        if len(set(cls.permitted)) < len(cls.permitted):
+            _refuse(cls, "invalid permits clause", "name each class once")
         for each in cls.permitted:
             if not any(parent.symbol is cls for parent in each.supertypes) or each.package != cls.package:
                 _refuse(
@@ -115,39 +117,40 @@ def _check_overriding(cls: ClassSymbol) -> None:
     for inherited in inherited_methods(cls):
         method = inherited.method
         names[method.name] = None
-        if own := overrider(inherited, cls):
+        own = overrider(inherited, cls)
+        if own:
             overriders.add(own.method)
             if own.method.owner is cls or method.owner not in own.method.owner.ancestors:
                 _check_override(own, inherited, cls)
-        elif not cls.is_interface or method.owner.is_interface:
+        if method.owner.is_interface or not cls.is_interface:
             _check_clash(inherited, cls)
-    if len(cls.supertypes) > 1:
-        for name in names:
-            _check_conflicts(
-                cls, [each for each in methods_of(cls.type, name) if each.method.owner is not cls]
-            )
+    if cls.superclass and cls.superclass.all_parameters:  # Type arguments can make two signatures one.
+        names |= {name: None for name, methods in cls.superclass.methods.items() if len(methods) > 1}
+        names.pop("<init>", None)
+    for name in names:
+        _check_conflicts(cls, [each for each in methods_of(cls.type, name) if each.method.owner is not cls])
+    _check_override_marks(cls, overriders)
+
+
+def _check_override_marks(cls: ClassSymbol, overriders: set[MethodSymbol]) -> None:
     components = {each.name for each in cls.node.components}
     for member in cls.members.values():
         if isinstance(member, MethodSymbol) and (mark := modifiers.annotation(member.node, "Override")):
             is_accessor = member.name in components and not member.parameters
             if not (is_accessor or member in overriders) or member.flags & STATIC:
                 message = "method does not override or implement a method from a supertype"
-                cls.scope.error(
-                    mark.pos, message, "compare its name and parameter types with the supertype's"
-                )
+                cls.scope.error(mark.pos, message, "compare its name and parameters with the supertype's")
 
 
 def _check_override(own: Candidate, inherited: Candidate, cls: ClassSymbol) -> None:
     method, other = own.method, inherited.method
-    undeclared = [
-        each
-        for each in own.throws
-        if exceptions.is_checked(each)
-        and not exceptions.is_covered(each, [inherited.renamed(t, own) for t in inherited.throws])
-    ]
+    allowed = [inherited.renamed(each, own) for each in inherited.throws]
+    undeclared = [each for each in own.throws if exceptions.needs_handling(each, allowed)]
     if (method.flags ^ other.flags) & STATIC:
         hint = "a static method and an instance method cannot replace each other"
-    elif other.flags & FINAL:
+    elif other.flags & FINAL or (
+        other.name == "finalize" and other.owner.name == OBJECT and cls.flags & ENUM
+    ):
         hint = "the overridden method is final"
     elif other.owner.superclass is None and method.flags & s.DEFAULT:
         hint = "a default method cannot replace a method of Object"
@@ -168,40 +171,35 @@ def _may_return(own: Candidate, inherited: Candidate) -> bool:
     wanted = inherited.renamed(inherited.result, own)
     if isinstance(own.result, Primitive) or isinstance(wanted, Primitive):
         return same_type(own.result, wanted)
-    is_erased = not all(
-        map(same_type, own.parameters, (inherited.renamed(each, own) for each in inherited.parameters))
-    )
+    is_erased = not inherited.is_subsignature(own)
     return is_loose_subtype(own.result, wanted) or (is_erased and is_erased_subtype(own.result, wanted))
 
 
 def _check_clash(inherited: Candidate, cls: ClassSymbol) -> None:
+    """The JVM would take a method of the same erasure for an override, so Java must too."""
     other = inherited.method
     for method in cls.methods.get(other.name, ()):
-        is_alike = method.descriptor.partition(")")[0] == other.descriptor.partition(")")[0]
+        is_alike = method.erased_signature == other.erased_signature and not method.has_errors
         if (
             is_alike
             and is_inherited(other, cls)
-            and not any(ERROR in mentions(each) for each in method.parameters)
+            and not Candidate(method, cls.type).is_subsignature(inherited)
         ):
-            message = (
-                f"name clash: {method} has the erasure of {other} in {other.owner}, but does not override it"
-            )
-            cls.scope.error(
-                method.node.pos,
-                message,
-                f"give it the parameter types ({', '.join(map(str, inherited.parameters))})",
-            )
+            message = f"name clash: {method} erases to {other} in {other.owner}, but does not override it"
+            cls.scope.error(method.node.pos, message, f"declare it as `{inherited}`, or rename it")
 
 
 def _check_conflicts(cls: ClassSymbol, inherited: list[Candidate]) -> None:
     """Methods of one signature that reach the class by different ways."""
     for first, second in combinations(inherited, 2):
         a, b = first.method, second.method
-        if a.owner is b.owner or not (first.is_subsignature(second) or second.is_subsignature(first)):
+        if not (first.is_equivalent(second) and is_inherited(a, cls) and is_inherited(b, cls)):
             continue
         if a.owner.is_interface and b.owner.is_interface and (a.flags | b.flags) & s.DEFAULT:
             message = f"{cls} inherits unrelated defaults for {a} from {a.owner} and {b.owner}"
             _refuse(cls, message, f"override it, and call {a.owner}.super.{a.name}(...) if you want that one")
-        elif not (_may_return(first, second) or _may_return(second, first)):
+        elif a.owner is b.owner and not (a.flags | b.flags) & ABSTRACT:
+            _refuse(cls, f"{a} and {b} are inherited with the same signature", "rename one of them")
+        elif a.flags & b.flags & ABSTRACT and not (_may_return(first, second) or _may_return(second, first)):
             message = f"{a.owner} and {b.owner} both define {a}, but with unrelated return types"
             _refuse(cls, message, "inherit from only one of them")

@@ -74,48 +74,52 @@ def fit_function(
 
 
 def fit_lambda(node: s.Lambda, target: Type, session: Session) -> bool:
-    declared = [each.local.type for each in node.parameters] if node.is_explicit else []
-
     def fit(function: Candidate) -> bool:
-        if problem := _misfit(node, function):
-            hint = f"it must match `{function}` of {function.method.owner}"
-            return session.fail(node.pos, f"incompatible types: {problem}", hint)
-        if node.is_explicit:
-            for parameter, wanted in zip(node.parameters, function.parameters, strict=True):
-                if not same_type(parameter.local.type, wanted):
-                    message = "incompatible types: incompatible parameter types in lambda expression"
-                    return session.fail(
-                        parameter.pos, message, f"declare it as {wanted}, or leave the types out"
-                    )
-            return fit_results(node, function, session)
-
-        def check() -> bool:
+        def check_late() -> bool:
             _check_body(node, [solved(each) for each in function.parameters])
-            return fit_results(node, function, session)
+            return _has_shape(node, function, session, True) and fit_results(node, function, session)
 
-        session.postponed.append(Postponed(function.parameters, function.result, check))
+        if not _has_shape(node, function, session, node.is_explicit):
+            return False
+        if node.is_explicit:
+            return _has_parameters(node, function, session) and fit_results(node, function, session)
+        session.postponed.append(Postponed(function.parameters, function.result, check_late))
         return True
 
+    declared = [each.local.type for each in node.parameters] if node.is_explicit else []
     return fit_function(node, target, session, declared, fit)
 
 
-def _misfit(node: s.Lambda, function: Candidate) -> str | None:
-    """What its shape alone says against a lambda (JLS 15.12.2.1)."""
-    if function.variables:
-        return "a lambda cannot implement a generic method"
-    if len(node.parameters) != len(function.parameters):
-        return "wrong number of parameters in lambda expression"
+def _has_parameters(node: s.Lambda, function: Candidate, session: Session) -> bool:
+    for parameter, wanted in zip(node.parameters, function.parameters, strict=True):
+        if not same_type(parameter.local.type, wanted):
+            message = "incompatible types: incompatible parameter types in lambda expression"
+            return session.fail(parameter.pos, message, f"declare it as {wanted}, or leave the types out")
+    return True
+
+
+def _has_shape(node: s.Lambda, function: Candidate, session: Session, is_checked: bool) -> bool:
+    """Whether its parameters and returns, types aside, suit the function (JLS 15.12.2.1)."""
     if isinstance(node.body, s.Block):
         completes, returns = reachability.exits(node.body)
-        is_void, has_value = (
-            all(not each.value for each in returns),
-            not completes and all(each.value for each in returns),
-        )
+        values = [each.value for each in returns]
+        if values and not is_checked:  # A loop's condition may yet prove constant.
+            completes = False
+        can_be_void, has_value = not any(values), all(values) and not completes
     else:
-        is_void, has_value = s.is_statement_expression(node.body), True
-    if function.result is VOID:
-        return None if is_void else "the lambda gives a value where none is expected"
-    return None if has_value else "the lambda does not return a value on every path"
+        can_be_void, has_value = s.is_statement_expression(node.body), True
+    if function.variables:
+        problem = "a lambda cannot implement a generic method"
+    elif len(node.parameters) != len(function.parameters):
+        problem = "wrong number of parameters in lambda expression"
+    elif function.result is VOID and not can_be_void:
+        problem = "the lambda gives a value where none is expected"
+    elif function.result is not VOID and not has_value:
+        problem = "the lambda does not return a value on every path"
+    else:
+        return True
+    hint = f"it must match `{function}` of {function.method.owner}"
+    return session.fail(node.pos, f"incompatible types: {problem}", hint)
 
 
 def fit_results(node: s.Lambda, function: Candidate, session: Session) -> bool:

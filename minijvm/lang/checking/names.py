@@ -70,6 +70,8 @@ def _refuse_variable(name: str, pos: int, scope: Scope) -> Type:
             for cls in around.members_of.ancestors if around.members_of else ():
                 yield from cls.fields
 
+    if any(each.is_incomplete for each in scope.enclosing_classes()):
+        return ERROR
     hint = suggestion(name, visible(), "declare it before this use, in this block or one around it")
     return scope.error(pos, f"cannot find symbol: variable {name}", hint)
 
@@ -96,6 +98,8 @@ def refuse_member(kind: str, name: str, site: Type, pos: int, scope: Scope) -> T
     classes = [
         cls for each in upper_bounds(site) if isinstance(each, ClassType) for cls in each.symbol.ancestors
     ]
+    if any(each.lacks_supertype for each in classes):
+        return ERROR
     fields = [each for cls in classes for each in cls.fields if each[0] != "$"] or ["length"] * isinstance(
         site, ArrayType
     )

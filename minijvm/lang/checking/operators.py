@@ -14,7 +14,6 @@ from minijvm.lang.semantics.types import (
     BOOLEAN,
     ERROR,
     INTEGRAL,
-    NULL,
     NUMERIC,
     STRING,
     Primitive,
@@ -94,9 +93,6 @@ def _operand_type(node: s.Node, op: str, left: Type, right: Type, scope: Scope) 
             return promoted(first) if op in SHIFTS else promoted(first, second)
     elif first in NUMERIC and second in NUMERIC and op not in ("&&", "||"):
         return promoted(first, second)
-    is_mixed = is_equality and not (first and second) and NULL not in (left, right)
-    if is_mixed and is_castable(scope.world.boxed(left), scope.world.boxed(right), scope.world):
-        return scope.world.object  # As in `object == 1`, where javac boxes the primitive.
     hint = "convert one of them, or use another operator"
     if op in COMPARISONS and not is_equality and not (first or second):
         hint = "compare objects with compareTo"

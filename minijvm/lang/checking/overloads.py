@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from copy import copy
+from itertools import zip_longest
 
 from minijvm.classfile.model import ABSTRACT, VARARGS
 from minijvm.lang import syntax as s
-from minijvm.lang.checking import creation, targets
+from minijvm.lang.checking import creation, exceptions, targets
 from minijvm.lang.semantics.conversions import Context, is_convertible
 from minijvm.lang.semantics.functions import function_type
 from minijvm.lang.semantics.inference import Session, Variable
@@ -46,9 +48,13 @@ def spread(parameters: Sequence[Type], count: int, is_varargs: bool) -> Sequence
 
 def takes(candidate: Candidate, count: int, is_varargs: bool) -> bool:
     declared = len(candidate.method.node.parameters)
-    return (
-        bool(candidate.method.flags & VARARGS) and count >= declared - 1 if is_varargs else count == declared
-    )
+    if is_varargs:
+        return bool(candidate.method.flags & VARARGS) and count >= declared - 1
+    return count == declared
+
+
+def could_take(candidate: Candidate, count: int) -> bool:
+    return takes(candidate, count, False) or takes(candidate, count, True)
 
 
 def _pass_arguments(
@@ -66,11 +72,11 @@ def _pass_arguments(
 def _is_applicable(
     candidate: Candidate, arguments: Arguments, is_varargs: bool, context: Context, world: World
 ) -> bool:
+    if not takes(candidate, len(arguments), is_varargs):
+        return False
     if candidate.variables or any(each.type is PENDING for each in arguments):
-        return (
-            _pass_arguments(candidate, arguments, is_varargs, Session(world, is_trial=True), context)
-            is not None
-        )
+        trial = Session(world, is_trial=True)
+        return _pass_arguments(candidate, arguments, is_varargs, trial, context) is not None
     parameters = spread(candidate.parameters, len(arguments), is_varargs)
     for argument, parameter in zip(arguments, parameters, strict=True):
         if not is_convertible(argument.type, parameter, world, context is not Context.STRICT):
@@ -84,19 +90,12 @@ def choose(
     """The best candidates, of which there should be one, and whether they need their variable arity."""
     for context, is_varargs in _PHASES:
         applicable = [
-            each
-            for each in candidates
-            if takes(each, len(arguments), is_varargs)
-            and _is_applicable(each, arguments, is_varargs, context, world)
+            each for each in candidates if _is_applicable(each, arguments, is_varargs, context, world)
         ]
         if len(applicable) > 1:
-            best = [
-                each
-                for each in applicable
-                if all(
-                    each is o or _is_as_specific(each, o, arguments, is_varargs, world) for o in applicable
-                )
-            ]
+            best = applicable
+            for rival in applicable:
+                best = [each for each in best if _is_as_specific(each, rival, arguments, is_varargs, world)]
             return _merge_equivalent(best) or applicable, is_varargs
         if applicable:
             return applicable, is_varargs
@@ -105,46 +104,37 @@ def choose(
 
 def _merge_equivalent(best: list[Candidate]) -> list[Candidate]:
     """A type may inherit one signature several times."""
-    if len(best) < 2 or not all(
-        each.is_subsignature(best[0]) or best[0].is_subsignature(each) for each in best
-    ):
+    if len(best) < 2 or not all(each.is_equivalent(best[0]) for each in best):
         return best
-    concrete = [each for each in best if not each.method.flags & ABSTRACT]
-    owners = [each.method.owner for each in concrete]
-    if concrete:
-        return [
-            c
-            for c in concrete
-            if not any(o is not c.method.owner and c.method.owner in o.ancestors for o in owners)
-        ]
-    chosen = next(
-        (each for each in best if all(is_erased_subtype(each.result, o.result) for o in best)), best[0]
-    )
-    return [
-        min(
-            (each for each in best if same_types([erasure(each.result)], [erasure(chosen.result)])),
-            key=lambda each: len(each.throws),
-        )
-    ]
+    if concrete := [each for each in best if not each.method.flags & ABSTRACT]:
+        owners = {each.method.owner for each in concrete}
+        above = {ancestor for owner in owners for ancestor in owner.ancestors if ancestor is not owner}
+        return [each for each in concrete if each.method.owner not in above]
+    chosen = best[0]
+    for each in best:
+        if not is_erased_subtype(chosen.result, each.result):
+            chosen = each
+    merged = copy(chosen)
+    merged.throws = exceptions.allowed_by_all([each.throws for each in best])
+    return [merged]
 
 
 def _is_as_specific(
     first: Candidate, second: Candidate, arguments: Arguments, is_varargs: bool, world: World
 ) -> bool:
+    if first is second:
+        return True
     inferred = Session(world, is_trial=True).open(second.variables, second.bindings)
     count = max(len(arguments), len(first.parameters), len(second.parameters))
-    theirs = spread([second.see(each, inferred) for each in second.method.parameters], count, is_varargs)
-    for index, (mine, other) in enumerate(
-        zip(spread(first.parameters, count, is_varargs), theirs, strict=True)
-    ):
-        if not (index < len(arguments) and _suits_better(arguments[index], mine, other)) and not is_subtype(
-            mine, other
-        ):
-            return False
-    return True
+    firsts = spread(first.parameters, count, is_varargs)
+    seconds = spread([second.see(each, inferred) for each in second.method.parameters], count, is_varargs)
+    return all(
+        _suits_better(argument, mine, other) or is_subtype(mine, other)
+        for argument, mine, other in zip_longest(arguments, firsts, seconds)
+    )
 
 
-def _suits_better(argument: s.Expression, first: Type, second: Type) -> bool:
+def _suits_better(argument: s.Expression | None, first: Type, second: Type) -> bool:
     """Whether a lambda's results favour the first of two unrelated functional interfaces (JLS 15.12.2.5)."""
     if isinstance(argument, s.Lambda) and argument.is_explicit:
         results = [each.type for each in argument.results]
@@ -153,10 +143,11 @@ def _suits_better(argument: s.Expression, first: Type, second: Type) -> bool:
     else:
         return False
     mine, other = function_type(first), function_type(second)
-    if not (mine and other) or is_erased_subtype(first, second) or is_erased_subtype(second, first):
+    are_related = is_erased_subtype(first, second) or is_erased_subtype(second, first)
+    if not (mine and other) or are_related or not same_types(mine.parameters, other.parameters):
         return False
-    if not same_types(mine.parameters, other.parameters) or VOID in (mine.result, other.result):
-        return other.result is VOID and same_types(mine.parameters, other.parameters)
+    if VOID in (mine.result, other.result):
+        return other.result is VOID
     is_primitive = isinstance(mine.result, Primitive)
     if is_primitive == isinstance(other.result, Primitive):
         return is_subtype(mine.result, other.result)
@@ -207,11 +198,7 @@ def fit_invocation(node: s.Invocation, target: Type | None, session: Session, co
     if target is None:
         return True
     result = known(_result(node, inferred))
-    if (
-        isinstance(result, Variable)
-        and _is_decided(result, target)
-        and not session.resolve([result], node.pos)
-    ):
+    if _is_decided(result, target) and not session.resolve([result], node.pos):
         return False
     result = capture(known(result))
     if is_convertible(result, target, session.world, context is not Context.STRICT):
@@ -219,8 +206,10 @@ def fit_invocation(node: s.Invocation, target: Type | None, session: Session, co
     return targets.mismatch(node, result, target, session)
 
 
-def _is_decided(result: Variable, target: Type) -> bool:
+def _is_decided(result: Type, target: Type) -> bool:
     """Whether the result must be resolved before it meets its target (JLS 18.5.2.1)."""
+    if not isinstance(result, Variable):
+        return False
     if isinstance(target, Primitive):
         return any(is_proper(each) and unboxed(each) for each in result.lowers + result.uppers)
     if has_wildcards(target) or isinstance(known(target), Variable):
@@ -248,22 +237,17 @@ def _refuse(node: s.Invocation, candidates: Sequence[Candidate], best: list[Cand
         hint = f"both {best[0].method} and {best[1].method} match; cast an argument to choose one"
         return scope.error(node.pos, f"reference to {name} is ambiguous", hint)
     count = len(node.arguments)
-    plausible = [each for each in candidates if takes(each, count, False) or takes(each, count, True)]
+    plausible = [each for each in candidates if could_take(each, count)]
     if len(plausible) == 1:
-        session = Session(scope.world, is_trial=True)
-        _pass_arguments(
-            plausible[0], node.arguments, takes(plausible[0], count, True), session, Context.LOOSE
-        )
-        if failure := session.failure:
-            return scope.error(
-                failure.pos, failure.message, f"the {kind} is {plausible[0].method}; {failure.hint}"
-            )
-    shown = [str(each.method) for each in (plausible or candidates)]
-    hint = (
-        "there is "
-        + ", ".join(shown[:MAX_CANDIDATES_SHOWN])
-        + (", ..." * (len(shown) > MAX_CANDIDATES_SHOWN))
-    )
+        only, trial = plausible[0], Session(scope.world, is_trial=True)
+        _pass_arguments(only, node.arguments, takes(only, count, True), trial, Context.LOOSE)
+        if trial.failure:
+            pos, message, hint = trial.failure
+            return scope.error(pos, message, f"the {kind} is {only.method}; {hint}")
+    shown = [str(each.method) for each in plausible or candidates]
+    if len(shown) > MAX_CANDIDATES_SHOWN:
+        shown[MAX_CANDIDATES_SHOWN:] = ["..."]
+    hint = f"there is {', '.join(shown)}"
     if isinstance(node, s.ConstructorCall) and node.is_implicit:
         hint += "; start a constructor of this class with super(...) and the arguments"
     return scope.error(node.pos, f"no suitable {kind} found for {name}({describe(node.arguments)})", hint)

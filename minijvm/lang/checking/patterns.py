@@ -58,6 +58,8 @@ def check_pattern(node: s.Pattern, source: Type, scope: Scope, is_nested: bool =
     if isinstance(node, s.Variable):
         assert node.type is not None
         type_ = upward(source) if is_nested and s.is_var(node.type) else resolve(node.type, scope)
+        if isinstance(type_, Primitive) and not is_nested:
+            type_ = scope.error(node.pos, "not supported: primitive patterns", "match a class instead")
         _check_testable(source, type_, node.pos, scope)
         return [variables.new_local(node, type_, scope)]
     node.type = record = resolve(node.record, scope)

@@ -155,7 +155,7 @@ class _Walk:
     def _target(self, node: s.Jump) -> s.Node | None:
         if node.label:
             target: s.Node | None = self._labeled(node.label)
-            while node.kind == "continue" and isinstance(target, s.Labeled):
+            if node.kind == "continue" and isinstance(target, s.Labeled):
                 target = target.body
             return target if node.kind == "break" or isinstance(target, s.Loop | s.ForEach) else None
         for each in reversed(self.around):

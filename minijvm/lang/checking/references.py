@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from minijvm.classfile.model import STATIC, VARARGS
 from minijvm.lang import syntax as s
-from minijvm.lang.checking import calls, creation, expressions, lambdas, names, overloads, targets
+from minijvm.lang.checking import calls, creation, exceptions, expressions, lambdas, names, overloads, targets
 from minijvm.lang.semantics.conversions import is_convertible
 from minijvm.lang.semantics.inference import Postponed, Session
 from minijvm.lang.semantics.members import Candidate
-from minijvm.lang.semantics.relations import as_super, capture, is_erased_subtype, is_loose_subtype
+from minijvm.lang.semantics.relations import as_super, capture, is_erased_subtype
 from minijvm.lang.semantics.scope import Scope
-from minijvm.lang.semantics.symbols import Local
+from minijvm.lang.semantics.symbols import ClassSymbol, Local
 from minijvm.lang.semantics.type_names import resolve
 from minijvm.lang.semantics.types import (
     ERROR,
@@ -21,7 +19,9 @@ from minijvm.lang.semantics.types import (
     VOID,
     ArrayType,
     ClassType,
+    Primitive,
     Type,
+    class_of,
     is_proper,
     solved,
 )
@@ -34,30 +34,36 @@ def _value(node: s.MethodReference) -> s.Expression | None:
 
 def prepare_reference(node: s.MethodReference, scope: Scope) -> Type:
     node.scope = scope
-    target = node.target
-    node.site = site = (
-        names.check_qualifier(target, scope) if isinstance(target, s.Expression) else resolve(target, scope)
-    )
-    if site is ERROR:
+    if isinstance(node.target, s.Expression):
+        node.site = names.check_qualifier(node.target, scope)
+    else:
+        node.site = resolve(node.target, scope)
+    if node.site is ERROR:
         return ERROR
     if node.name != "new":
-        node.candidates = calls.find_methods(site, node.name, _value(node), node.pos, scope)
+        node.candidates = calls.find_methods(node.site, node.name, _value(node), node.pos, scope)
     elif _value(node):
-        return scope.error(
-            node.pos, "a class is required before ::new", "name the class, as in `ArrayList::new`"
-        )
-    elif isinstance(site, ArrayType):
+        hint = "name the class, as in `ArrayList::new`"
+        return scope.error(node.pos, "a class is required before ::new", hint)
+    elif isinstance(node.site, ArrayType):
         node.candidates = []
-        return PENDING if expressions.can_create_array(site, node.pos, scope) else ERROR
+        return PENDING if expressions.can_create_array(node.site, node.pos, scope) else ERROR
     else:
-        node.candidates = creation.find_constructors(site, False, False, node.pos, scope)
-    if len(node.candidates) == 1:
-        only = node.candidates[0]
-        is_raw = not _value(node) and isinstance(site, ClassType) and site.is_raw
-        node.is_exact = not (
-            is_raw or only.variables or only.method.flags & VARARGS or isinstance(site, ArrayType)
-        )
+        node.candidates = creation.find_constructors(node.site, False, False, node.pos, scope)
+    node.is_exact = _is_exact(node)
     return PENDING if node.candidates else ERROR
+
+
+def _raw_class(node: s.MethodReference) -> ClassSymbol | None:
+    """The class in `List::size` or `ArrayList::new`, whose type arguments come from the target type."""
+    is_raw = not _value(node) and isinstance(node.site, ClassType) and node.site.is_raw
+    return class_of(node.site) if is_raw else None
+
+
+def _is_exact(node: s.MethodReference) -> bool:
+    if len(node.candidates) != 1 or _raw_class(node) or node.name in ("getClass", "clone"):
+        return False
+    return not node.candidates[0].variables and not node.candidates[0].method.flags & VARARGS
 
 
 def _takes_receiver(node: s.MethodReference, candidate: Candidate) -> bool:
@@ -66,80 +72,67 @@ def _takes_receiver(node: s.MethodReference, candidate: Candidate) -> bool:
 
 def fit_reference(node: s.MethodReference, target: Type, session: Session) -> bool:
     def fit(function: Candidate) -> bool:
-        if not _could_take(node, len(function.parameters)) or (
-            node.is_exact and not _fits_exactly(node, function, session)
-        ):
+        def check_late() -> bool:
+            _spell_out(node, function)
+            return lambdas.fit_results(node.function, function, session)
+
+        def complete_exact() -> None:
+            _spell_out(node, function)
+            exceptions.check(node.function.scope, function.throws)
+
+        has_arity = _could_take(node, len(function.parameters))
+        if not has_arity or (node.is_exact and not _fits_exactly(node, function, session)):
             hint = f"it must match `{function}`"
             return session.fail(node.pos, "incompatible types: invalid method reference", hint)
-
-        def spell_out(within: Session) -> bool:
-            _spell_out(node, [solved(each) for each in function.parameters])
-            return lambdas.fit_results(node.function, function, within)
-
-        def spell_out_alone() -> None:
-            alone = Session(session.world)
-            targets.conclude(node, alone, spell_out(alone), node.scope)
-
         if node.is_exact and all(map(is_proper, function.throws)):
-            session.endings.append(spell_out_alone)
+            session.endings.append(complete_exact)
         else:
-            session.postponed.append(
-                Postponed(function.parameters, function.result, lambda: spell_out(session))
-            )
+            session.postponed.append(Postponed(function.parameters, function.result, check_late))
         return True
 
     return lambdas.fit_function(node, target, session, (), fit)
 
 
 def _could_take(node: s.MethodReference, count: int) -> bool:
-    if not node.candidates:
-        return count == 1  # The length of an array.
-    counts = ((each, count - _takes_receiver(node, each)) for each in node.candidates)
-    return any(
-        n >= 0 and (overloads.takes(each, n, False) or overloads.takes(each, n, True)) for each, n in counts
-    )
+    for candidate in node.candidates:
+        passed = count - _takes_receiver(node, candidate)
+        if passed >= 0 and overloads.could_take(candidate, passed):
+            return True
+    return not node.candidates and count == 1  # The length of an array.
 
 
 def _fits_exactly(node: s.MethodReference, function: Candidate, session: Session) -> bool:
     """With only one method to mean, a reference tells inference about its parameters too (JLS 18.2.1)."""
-    only, given = node.candidates[0], function.parameters
-    if _takes_receiver(node, only):
-        if not is_loose_subtype(given[0], node.site):
-            return False
-        given = given[1:]
-    if not all(is_convertible(*pair, session.world) for pair in zip(given, only.parameters, strict=True)):
+    only = node.candidates[0]
+    wanted = [node.site, *only.parameters] if _takes_receiver(node, only) else only.parameters
+    if _takes_receiver(node, only) and isinstance(function.parameters[0], Primitive):
         return False
-    if function.result is VOID or node.name == "getClass":
-        return True
-    return is_convertible(
-        node.site if node.name == "new" else capture(only.result), function.result, session.world
-    )
+    result = node.site if node.name == "new" else capture(only.result)
+    pairs = list(zip(function.parameters, wanted, strict=True))
+    if function.result is not VOID:
+        pairs.append((result, function.result))
+    return all(is_convertible(source, target, session.world) for source, target in pairs)
 
 
-def _spell_out(node: s.MethodReference, parameter_types: Sequence[Type]) -> None:
+def _spell_out(node: s.MethodReference, implemented: Candidate) -> None:
     pos = node.pos
     node.function = function = s.Lambda(pos, [], s.Block(pos, [], pos))
     scope = lambdas.open_scope(function, node.scope)
-    for index, type_ in enumerate(parameter_types):
-        function.parameters.append(s.Variable(pos, s.Modifiers(), None, f"x${index}"))
-        function.parameters[-1].local = Local(f"x${index}", type_, pos, scope.closure)
+    for index, type_ in enumerate(implemented.parameters):
+        parameter = s.Variable(pos, s.Modifiers(), None, f"x${index}")
+        parameter.local = Local(parameter.name, solved(type_), pos, scope.closure)
+        function.parameters.append(parameter)
     arguments: list[s.Expression] = [names.use_local(each.local, pos, scope) for each in function.parameters]
-    body: s.Expression
     if node.name != "new":
-        body = _spell_call(node, arguments, scope)
+        function.body = _spell_call(node, arguments, scope)
     elif isinstance(node.site, ArrayType):
         targets.assign(arguments[0], INT, scope)
-        body = s.NewArray(pos, None, arguments, None)
-        body.type = node.site
+        function.body = s.NewArray(pos, None, arguments, None)
+        function.body.type = node.site
     else:
-        body = s.New(pos, None, s.TypeName(pos, ""), arguments)
-        body.type = creation.construct(
-            body,
-            node.site,
-            isinstance(node.site, ClassType) and node.site.is_raw and bool(node.site.symbol.parameters),
-            scope,
-        )
-    function.body = body
+        raw = _raw_class(node)
+        function.body = new = s.New(pos, None, s.TypeName(pos, ""), arguments)
+        new.type = creation.construct(new, node.site, bool(raw and raw.parameters), scope)
 
 
 def _spell_call(node: s.MethodReference, arguments: list[s.Expression], scope: Scope) -> s.Call:
@@ -150,24 +143,28 @@ def _spell_call(node: s.MethodReference, arguments: list[s.Expression], scope: S
     elif call.target:
         node.bound = Local("receiver$", site, node.pos, node.scope.closure)
         call.target = names.use_local(node.bound, node.pos, scope)
-    elif arguments and is_erased_subtype(arguments[0].type, site):
-        precise = (
-            isinstance(site, ClassType) and site.is_raw and as_super(arguments[0].type, site.symbol)
-        ) or site
-        unbound, _ = overloads.choose(
-            calls.find_methods(precise, node.name, None, node.pos, scope), arguments[1:], scope.world
-        )
-        direct, _ = overloads.choose(node.candidates, arguments, scope.world)
-        is_static = any(each.method.flags & STATIC for each in direct)
-        if any(not each.method.flags & STATIC for each in unbound):
-            if is_static:
-                hint = "both a static and an instance method match; write a lambda instead"
-                scope.error(node.pos, f"reference to {node.name} is ambiguous", hint)
-                return call
-            targets.assign(arguments[0], precise, scope)
-            site, call.target, call.arguments = precise, arguments[0], arguments[1:]
+    elif receiver := _first_as_receiver(node, arguments, scope):
+        site, call.target, call.arguments = receiver, arguments[0], arguments[1:]
     call.type = calls.invoke(call, site, scope)
     if _value(node) and call.type is not ERROR and call.chosen.method.flags & STATIC:
         hint = f"name its class: {call.chosen.method.owner}::{node.name}"
         scope.error(node.pos, f"invalid method reference: {node.name} is static", hint)
     return call
+
+
+def _first_as_receiver(node: s.MethodReference, arguments: list[s.Expression], scope: Scope) -> Type | None:
+    """If `Type::name` means an instance method of the first argument, the type to find it in."""
+    if not (arguments and is_erased_subtype(arguments[0].type, node.site)):
+        return None
+    raw = _raw_class(node)
+    site = (as_super(arguments[0].type, raw) if raw else None) or node.site
+    methods = calls.find_methods(site, node.name, None, node.pos, scope)
+    with_receiver, _ = overloads.choose(methods, arguments[1:], scope.world)
+    if all(each.method.flags & STATIC for each in with_receiver):
+        return None
+    without_receiver, _ = overloads.choose(node.candidates, arguments, scope.world)
+    if any(each.method.flags & STATIC for each in without_receiver):
+        hint = "both a static and an instance method match; write a lambda instead"
+        scope.error(node.pos, f"reference to {node.name} is ambiguous", hint)
+    targets.assign(arguments[0], site, scope)
+    return site

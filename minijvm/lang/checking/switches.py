@@ -50,7 +50,8 @@ def check_switch(node: s.Switch, scope: Scope) -> Type:
         coverage.check(node, selector, scope)
     if not node.is_expression:
         return VOID
-    reachability.check(node, scope)
+    if reachability.check(node, scope):
+        return ERROR
     if not node.results:
         return scope.error(
             node.pos, "switch expression does not have any result expressions", "give a case a value"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from minijvm.classfile.model import FINAL, PRIVATE, PROTECTED, PUBLIC, STATIC
+from minijvm.classfile.model import FINAL, PRIVATE, PUBLIC, STATIC
 from minijvm.lang import syntax as s
 from minijvm.lang.diagnostics import SyntaxFault
 
@@ -54,9 +54,8 @@ def _spellings(variables: list[s.Variable]) -> list[str]:
 
 def _add_constructor(class_: s.Class) -> s.Method:
     pos = class_.pos
-    access = PRIVATE if class_.kind == "enum" else class_.modifiers.flags & (PUBLIC | PROTECTED | PRIVATE)
     void = s.TypeName(pos, "void")
-    constructor = s.Method(pos, s.Modifiers(access), [], void, "<init>", [], [], s.Block(pos, [], pos))
+    constructor = s.Method(pos, s.Modifiers(), [], void, "<init>", [], [], s.Block(pos, [], pos))
     constructor.is_implicit = True
     class_.members.append(constructor)
     return constructor

@@ -66,6 +66,8 @@ def tokenize(text: str) -> list[Token]:
             pos += shifts[bisect_left(escapes, pos)]
         if kind == "word":
             kind = "non-sealed" if word == "non-sealed" else _WORD_KINDS.get(word, "NAME")
+            if word == "_":
+                raise SyntaxFault(pos, "not supported: unnamed variables and patterns", "replace _ by a name")
         elif kind == "operator":
             kind = word
         elif kind == "stray":

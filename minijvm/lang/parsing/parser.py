@@ -149,6 +149,8 @@ class _Run:
                 "not supported: modules",
                 "import classes or packages, as in `import java.util.*;`",
             )
+        if token.kind == "this" and self.accepts("NAME", ")", "{") and not self.accepts("LITERAL"):
+            return token.pos, "not supported: receiver parameters", "remove this parameter"
         if token.kind == "<" and previous.kind == "new":
             return (
                 token.pos,

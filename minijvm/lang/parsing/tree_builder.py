@@ -60,6 +60,9 @@ class TreeBuilder:
     def separated(self, children: Children) -> Children:
         return children[::2]
 
+    def nothing(self, children: Children) -> Children:
+        return []
+
     def enclosed(self, children: Children) -> Children:
         return children[1] or []
 
@@ -186,14 +189,20 @@ class TreeBuilder:
 
     def record(self, children: Children) -> s.Class:
         parameters, components, implements, body = children[3:]
+        for component in components:  # Its annotations are meant for the members that it implies.
+            component.modifiers = s.Modifiers(component.modifiers.flags)
+            if component.has_late_dimensions:
+                raise SyntaxFault(
+                    component.pos, "'[]' cannot follow a component's name", "put it after the type"
+                )
         return self._class(
             children, body, type_parameters=parameters, components=components, implements=implements
         )
 
     def enum(self, children: Children) -> s.Class:
-        name, implements, _, constants, _, _, members, _ = children[2:]
+        name, implements, _, constants, _, members, _ = children[2:]
         fields = []
-        for ordinal, (constant, arguments, body) in enumerate(constants or []):
+        for ordinal, (constant, arguments, body) in enumerate(constants):
             pos, type_ = constant.pos, s.TypeName(constant.pos, name.text)
             value = s.New(
                 pos, None, type_, arguments or [], self._anonymous(pos, body), (constant.text, ordinal)
@@ -233,8 +242,12 @@ class TreeBuilder:
 
     def parameter(self, children: Children) -> s.Variable:
         modifiers, type_, ellipsis, name, dimensions = children
-        type_ = _type(type_, (dimensions or 0) + bool(ellipsis))
-        return s.Variable(name.pos, modifiers or _NONE, type_, name.text, None, bool(ellipsis))
+        if ellipsis and dimensions:
+            raise SyntaxFault(name.pos, "'[]' cannot follow a varargs parameter", "put it before the '...'")
+        type_ = _type(type_, dimensions or int(bool(ellipsis)))
+        return s.Variable(
+            name.pos, modifiers or _NONE, type_, name.text, None, bool(ellipsis), bool(dimensions)
+        )
 
     declarator = items
 
@@ -249,7 +262,7 @@ class TreeBuilder:
         ]
 
     def array_initializer(self, children: Children) -> s.NewArray:
-        return s.NewArray(children[0].pos, None, [], children[1] or [])
+        return s.NewArray(children[0].pos, None, [], children[1])
 
     # Statements
 

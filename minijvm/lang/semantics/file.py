@@ -55,7 +55,10 @@ class File:
         candidates = [self.world.top_level(f"java/lang/{name}")]
         for each in self._on_demand:
             member = self.canonical(s.TypeName(each.pos, name, each.name))
-            candidates.append(member if member and (member.flags & STATIC or not each.is_static) else None)
+            if member and each.is_static:
+                candidates.append(member if member.flags & STATIC else None)
+            elif member and member.outer is self.canonical(each.name):  # Not one that is only inherited.
+                candidates.append(member)
         return [each for each in candidates if each and (each.flags & PUBLIC or each.package == self.package)]
 
     def static_imports(self, name: str) -> tuple[list[ClassSymbol], list[ClassSymbol]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
-from minijvm.classfile.model import ABSTRACT, PRIVATE, PROTECTED, PUBLIC, STATIC
+from minijvm.classfile.model import ABSTRACT, ENUM, PRIVATE, PROTECTED, PUBLIC, STATIC
 from minijvm.lang import syntax as s
 from minijvm.lang.semantics.relations import as_super, capture, is_erased_subtype, same_type, same_types
 from minijvm.lang.semantics.symbols import ClassSymbol, FieldSymbol, MethodSymbol
@@ -55,6 +55,9 @@ class Candidate:
         if len(self.variables) != len(other.variables):
             return erasure(type_)
         return substitute(type_, dict(zip(self.variables, other.variables, strict=True)))
+
+    def is_equivalent(self, other: Candidate) -> bool:
+        return self.is_subsignature(other) or other.is_subsignature(self)
 
     def is_subsignature(self, other: Candidate) -> bool:
         """JLS 8.4.2."""
@@ -142,7 +145,7 @@ def abstract_methods(cls: ClassSymbol) -> list[Candidate]:
     names = {
         name: None
         for ancestor in cls.ancestors
-        if ancestor.flags & ABSTRACT or ancestor.node.kind == "enum"
+        if ancestor is cls or ancestor.flags & (ABSTRACT | ENUM)
         for name, methods in ancestor.methods.items()
         if any(each.flags & ABSTRACT for each in methods)
     }

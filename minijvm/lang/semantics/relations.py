@@ -38,18 +38,24 @@ if TYPE_CHECKING:
 ARRAY_SUPERTYPES = (OBJECT, "java/io/Serializable", "java/lang/Cloneable")
 
 
-def same_type(first: Type, second: Type) -> bool:
+def same_type(first: Type, second: Type, parameter: TypeVariable | None = None) -> bool:
+    """`parameter` is the one that both are arguments for, if they are."""
     first, second = known(first), known(second)
     if first is second or first is ERROR or second is ERROR:
         return True
+    if isinstance(first, Wildcard) and isinstance(second, Wildcard):
+        return _same_wildcard(first, second, parameter)
     if isinstance(first, Wildcard) or isinstance(second, Wildcard):
-        return isinstance(first, Wildcard) and isinstance(second, Wildcard) and _same_wildcard(first, second)
+        return False
     if isinstance(first, Unknown):
         return first.bound("=", second)
     if isinstance(second, Unknown):
         return second.bound("=", first)
     if isinstance(first, ClassType) and isinstance(second, ClassType):
-        return first.symbol is second.symbol and same_types(first.arguments, second.arguments)
+        is_alike = first.symbol is second.symbol and len(first.arguments) == len(second.arguments)
+        return is_alike and all(
+            map(same_type, first.arguments, second.arguments, first.symbol.all_parameters)
+        )
     if isinstance(first, ArrayType) and isinstance(second, ArrayType):
         return same_type(first.element, second.element)
     return isinstance(first, Intersection) and shape(first) == shape(second)
@@ -59,13 +65,13 @@ def same_types(first: Sequence[Type], second: Sequence[Type]) -> bool:
     return len(first) == len(second) and all(map(same_type, first, second))
 
 
-def _same_wildcard(first: Wildcard, second: Wildcard) -> bool:
+def _same_wildcard(first: Wildcard, second: Wildcard, parameter: TypeVariable | None) -> bool:
     if first.lower or second.lower:
         return bool(first.lower and second.lower and same_type(first.lower, second.lower))
     if first.upper and second.upper:
         return same_type(first.upper, second.upper)
-    bound = first.upper or second.upper
-    return bound is None or is_class(known(bound), OBJECT)
+    bound = first.upper or second.upper  # It may say no more than the parameter's own bound.
+    return bound is None or (parameter is not None and same_type(bound, erasure(parameter)))
 
 
 def as_super(type_: Type, symbol: ClassSymbol) -> ClassType | None:

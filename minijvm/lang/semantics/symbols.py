@@ -19,9 +19,19 @@ from minijvm.classfile.model import (
 )
 from minijvm.lang import syntax as s
 from minijvm.lang.constants import Value
+from minijvm.lang.semantics.access import ACCESS
 from minijvm.lang.semantics.scope import Scope
 from minijvm.lang.semantics.type_names import declare_type_parameters, resolve, resolve_supertypes
-from minijvm.lang.semantics.types import INT, ClassType, Type, TypeVariable, method_descriptor, substitute
+from minijvm.lang.semantics.types import (
+    ERROR,
+    INT,
+    ClassType,
+    Type,
+    TypeVariable,
+    mentions,
+    method_descriptor,
+    substitute,
+)
 
 if TYPE_CHECKING:
     from minijvm.lang.semantics.members import Candidate
@@ -110,6 +120,8 @@ class MethodSymbol:
             self.flags |= PUBLIC if self.flags & (STATIC | s.DEFAULT) else PUBLIC | ABSTRACT
         if owner.node.kind == "enum" and node.name == "<init>":
             self.flags |= PRIVATE
+        elif node.is_implicit:
+            self.flags |= owner.flags & ACCESS
         if node.parameters and node.parameters[-1].is_varargs:
             self.flags |= VARARGS
 
@@ -143,6 +155,14 @@ class MethodSymbol:
         """Without the hidden parameters of a constructor."""
         return method_descriptor(self.parameters, self.result)
 
+    @property
+    def erased_signature(self) -> str:
+        return self.name + self.descriptor.partition(")")[0]
+
+    @property
+    def has_errors(self) -> bool:
+        return any(ERROR in mentions(each) for each in self.parameters)
+
     def __str__(self) -> str:
         parameters = ", ".join(map(str, self.parameters))
         if self.flags & VARARGS:
@@ -153,7 +173,7 @@ class MethodSymbol:
 class ClassSymbol:
     creation: s.New  # Of an anonymous class.
     has_assert = False
-    lacks_supertype = False  # One is in error, so a member that seems to be missing may not be.
+    lacks_supertype = False
 
     def __init__(self, name: str, node: s.Class, around: Scope) -> None:
         self.name = name
@@ -314,6 +334,11 @@ class ClassSymbol:
                     assert isinstance(seen, ClassType)
                     found[symbol] = seen
         return found
+
+    @property
+    def is_incomplete(self) -> bool:
+        """Whether a supertype is in error, so that a member that seems to be missing may not be."""
+        return any(each.lacks_supertype for each in self.ancestors)
 
     def is_subclass(self, name: str) -> bool:
         return self.file.world.type(name).symbol in self.ancestors

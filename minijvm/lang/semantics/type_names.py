@@ -23,6 +23,7 @@ from minijvm.lang.semantics.types import (
     Type,
     TypeVariable,
     Wildcard,
+    class_of,
     is_class,
 )
 
@@ -203,6 +204,8 @@ class _Parameter(TypeVariable):
             return scope.error(
                 node.pos, f"cyclic inheritance involving {self}", "bound it by a class instead"
             )
+        if len(set(map(class_of, bounds))) < len(bounds) and ERROR not in bounds:
+            return scope.error(node.pos, "repeated interface", "name each bound once")
         for index, (bound, written) in enumerate(zip(bounds, node.bounds, strict=True)):
             is_interface = isinstance(bound, ClassType) and bound.symbol.is_interface
             is_alone = isinstance(bound, TypeVariable) and len(bounds) == 1
