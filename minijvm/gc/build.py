@@ -1,10 +1,9 @@
 """The options that shape machine code. The translator reads them as constants, so a test of one is free."""
 
-from dataclasses import dataclass
+from types import SimpleNamespace
 
 
-@dataclass
-class Build:
+class Build(SimpleNamespace):  # Every run imports this, and `dataclasses` is slow to import.
     collector: str = "g1"  # serial, parallel, g1 or g1-jep522
     card_shift: int = 9
     region_shift: int = 20
@@ -13,6 +12,7 @@ class Build:
     count_barriers: bool = False
 
     def become(self, other: "Build") -> None:
+        vars(self).clear()
         vars(self).update(vars(other))
 
 

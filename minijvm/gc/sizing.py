@@ -41,7 +41,7 @@ def resolve(
     if verify:
         values["VerifyBeforeGC"] = values["VerifyAfterGC"] = True
     build = Build(
-        collector,
+        collector=collector,
         card_shift=values["GCCardSizeInBytes"].bit_length() - 1,
         region_shift=unit.bit_length() - 1 if is_g1 else Build.region_shift,
         conditional_card_mark=bool(values["UseCondCardMark"]) and not is_g1,
