@@ -5,6 +5,8 @@ import sys
 from contextlib import suppress
 from typing import NoReturn
 
+from minijvm.cli.words import plain_run
+from minijvm.tools import launcher
 from minijvm.tools.errors import Error
 from minijvm.tools.messages import say
 
@@ -23,6 +25,8 @@ def main() -> NoReturn:
 def status_of(words: list[str]) -> int:
     """Carry out a command. Whatever goes wrong ends in a message, never a traceback."""
     try:
+        if run := plain_run(words):
+            return launcher.launch(*run)
         from minijvm.cli import commands
 
         return commands.invoke(words)

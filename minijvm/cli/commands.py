@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-import os
-from typing import Any
+from collections.abc import Callable
+from itertools import chain
+from typing import Any, TypeVar
 
 import click
 
-from minijvm.cli.parsing import JavaCommand, together
-from minijvm.gc.sizing import COLLECTORS
+from minijvm.cli.words import RUN_OPTIONS, is_repeatable, split
+from minijvm.tools import launcher
 from minijvm.tools.errors import UsageError
 from minijvm.tools.messages import say
-from minijvm.tools.options import DEFAULT_COLLECTOR, Options, resolve
+from minijvm.tools.options import Options, resolve
 
-_COLLECTORS = "|".join(COLLECTORS)
-_COUNT = click.IntRange(min=1)
+F = TypeVar("F", bound=Callable[..., Any])
+
 _VM_OPTIONS = """\b
 HotSpot's options:
   -Xms64m -Xmx1g -Xmn16m  The heap's first and greatest size, and young's.
@@ -25,36 +26,34 @@ HotSpot's options:
 """
 
 
-def _split_class_path(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> list[str]:
-    return [entry or "." for path in given for entry in path.split(os.pathsep)]
+class _JavaCommand(click.Command):
+    """Takes options anywhere before `--`, HotSpot's among them, and negative numbers as arguments."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        known = [option for option in self.get_params(ctx) if isinstance(option, click.Option)]
+        options, others = split(args, {name: not option.is_flag for option in known for name in option.opts})
+        return super().parse_args(ctx, [*chain(*options), "--", *others])
 
 
-_class_path = click.option(
-    "-cp",
-    "--class-path",
-    multiple=True,
-    callback=_split_class_path,
-    metavar="PATH",
-    help="Further folders of classes and jars, separated by ':'.",
-)
-_code_options = together(
-    click.option("--vm-options", multiple=True, hidden=True),
-    _class_path,
-    click.option("--main", metavar="CLASS", help="The class to start, if several have a main method."),
-    click.option("--verify", is_flag=True, help="Check the heap and the cards around every pause."),
-    click.option(
-        "--drop-barrier",
-        multiple=True,
-        metavar="post|pre[@LINE]",
-        help="Leave a barrier out, everywhere or on one line. Implies --verify.",
-    ),
-    click.option("--barrier", metavar="FILE.py", help="Use the barrier in this file."),
-    click.option("--count-barriers", is_flag=True, help="Count the step at which each barrier ends."),
-    click.option("--stress", type=_COUNT, metavar="N", help="Also collect at every Nth allocation."),
-    click.option("--deterministic", is_flag=True, help="Make the same collections on every run."),
-    click.option("--max-gcs", type=_COUNT, metavar="N", help="End the run after N collections."),
-    click.option("--quiet", is_flag=True, help="Show no progress."),
-)
+def _options(*names: str) -> Callable[[F], F]:
+    """These of a run's options."""
+
+    def decorate(command: F) -> F:
+        for name in reversed(names):
+            value, help = RUN_OPTIONS[name]
+            kind = {None: None, "N": click.IntRange(min=1)}.get(value, click.STRING)
+            command = click.option(
+                name,
+                type=kind,
+                is_flag=None if value else True,
+                multiple=is_repeatable(name),
+                metavar=value,
+                help=help,
+                hidden=not help,
+            )(command)
+        return command
+
+    return decorate
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -66,16 +65,12 @@ def minijvm() -> None:
     """
 
 
-@minijvm.command(cls=JavaCommand, epilog=_VM_OPTIONS)
+@minijvm.command(cls=_JavaCommand, epilog=_VM_OPTIONS)
 @click.argument("program", required=False, metavar="PROGRAM")
 @click.argument("args", nargs=-1)
-@click.option("--gc", metavar=_COLLECTORS, help=f"The collector; {DEFAULT_COLLECTOR} by default.")
-@_code_options
-@click.option("--stats", metavar="FILE", help="Write a record of every pause, as JSON.")
+@_options(*RUN_OPTIONS)
 def run(program: str | None, args: tuple[str, ...], **given: Any) -> int:
     """Compile and run a program. All that follows -- goes to the program."""
-    from minijvm.tools import launcher
-
     options = Options(**given)
     if "-Xlog:help" in options.vm_options:
         from minijvm.tools import xlog
@@ -90,37 +85,41 @@ def run(program: str | None, args: tuple[str, ...], **given: Any) -> int:
     return 0
 
 
-@minijvm.command(cls=JavaCommand)
+@minijvm.command(cls=_JavaCommand)
 @click.argument("program")
-@_class_path
-def check(program: str, class_path: list[str]) -> None:
+@_options("--class-path")
+def check(program: str, class_path: tuple[str, ...]) -> None:
     """Report a program's errors, without running it."""
     from minijvm.tools import api
 
     api.check(program, class_path=class_path)
 
 
-@minijvm.command(cls=JavaCommand)
+@minijvm.command(cls=_JavaCommand)
 @click.argument("program")
 @click.option(
     "-d", "--directory", default=".", metavar="DIR", help="Where they go; the current folder by default."
 )
-@_class_path
-def compile(program: str, directory: str, class_path: list[str]) -> None:
+def compile(program: str, directory: str) -> None:
     """Write a program's class files."""
     from minijvm.tools import api
 
-    api.compile(program, directory, class_path=class_path)
+    api.compile(program, directory)
 
 
-@minijvm.command(cls=JavaCommand)
+@minijvm.command(cls=_JavaCommand)
 @click.argument("program")
-@click.option("--gc", multiple=True, metavar=_COLLECTORS, help="The collector. Repeat it to compare several.")
+@click.option(
+    "--gc",
+    multiple=True,
+    metavar=RUN_OPTIONS["--gc"].value,
+    help="The collector. Repeat it to compare several.",
+)
 @click.option("--method", metavar="Class.name", help="Only this method, or this class.")
 @click.option("--stage", type=click.Choice(["bytecode", "ir", "asm"]), help="List whole methods instead.")
 @click.option("--library", is_flag=True, help="Also the library's code that the program reaches.")
 @click.option("--json", "as_json", is_flag=True, help="Write the same facts as JSON.")
-@_code_options
+@_options(*(name for name in RUN_OPTIONS if name not in ("--gc", "--stats")))
 def inspect(
     program: str,
     gc: tuple[str, ...],

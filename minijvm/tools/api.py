@@ -103,17 +103,15 @@ def check(program: AnyPath, *, class_path: Sequence[AnyPath] = ()) -> None:
     _builder(program, class_path).verify()
 
 
-def compile(
-    program: AnyPath, directory: AnyPath | None = None, *, class_path: Sequence[AnyPath] = ()
-) -> dict[str, bytes]:
+def compile(program: AnyPath, directory: AnyPath | None = None) -> dict[str, bytes]:
     """The class files of a program's sources, by names like `app/Main`. They are written to `directory`."""
-    builder = _builder(program, class_path)
+    builder = _builder(program, ())
     if not builder.files.sources:
         raise UsageError(f"{program}: there is no .mj or .java file to compile")
     if directory is not None:
-        for name, data in builder.compiled_classes.items():
+        for name, data in builder.classes.items():
             files.write(Path(directory, f"{name}.class"), data)
-    return builder.compiled_classes
+    return builder.classes
 
 
 def inspect(

@@ -46,26 +46,19 @@ class Builder:
 
     @functools.cached_property
     def classes(self) -> dict[str, bytes]:
-        """The program's class files by internal name: those compiled from its sources come first."""
-        return self.compiled_classes | {
-            name: data for name, data in self._class_path.items() if name not in self.compiled_classes
-        }
+        """The program's class files, by internal name."""
+        if not self.files.sources:
+            from minijvm.classfile.classpath import read_classes
 
-    @functools.cached_property
-    def compiled_classes(self) -> dict[str, bytes]:
+            with _as_our_errors():
+                return read_classes(self.files.class_path)
+
         def compile() -> dict[str, bytes]:
             from minijvm.lang.compiler import compile_sources
 
             return compile_sources(self.files.sources, self.library)
 
-        return self._cached(self._key("classes", _FRONT_END), compile) if self.files.sources else {}
-
-    @functools.cached_property
-    def _class_path(self) -> dict[str, bytes]:
-        from minijvm.classfile.classpath import read_classes
-
-        with _as_our_errors():
-            return read_classes(self.files.class_path)
+        return self._cached(self._key("classes", _FRONT_END), compile)
 
     def class_file(self, name: str) -> ClassFile | None:
         """A class of the program or of the library."""
@@ -81,7 +74,7 @@ class Builder:
         find = functools.cache(self.class_file)
         with _as_our_errors():
             for name in self.classes:
-                if name not in self.compiled_classes and (found := find(name)):
+                if not self.files.sources and (found := find(name)):
                     verify_class(found, find)
 
     def runtime(self, settings: Settings) -> Image:

@@ -14,7 +14,7 @@ _WANTED = "public static void main(String[] args)"
 
 
 def choose(files: ProgramFiles, classes: Mapping[str, bytes], asked: str | None) -> str:
-    """Its internal name. `classes` are the program's own: those of a class path count only by name."""
+    """Its internal name."""
     asked = asked or files.main_class or _implied(files)
     if asked:
         return _named(asked, classes, files)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from minijvm.tools.cache import digest
 from minijvm.tools.errors import Rejected, UsageError, did_you_mean
+from minijvm.tools.messages import warn
 
 SOURCE_SUFFIXES = (".mj", ".java")
 _SUFFIXES = (*SOURCE_SUFFIXES, ".class", ".jar")
@@ -22,7 +23,7 @@ _MENTION = re.compile(rb"(?s)(?=(?:\x01..|L)([\w$\x80-\xff][\w$/\x80-\xff-]{0,99
 
 class ProgramFiles(NamedTuple):
     path: Path  # PROGRAM, as it was given.
-    sources: list[Path]
+    sources: list[Path]  # Either these are given, or the class path is.
     class_path: list[Path]  # Class files and jars. Of two classes with one name, the earlier counts.
     main_class: str | None = None  # Where PROGRAM names it.
 
@@ -35,7 +36,12 @@ class ProgramFiles(NamedTuple):
 def find(program: str, class_path: Sequence[str] = ()) -> ProgramFiles:
     path = Path(program)
     try:
-        entries = [file for entry in class_path for file in _class_path_entry(entry)]
+        entries = [
+            file
+            for each in class_path
+            for entry in each.split(os.pathsep)
+            for file in _class_path_entry(entry)
+        ]
         if not (program and os.path.exists(path)):
             return _named_class(program, class_path, entries)
         if path.is_dir():
@@ -43,16 +49,26 @@ def find(program: str, class_path: Sequence[str] = ()) -> ProgramFiles:
             classes = [] if sources else _files_under(path, (".class",))
             if not sources and not classes:
                 raise UsageError(f"{program}: the folder holds no .mj, .java or .class file")
-            return ProgramFiles(path, sources, classes + entries)
+            return (
+                _of_sources(path, sources, class_path)
+                if sources
+                else ProgramFiles(path, [], classes + entries)
+            )
         if not path.is_file() or path.suffix not in _SUFFIXES:
             raise UsageError(f"{program}: a program is a .mj, .java, .class or .jar file, or a folder")
         if path.suffix in SOURCE_SUFFIXES:
-            return ProgramFiles(path, [path], entries)
+            return _of_sources(path, [path], class_path)
         return ProgramFiles(
             path, [], (_class_and_its_needs(path) if path.suffix == ".class" else [path]) + entries
         )
     except OSError as error:
         raise UsageError(f"{error.filename or program}: cannot be read: {error.strerror}") from None
+
+
+def _of_sources(path: Path, sources: list[Path], class_path: Sequence[str]) -> ProgramFiles:
+    if class_path:
+        warn("ignoring the class path: source files can use only each other and the library")
+    return ProgramFiles(path, sources, [])
 
 
 def _named_class(name: str, class_path: Sequence[str], entries: list[Path]) -> ProgramFiles:

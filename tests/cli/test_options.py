@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from minijvm.cli import status_of
+from minijvm.cli import commands, status_of
 from minijvm.gc.log import Decorator, Level, Tags
 from minijvm.tools import launcher, xlog
 from minijvm.tools.errors import UsageError
@@ -19,9 +19,12 @@ from minijvm.tools.vm_options import ALL_FLAGS
 def launched(monkeypatch):
     def parse(*words):
         calls = []
-        monkeypatch.setattr(launcher, "launch", lambda *call: calls.append(call))
+        monkeypatch.setattr(launcher, "launch", lambda *call: calls.append(call) or 0)
         assert status_of(["run", *words]) == 0
-        return calls[0]
+        assert commands.invoke(["run", *words]) == 0
+        without_click, through_click = calls
+        assert without_click == through_click
+        return without_click
 
     return parse
 
@@ -39,8 +42,8 @@ def test_negative_numbers_and_all_after_two_dashes_are_arguments(launched):
 
 
 def test_javas_spellings(launched):
-    assert launched("-cp", "a:b.jar:", "Main")[2].class_path == ["a", "b.jar", "."]
-    assert launched("-classpath", "-Dir", "Main")[2].class_path == ["-Dir"]
+    assert launched("-cp", "a:b.jar:", "Main")[2].class_path == ("a:b.jar:",)
+    assert launched("-classpath", "-Dir", "Main")[2].class_path == ("-Dir",)
     assert launched("-jar", "app.jar")[0] == "app.jar"
 
 

@@ -1,0 +1,97 @@
+"""The options of a run, and how a command line that mixes ours, HotSpot's and the program's is taken apart.
+
+Importing click takes a third of a cached run's time, so a well-formed `minijvm run` does without it.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from minijvm.gc.sizing import COLLECTORS
+from minijvm.tools.errors import UsageError, did_you_mean
+from minijvm.tools.options import DEFAULT_COLLECTOR, Options
+from minijvm.tools.vm_options import is_vm_option
+
+
+class Option(NamedTuple):
+    value: str | None  # What the help calls its value. N is a count, and None makes a switch.
+    help: str
+
+
+RUN_OPTIONS = {
+    "--gc": Option("|".join(COLLECTORS), f"The collector; {DEFAULT_COLLECTOR} by default."),
+    "--vm-options": Option("WORD", ""),  # Stands for each of HotSpot's options.
+    "--class-path": Option("PATH", "Or -cp: folders of classes, and jars, separated by ':'."),
+    "--main": Option("CLASS", "The class to start, if several have a main method."),
+    "--verify": Option(None, "Check the heap and the cards around every pause."),
+    "--drop-barrier": Option(
+        "post|pre[@LINE]", "Leave a barrier out, everywhere or on one line; and verify."
+    ),
+    "--barrier": Option("FILE.py", "Use the barrier in this file."),
+    "--count-barriers": Option(None, "Count the step at which each barrier ends."),
+    "--stress": Option("N", "Also collect at every Nth allocation."),
+    "--deterministic": Option(None, "Make the same collections on every run."),
+    "--max-gcs": Option("N", "End the run after N collections."),
+    "--stats": Option("FILE", "Write a record of every pause, as JSON."),
+    "--quiet": Option(None, "Show no progress."),
+}
+_JAVA_SPELLINGS = {"-cp": "--class-path", "-classpath": "--class-path"}
+
+
+def field_of(name: str) -> str:
+    return name.removeprefix("--").replace("-", "_")
+
+
+def is_repeatable(name: str) -> bool:
+    return isinstance(Options._field_defaults[field_of(name)], tuple)
+
+
+def split(words: Sequence[str], takes_value: Mapping[str, bool]) -> tuple[list[list[str]], list[str]]:
+    """The options, each as its name and perhaps a value; and the other words. Options end at `--`."""
+    options: list[list[str]] = []
+    others: list[str] = []
+    remaining = iter(words)
+    for word in remaining:
+        name, has_value, value = _JAVA_SPELLINGS.get(word, word).partition("=")
+        if word == "--":
+            others += remaining
+        elif name in takes_value:
+            values = [value] if has_value else [next(remaining, None)] if takes_value[name] else []
+            if None in values or len(values) != takes_value[name]:
+                raise UsageError(f"{name} {'needs a' if takes_value[name] else 'takes no'} value")
+            options.append([name, *map(str, values)])
+        elif is_vm_option(word) and "--vm-options" in takes_value:
+            options.append(["--vm-options", word])
+        elif not re.match(r"-(?!\.?[0-9]|$)", word):  # A negative number is no option.
+            others.append(word)
+        elif word != "-jar":  # A jar is a program like any other.
+            otherwise = (
+                "; to pass it to the program, put -- before it" if others and "--stats" in takes_value else ""
+            )
+            advice = did_you_mean(name, takes_value.keys() - {"--vm-options"}, otherwise, cutoff=0.7)
+            raise UsageError(f"{word}: there is no such option{advice}")
+    return options, others
+
+
+def plain_run(words: Sequence[str]) -> tuple[str, tuple[str, ...], Options] | None:
+    """The program, its arguments and the options; or None if click has to help or to complain."""
+    if words[:1] != ["run"] or "-Xlog:help" in words:
+        return None
+    try:
+        options, others = split(words[1:], {name: bool(option.value) for name, option in RUN_OPTIONS.items()})
+    except UsageError:
+        return None
+    given: dict[str, Any] = {}
+    for name, *values in options:
+        field = field_of(name)
+        if is_repeatable(name):
+            given[field] = (*given.get(field, ()), *values)
+        elif RUN_OPTIONS[name].value != "N":
+            given[field] = values[0] if values else True
+        elif re.fullmatch("[1-9][0-9]{0,17}", values[0]):
+            given[field] = int(values[0])
+        else:
+            return None
+    return (others[0], tuple(others[1:]), Options(**given)) if others else None
