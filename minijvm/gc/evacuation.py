@@ -15,7 +15,7 @@ from minijvm.gc.objects import AGE_SHIFT, MAX_AGE, Descriptor, Kind, ObjectRef, 
 from minijvm.gc.stack import Stack
 from minijvm.gc.tracing import shade_slots_of
 from minijvm.gc.workers import Worker, gang
-from minijvm.lowlevel import Address, Embedded, Struct, inline, noinline, slow_path, unlikely
+from minijvm.lowlevel import Address, Embedded, Struct, inline, noinline, slow_path
 
 # The header's two lowest bits.
 FORWARDED = 1  # The rest of the header is the copy's address,
@@ -29,6 +29,7 @@ NO_ROOM = Address(0)
 class CopyBuffer(Struct):
     top: Address
     end: Address
+    is_exhausted: bool  # Not even a small object found room, so this pause need not ask again.
 
 
 class Evacuator(Worker):
@@ -79,6 +80,7 @@ class Evacuator(Worker):
         self.tenuring_threshold, self.weakest_traced, self.last_card = tenuring_threshold, Kind.SOFT, NO_ROOM
         self.promoted_bytes = self.scanned_cards = self.found_roots = 0
         self.scan_ns = self.copy_ns = 0
+        self.survivor_buffer.is_exhausted = self.old_buffer.is_exhausted = False
         self.ages.clear()
 
     @inline
@@ -157,7 +159,9 @@ def forward(worker: Evacuator, original: ObjectRef, header: int, new_header: int
 
 @inline
 def has_room(worker: Evacuator, buffer: CopyBuffer, size: int, is_old: bool) -> bool:
-    return not unlikely(size > buffer.end - buffer.top) or refill(worker, buffer, size, is_old)
+    return size <= buffer.end - buffer.top or (
+        not buffer.is_exhausted and refill(worker, buffer, size, is_old)
+    )
 
 
 @slow_path
@@ -165,8 +169,7 @@ def refill(worker: Evacuator, buffer: CopyBuffer, size: int, is_old: bool) -> bo
     gang.mutex.lock()
     is_refilled = worker.refill(buffer, size, is_old)
     gang.mutex.unlock()
-    if not is_refilled and not is_old and size <= BUFFER_ALIGNMENT:
-        worker.tenuring_threshold = 0  # Survivor space is full, so stop asking.
+    buffer.is_exhausted = not is_refilled and size <= BUFFER_ALIGNMENT
     return is_refilled
 
 

@@ -12,6 +12,7 @@ from minijvm.lowlevel.system import qsort
 CONFIDENCE = 0.5  # A prediction is the mean plus this many deviations.
 RESERVE_PERCENT = 10  # Eden leaves this much of the heap free, for the survivors.
 FULLEST_AFTER_MARKING = 40  # In percent. If the live objects fill more of the heap, it grows.
+PAUSES_OF_HEADROOM = 4  # One pause should promote no more than this fraction of what is free.
 CYCLES_BEFORE_ADAPTING = 3
 NOMINAL_NS_PER_WORK = 0.5
 LEAST_WORK_TO_TIME = 1 << 20  # A shorter pause is mostly fixed costs.
@@ -25,6 +26,8 @@ class Policy(Struct):
 
     ns_per_work: Embedded[Average]
     work_per_young_byte: Embedded[Average]
+    survival_rate: Embedded[Average]
+    promotion_rate: Embedded[Average]
     survived: Embedded[Average]
     promoted: Embedded[Average]
     old_growth_per_cycle: Embedded[Average]
@@ -64,7 +67,10 @@ class Policy(Struct):
         self.survived.add(pause.copied_bytes - pause.promoted_bytes)
         self.promoted.add(pause.promoted_bytes)
         if pause.kind == PauseKind.YOUNG:
-            self.work_per_young_byte.add(work_of(pause) / (max(young_regions, 1) * region_bytes()))
+            young_bytes = max(young_regions, 1) * region_bytes()
+            self.work_per_young_byte.add(work_of(pause) / young_bytes)
+            self.survival_rate.add(pause.copied_bytes / young_bytes)
+            self.promotion_rate.add(pause.promoted_bytes / young_bytes)
             self.young_target = regions_for(next_young_size(self.young_target * region_bytes(), pause))
 
     @noinline
@@ -77,14 +83,20 @@ class Policy(Struct):
         self.young_target = max(min(self.young_target, most), least)
         self.grow_to(old + self.young_target)
 
-        wanted = self.young_target - regions.counts[RegionKind.SURVIVOR]
-        reserve = max(regions.count * RESERVE_PERCENT // 100, self.expected_copies())
-        is_fixed = flags.NewSize == flags.MaxNewSize
-        self.eden_target = max(min(wanted, regions.counts[RegionKind.FREE] - (1 if is_fixed else reserve)), 1)
+        wanted, free = (
+            self.young_target - regions.counts[RegionKind.SURVIVOR],
+            regions.counts[RegionKind.FREE],
+        )
+        affordable = free - 1 if flags.NewSize == flags.MaxNewSize else self.affordable_eden(free)
+        self.eden_target = max(min(wanted, affordable), 1)
 
-    def expected_copies(self) -> int:
-        """In regions."""
-        return regions_for(int(self.survived.padded(CONFIDENCE) + self.promoted.padded(CONFIDENCE)))
+    def affordable_eden(self, free: int) -> int:
+        """Its survivors must fit beside it, and must leave a marking cycle the room to finish."""
+        survival, promotion = self.survival_rate.padded(CONFIDENCE), self.promotion_rate.padded(CONFIDENCE)
+        spare = free - regions.count * RESERVE_PERCENT / 100 - regions.counts[RegionKind.SURVIVOR] * survival
+        return max(
+            int(min(spare / (1 + survival), free / PAUSES_OF_HEADROOM / max(promotion, 0.01))), free // 8
+        )
 
     def grow_to(self, capacity: int) -> None:
         self.capacity = min(max(self.capacity, capacity), regions.count)
@@ -98,11 +110,13 @@ class Policy(Struct):
         if not flags.G1UseAdaptiveIHOP or self.old_growth_per_cycle.samples < CYCLES_BEFORE_ADAPTING:
             return capacity * flags.InitiatingHeapOccupancyPercent // 100
         limit = capacity * (100 - RESERVE_PERCENT - flags.G1HeapWastePercent) // 100
-        growth = self.old_growth_per_cycle.padded(CONFIDENCE) + 2 * self.promoted.padded(CONFIDENCE)
+        growth = self.old_growth_per_cycle.padded(CONFIDENCE) + self.promoted.padded(CONFIDENCE)
         return max(limit - int(growth) - self.young_target * region_bytes(), 0)
 
     def is_over_threshold(self, requested_bytes: int) -> bool:
-        return regions.old_count() * region_bytes() + requested_bytes > self.marking_threshold()
+        """Marking starts with the next pause, so the adaptive policy counts what that will promote."""
+        expected = int(self.promoted.mean) if flags.G1UseAdaptiveIHOP else 0
+        return regions.old_count() * region_bytes() + requested_bytes + expected > self.marking_threshold()
 
     def is_worth_collecting(self, region: Region) -> bool:
         return region.live_bytes() * 100 < region_bytes() * flags.G1MixedGCLiveThresholdPercent
