@@ -44,6 +44,19 @@ def compile_runtime(settings: Settings) -> Image:
     return elf.link(backend.emit_object(backend.optimise(str(module))), RUNTIME_IMAGE, {})
 
 
+def emit_program(
+    classes: Mapping[str, bytes], main_class: str, library: Callable[[str], bytes | None], settings: Settings
+) -> Unit:
+    """Raises `ClassFileError`, `SettingsError`, or a `TranslationError` for a barrier file."""
+    BUILD.become(settings.build)
+    plan = plan_with_barriers(settings)
+    unit = Unit(analyse(ClassFiles(classes, library), main_class), settings, plan)
+    _emit(unit)
+    _account_for_other_stores(unit)
+    _check_dropped_barriers(unit)
+    return unit
+
+
 def compile_program(
     classes: Mapping[str, bytes],
     main_class: str,
@@ -51,13 +64,7 @@ def compile_program(
     settings: Settings,
     runtime: Image,
 ) -> Program:
-    """Raises `ClassFileError`, `SettingsError`, or a `TranslationError` for a barrier file."""
-    BUILD.become(settings.build)
-    plan = plan_with_barriers(settings)
-    unit = Unit(analyse(ClassFiles(classes, library), main_class), settings, plan)
-    _emit(unit, runtime)
-    _account_for_other_stores(unit)
-    _check_dropped_barriers(unit)
+    unit = emit_program(classes, main_class, library, settings)
     module = backend.optimise(str(unit.module))
     optimised = str(module) if settings.keep_ir else ""
     object_code = backend.emit_object(module)
@@ -80,7 +87,7 @@ def compile_program(
     return Program(code, unit.data.image(), tables, pickle.dumps(details))
 
 
-def _emit(unit: Unit, runtime: Image) -> None:
+def _emit(unit: Unit) -> None:
     world, module = unit.world, unit.module
     module.globals[STATEPOINT] = f"declare token {STATEPOINT}(i64, i32, ptr, i32, i32, ...)"
     for helper in (Helper.MAIN, Helper.RUN_THREAD):
@@ -97,7 +104,7 @@ def _emit(unit: Unit, runtime: Image) -> None:
             done += 1
     unit.define_static_roots()
     for name, definition in module.globals.items():  # A user's barrier may bring statics of its own.
-        if " = external dso_local global " in definition and name[2:-1] not in runtime.symbols:
+        if " = external dso_local global " in definition and not name.startswith('@"minijvm.'):
             module.globals[name] = definition.replace("external ", "").replace(
                 ", align", " zeroinitializer, align"
             )

@@ -127,7 +127,7 @@ class Calls(Natives):
             size <= TRIVIAL_SIZE and (self.is_hot or len(callee.calls) < 2)
         ):
             return True
-        if not self.is_hot:
+        if not self.is_hot and not _serves_loop(method):
             return (
                 method.name == "<init>"
                 and not method.owner.in_library
@@ -167,7 +167,7 @@ class Calls(Natives):
             self.position(),
             (*caller.path, caller.index, callee),
             outer_references,
-            self.is_in_loop,
+            self.is_in_loop or _serves_loop(callee.method),
             self.is_cold,
             returns,
             unwinds,
@@ -189,6 +189,11 @@ class Calls(Natives):
         self.locate(self.position())
         if callee.method.name == "<init>" and caller.body.method.name != "<init>":
             self.publish()
+
+
+def _serves_loop(method: Method) -> bool:
+    """A for-each loop makes its iterator before it starts, but has the most to gain from seeing it made."""
+    return method.name == "iterator"
 
 
 def keeps_locals(unit: Unit, body: Body) -> bool:

@@ -61,6 +61,8 @@ class Stores(Arithmetic):
         self, kind: Kind, holder: Ref, slot: str, target: Ref, tag: str, is_volatile: bool = False
     ) -> None:
         plan, pointer, start = self.unit.plan, self.pointer(target), self.address_of(slot)
+        if not self.types(target) & NULL and pointer[0] == "%":  # Lets LLVM drop the barrier's own test.
+            self.out.do(f"call void @llvm.assume(i1 {self.let(f'icmp ne {REFERENCE} {pointer}, null')})")
         is_pointless = self.types(target) == NULL and not plan.marks_for_null
         self._with_barriers(
             kind,

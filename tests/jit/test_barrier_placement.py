@@ -1,0 +1,109 @@
+"""Which stores get which barrier."""
+
+import functools
+import re
+
+import pytest
+from jit_support import emit, function, stores_on
+
+from minijvm.jit import compiler
+from minijvm.jit.emit import stores
+
+SOURCE = """
+public class Main {
+    static class Node { Node next; Object item; }
+    static Node root = new Node();
+
+    static void field(Node node, Node next) {
+        node.next = next; // field
+    }
+
+    static void uncalled(Node node) {
+        node.next = node; // uncalled
+    }
+
+    public static void main(String[] args) {
+        Object[] array = new Object[args.length + 1];
+        array[0] = root; // fresh array
+        Node first = new Node();
+        first.next = root; // fresh node
+        Node second = new Node();
+        first.item = second; // after an allocation
+        System.gc();
+        second.item = first; // after a call
+        second.next = null; // null
+        root = second; // static
+        Node third = new Node();
+        if (args.length > 1) System.gc();
+        third.item = first; // after a call on one path
+        Node fourth = new Node();
+        for (int i = 0; i < args.length; i++) {
+            fourth.item = first; // before a call in a loop
+            System.gc();
+        }
+        array[0] = first; // element
+        System.arraycopy(array, 0, array, 0, 1); // copy
+        for (Node node = root; node != null; node = node.next) field(node, first);
+    }
+}
+"""
+
+unit_for = functools.cache(lambda gc, **settings: emit(SOURCE, gc, **settings))
+
+
+def reasons(gc, comment, **settings):
+    found = stores_on(unit_for(gc, **settings), _line(comment))
+    return {(store.no_pre_write, store.no_post_write) for store in found}
+
+
+def _line(comment):
+    return next(number for number, line in enumerate(SOURCE.split("\n"), 1) if line.endswith(f"// {comment}"))
+
+
+@pytest.mark.parametrize(
+    "comment",
+    [
+        "field",
+        "element",
+        "after an allocation",
+        "after a call",
+        "after a call on one path",
+        "before a call in a loop",
+    ],
+)
+def test_a_holder_that_may_have_been_promoted_gets_every_barrier(comment):
+    assert reasons("g1", comment) == {(None, None)}
+    assert reasons("serial", comment) == {(stores.NO_SUCH_BARRIER, None)}
+
+
+@pytest.mark.parametrize(
+    ("comment", "reason"),
+    [
+        ("fresh array", stores.FRESH),
+        ("fresh node", stores.FRESH),
+        ("static", stores.STATIC),
+        ("uncalled", compiler.NEVER_CALLED),
+    ],
+)
+def test_a_store_without_barriers_says_why(comment, reason):
+    assert reasons("g1", comment) == {(reason, reason)}
+
+
+def test_a_constant_null_is_marked_by_serial_and_logged_by_satb():
+    assert reasons("serial", "null") == {(stores.NO_SUCH_BARRIER, None)}
+    assert reasons("g1", "null") == {(None, stores.CONSTANT_NULL)}
+
+
+def test_initial_card_marks_can_be_asked_for():
+    assert reasons("g1", "fresh node", reduce_initial_card_marks=False) == {(stores.FRESH, None)}
+
+
+def test_the_order_is_pre_write_then_store_then_post_write():
+    main = function(unit_for("g1"), "main")
+    assert re.search(
+        r'satb\.pre_write"\(.*\n(?:  (?!call).*\n)*?  store i32 .*\n  call .*card_queue\.post_write"\(', main
+    )
+    assert re.search(
+        r'pre_write_range"\(.*\n(?:  (?!call).*\n)*  call void @llvm.memmove.*\n  call .*post_write_range"\(',
+        main,
+    )

@@ -1,0 +1,23 @@
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from minijvm.classfile.model import ClassFile, Field
+from minijvm.gc.objects import HEADER_BYTES
+from minijvm.jit.classes import Class, bytes_of
+
+FIELDS = st.lists(st.sampled_from(["Z", "S", "I", "J", "D", "[I"]), max_size=6)
+
+
+@given(st.lists(FIELDS, min_size=1, max_size=5))
+@settings(derandomize=True)
+def test_fields_are_aligned_apart_and_packed(hierarchy):
+    cls = None
+    for descriptors in hierarchy:
+        fields = [Field(0, f"f{number}", descriptor) for number, descriptor in enumerate(descriptors)]
+        cls = Class(ClassFile(0, "C", None, fields=fields), cls, [], in_library=False)
+    places = [(field.offset, bytes_of(field.descriptor)) for field in cls.instance_fields()]
+    used = [offset + byte for offset, size in places for byte in range(size)]
+    assert all(offset % size == 0 for offset, size in places)
+    assert len(set(used)) == len(used)
+    assert set(used) <= set(range(HEADER_BYTES, cls.base_bytes))
+    assert cls.base_bytes - HEADER_BYTES - len(used) < 8

@@ -1,0 +1,92 @@
+"""Each optimisation, where it applies and where it must not."""
+
+import functools
+
+import pytest
+from jit_support import emit, function
+
+SOURCE = """
+import java.util.*;
+
+public class Main {
+    interface Shape { int area(); }
+    record Square(int side) implements Shape { public int area() { return side * side; } }
+    record A(int n) implements Shape { public int area() { return n; } }
+    record B(int n) implements Shape { public int area() { return n + 1; } }
+    record C(int n) implements Shape { public int area() { return n + 2; } }
+    static class Point { int x; Point(int x) { this.x = x; } }
+    static class Quiet { static final int[] TABLE = {1, 2}; }
+    static class Loud { static int value = 1; static { System.out.println(); } }
+    static Object sink;
+    static int total;
+
+    static void oneClass(Object shape) { for (int i = 0; i < total; i++) total += ((Shape) shape).area(); }
+    static void manyClasses(Object shape) { for (int i = 0; i < total; i++) total += ((Shape) shape).area(); }
+    static void exactArray(Point[] to, Point p) { for (int i = 0; i < total; i++) to[i] = p; }
+    static void anyArray(Object[] to, Object p) { for (int i = 0; i < total; i++) to[i] = p; }
+    static void local() { for (int i = 0; i < total; i++) total += point(i).x; }
+    static void escaping() { for (int i = 0; i < total; i++) total += ((Point) (sink = point(i))).x; }
+    static void garbage() { for (int i = 0; i < total; i++) point(i); }
+    static void inPlace() { for (int i = 0; i < total; i++) total += new Point(i).x; }
+    static void deadArray() { for (int i = 0; i < total; i++) total += new byte[100_000].length; }
+    static void iterating(List<Point> list) { for (Point p : list) total += p.x; }
+    static void quiet() { for (int i = 0; i < total; i++) total += Quiet.TABLE[1]; }
+    static void loud() { for (int i = 0; i < total; i++) total += Loud.value; }
+    static void recursive(int n) { for (int i = 0; i < n; i++) recursive(i); }
+    static Point point(int x) { return new Point(x); }
+
+    public static void main(String[] args) {
+        oneClass(new Square(2));
+        for (Object o : new Object[] {new Square(1), new A(1), new B(1), new C(1), "text"}) sink = o;
+        manyClasses(sink);
+        exactArray(new Point[1], new Point(1));
+        anyArray(args.length > 0 ? new Point[1] : new Object[1], "text");
+        local(); escaping(); garbage(); inPlace(); deadArray(); quiet(); loud(); recursive(3);
+        iterating(new ArrayList<>(List.of(new Point(1))));
+        THREAD
+    }
+}
+"""
+
+
+@functools.cache
+def unit(thread="", **settings):
+    return emit(SOURCE.replace("THREAD", thread), **settings)
+
+
+@pytest.mark.parametrize(
+    ("sign", "without", "within"),
+    [
+        ("Faults.classCast", "oneClass", "manyClasses"),
+        ("@.table", "oneClass", "manyClasses"),
+        ("Faults.arrayStore", "exactArray", "anyArray"),
+        ("allocation.bump", "local", "escaping"),
+        ("allocation.bump", "iterating", "garbage"),
+        ("Boot.initialise", "quiet", "loud"),
+        ("Faults.stackOverflow", "local", "recursive"),
+    ],
+)
+def test_only_needless_work_is_left_out(sign, without, within):
+    assert sign not in function(unit(), without)
+    assert sign in function(unit(), within)
+
+
+@pytest.mark.parametrize("method", ["inPlace", "deadArray"])
+def test_a_demo_keeps_the_allocations_that_it_shows(method):
+    assert "allocation.bump" in function(unit(), method)
+
+
+def test_escape_analysis_can_be_turned_off():
+    assert "allocation.bump" in function(unit(escape_analysis=False), "local")
+
+
+def test_loops_poll_only_where_a_second_thread_can_start():
+    assert "poll_slow" not in str(unit().module)
+    assert "poll_slow" in function(unit("new Thread().start();"), "local")
+
+
+def test_only_what_is_reachable_is_loaded():
+    small = emit("public class Main { public static void main(String[] a) { System.out.println(1); } }")
+    assert not [
+        name for name in small.world.linker.classes if "regex" in name or name.endswith(("Map", "Formatter"))
+    ]

@@ -1,0 +1,90 @@
+"""Emits a program's IR without running LLVM, and assembles bytecode that no Java compiler would write."""
+
+import functools
+import re
+import tempfile
+import textwrap
+from pathlib import Path
+
+from minijvm.classfile.builder import CodeBuilder, Label
+from minijvm.classfile.descriptors import slot_count
+from minijvm.classfile.model import PUBLIC, STATIC, ClassFile, Constant, MemberRef, Method
+from minijvm.classfile.opcodes import JUMPS
+from minijvm.classfile.reader import read_class
+from minijvm.classfile.writer import write_class
+from minijvm.gc.build import Build
+from minijvm.jit.compiler import emit_program
+from minijvm.jit.settings import Settings
+from minijvm.lang.compiler import Library, compile_sources
+from minijvm.tools import building, cache
+
+
+@functools.cache
+def library():
+    return Library(building.LIBRARY, cache.Cache.of_user().folder)
+
+
+def classes_of(source):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "Main.mj")
+        path.write_text(textwrap.dedent(source), "utf-8")
+        return compile_sources([path], library())
+
+
+def emit(program, gc="serial", **settings):
+    """The program is source text or class files."""
+    classes = classes_of(program) if isinstance(program, str) else program
+    return emit_program(classes, "Main", library().class_bytes, Settings(Build(collector=gc), **settings))
+
+
+def function(unit, name):
+    """The IR of the method of Main with this name."""
+    (text,) = re.findall(rf'(?ms)^define[^\n]*@"java:Main\.{name}\(.*?^}}', str(unit.module))
+    return text
+
+
+def stores_on(unit, line):
+    positions = list(unit.positions)
+    return [
+        s for s in unit.stores if not positions[s.position].in_library and positions[s.position].line == line
+    ]
+
+
+def assemble(name, descriptor, text, access=PUBLIC | STATIC):
+    """Instructions end at `;` or a line's end. `name:` is a label, and `Owner name descriptor` a member."""
+    code = CodeBuilder(slot_count(descriptor) + (not access & STATIC))
+    labels = {label: Label() for label in re.findall(r"(\w+):", text)}
+    for statement in filter(None, map(str.strip, re.split(r"; |\n", text))):
+        op, *words = statement.split()
+        if op.endswith(":"):
+            code.place(labels[op[:-1]])
+        elif op in JUMPS:
+            code.emit(op, labels[words[0]])
+        elif op == "ldc":
+            code.emit(
+                op, Constant("int", int(words[0])) if words[0][-1].isdigit() else Constant("string", words[0])
+            )
+        elif len(words) == 3:
+            code.emit(op, MemberRef(*words, op == "invokeinterface"))
+        else:
+            operands = tuple(int(word) if word[-1].isdigit() else word for word in words)
+            code.emit(op, operands if len(words) == 2 else next(iter(operands), None))
+    return Method(access, name, descriptor, code.finish())
+
+
+def with_methods(classes, *methods):
+    """The classes, in which these methods take the place of Main's of the same name."""
+
+    def find(name):
+        data = classes.get(name) or library().class_bytes(name)
+        return data and read_class(data, name)
+
+    main: ClassFile = find("Main")
+    main.methods = [m for m in main.methods if m.name not in {new.name for new in methods}] + list(methods)
+    return classes | {"Main": write_class(main, find)}
+
+
+def write_classes(classes, folder):
+    for name, data in classes.items():
+        Path(folder, f"{name}.class").write_bytes(data)
+    return folder
