@@ -5,10 +5,12 @@ from typing import Annotated, ClassVar
 from minijvm.gc.ageing import AgeTable, desired_survivor_bytes
 from minijvm.gc.build import BUILD
 from minijvm.gc.cards import card_bytes
+from minijvm.gc.faults import Moment
 from minijvm.gc.flags import GB, KB, MB, flags
 from minijvm.gc.log import Level, Tags, is_logged, log
-from minijvm.gc.objects import MAX_AGE
+from minijvm.gc.objects import MAX_AGE, Kind
 from minijvm.gc.pauses import Pause, PauseKind
+from minijvm.gc.references import discovered_counts
 from minijvm.lowlevel import Array, InPlace, Struct, c_function, i32, local, noinline, static
 from minijvm.lowlevel.system import nanoseconds, strlen
 
@@ -94,6 +96,7 @@ def log_start(pause: Pause) -> None:
 
 @noinline
 def log_end(pause: Pause) -> None:
+    log_references(pause)
     if is_logged(Tags.GC):
         says_failure = pause.evacuation_failed and BUILD.collector in ("g1", "g1-jep522")
         failure = " (Evacuation Failure: Allocation)" if says_failure else ""
@@ -111,6 +114,23 @@ def log_end(pause: Pause) -> None:
 def log_titled(tags: Tags, pause: Pause, rest: str) -> None:
     cause = f" ({pause.cause})" if strlen(pause.cause) else ""
     log_gc(tags, Level.INFO, pause.id, f"{pause.title}{cause}{rest}")
+
+
+@noinline
+def log_verification(pause: Pause, moment: Moment, ns: int) -> None:
+    if is_logged(Tags.GC_VERIFY):
+        when = ("Before", "During", "After")[moment]
+        log_gc(Tags.GC_VERIFY, Level.INFO, pause.id, f"Verifying {when} GC {ns / 1e6:.3f}ms")
+
+
+def log_references(pause: Pause) -> None:
+    """How many were discovered."""
+    counts = discovered_counts.by_kind
+    if is_logged(Tags.GC_REF, Level.DEBUG):
+        strong = f"Soft: {counts[Kind.SOFT]} Weak: {counts[Kind.WEAK]}"
+        text = f"Ref Counts: {strong} Final: {counts[Kind.FINAL]} Phantom: {counts[Kind.PHANTOM]}"
+        log_gc(Tags.GC_REF, Level.DEBUG, pause.id, text)
+    counts[Kind.SOFT] = counts[Kind.WEAK] = counts[Kind.FINAL] = counts[Kind.PHANTOM] = 0
 
 
 @noinline

@@ -26,7 +26,8 @@ class ParallelCollector(serial.SerialCollector):
 
     def prefers_old(self, size: int) -> bool:
         """A collection for the sake of one such object would leave eden half full again."""
-        return size > generations.eden.room() and size >= generations.largest_young_object() // 2
+        is_large = size >= generations.largest_young_object() // 2
+        return is_large and generations.eden.room() < size <= generations.old.room()
 
 
 PLAN = serial.PLAN._replace(collector=static(ParallelCollector))

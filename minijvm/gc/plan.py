@@ -13,7 +13,7 @@ class Request(IntEnum):
     SYSTEM_GC = 0
     YOUNG = 1  # WhiteBox asks for these.
     FULL = 2
-    CONCURRENT_CYCLE = 3
+    CONCURRENT_CYCLE = 3  # Under G1, start a marking cycle; or, if one is running, finish it.
 
 
 class Space(IntEnum):

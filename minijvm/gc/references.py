@@ -5,12 +5,13 @@ reachable in no stronger way, and the Reference goes on the pending list for the
 """
 
 from collections.abc import Iterator
+from typing import Annotated
 
 from minijvm.gc import vm
 from minijvm.gc.mutator import Mutator
 from minijvm.gc.objects import DISCOVERED_OFFSET, REFERENT_OFFSET, Kind, ObjectRef, load_slot, store_slot
 from minijvm.gc.tracing import Tracer, drain
-from minijvm.lowlevel import Address, Embedded, Struct, entry, noinline, static
+from minijvm.lowlevel import Address, Array, Embedded, InPlace, Struct, entry, noinline, static
 from minijvm.lowlevel.system import Mutex
 
 
@@ -31,6 +32,15 @@ class PendingList(Struct):
 
 
 pending = static(PendingList)
+
+
+class DiscoveredCounts(Struct):
+    """For the log, which resets them."""
+
+    by_kind: Annotated[Array[int], InPlace(len(Kind))]
+
+
+discovered_counts = static(DiscoveredCounts)
 
 
 def all_roots() -> Iterator[Address]:
@@ -57,6 +67,7 @@ def settle(tracer: Tracer, strongest: Kind, weakest: Kind) -> None:
         kind = reference.descriptor.kind
         if not strongest <= kind <= weakest:
             continue
+        discovered_counts.by_kind[kind] += 1
         if not tracer.is_white(load_slot(slot)):
             tracer.visit(slot)
             continue

@@ -12,6 +12,7 @@ from minijvm.gc.bitmaps import Bitmap, slot_map
 from minijvm.gc.cards import card_for
 from minijvm.gc.faults import FaultKind, Moment, fault
 from minijvm.gc.heap import heap_end
+from minijvm.gc.logs import log_verification
 from minijvm.gc.objects import HEAP_START, SLOT_BYTES, Kind, ObjectRef, load_slot
 from minijvm.gc.pauses import Pause
 from minijvm.gc.plan import Space
@@ -59,7 +60,9 @@ def verify(heap: Verifiable, pause: Pause, moment: Moment) -> None:
         check_objects(heap, area)
     for area in heap.areas():
         verifier.starts.remove_range(area.bottom, area.top)
-    pause.duration_ns -= nanoseconds() - began
+    elapsed = nanoseconds() - began
+    pause.duration_ns -= elapsed
+    log_verification(pause, moment, elapsed)
 
 
 def find_objects(heap: Verifiable, area: Area) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 from minijvm.lowlevel.decorators import marks_of
 from minijvm.lowlevel.expressions import Expressions
 from minijvm.lowlevel.intrinsics import address_of
-from minijvm.lowlevel.memory import Address, Array, Struct, local, size_of
+from minijvm.lowlevel.memory import Address, Array, Struct, local, size_of, static
 from minijvm.lowlevel.signatures import Signature, parameter_types, result_type
 from minijvm.lowlevel.source import definition_of
 from minijvm.lowlevel.types import ADDRESS, FLOAT, INT, NONE, Type, type_of
@@ -23,10 +23,26 @@ _FOLDED = (abs, bool, float, int, len, max, min, size_of, Address)
 class Calls(Expressions):
     def evaluate_Call(self, node: ast.Call) -> Value:
         function, arguments = self.callee_and_arguments(node)
+        self._check_constant_argument(function, arguments, node)
         if function in _FOLDED and all(isinstance(argument, Known) for argument in arguments):
             return self.fold(node, function, *(typing.cast(Known, argument).value for argument in arguments))
         built_in = self._built_in(function, arguments, node)
         return built_in if built_in is not None else self.invoke(function, arguments, node)
+
+    def _check_constant_argument(self, function: Any, arguments: list[Value], node: ast.Call) -> None:
+        if function is static:
+            raise self.error(
+                node, "not supported: `static` in a function", "call it at the top of the module"
+            )
+        if len(arguments) != 1:
+            return
+        constant = arguments[0].value if isinstance(arguments[0], Known) else None
+        if function in (local, size_of) and not (isinstance(constant, type) and issubclass(constant, Struct)):
+            raise self.error(node, f"`{function.__name__}` needs the name of a subclass of Struct")
+        if function is address_of and not (inspect.isfunction(constant) and definition_of(constant)):
+            raise self.error(node, "`address_of` needs the name of a function written in the subset")
+        if function is Address and constant is not None:
+            self.convert(arguments[0], INT, node.args[0])
 
     def callee_and_arguments(self, node: ast.Call) -> tuple[Any, list[Value]]:
         """The function that is called, and its arguments in the order of its parameters."""

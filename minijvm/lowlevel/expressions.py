@@ -23,6 +23,10 @@ _NAMES = {
     "GeneratorExp": "generator expressions",
     "Lambda": "lambdas",
     "FunctionDef": "nested functions",
+    "ClassDef": "nested classes",
+    "Delete": "`del`",
+    "Starred": "`*` before an argument",
+    "Yield": "`yield` with no value, or in a function that is not looped over",
     "NamedExpr": "`:=`",
     "ImportFrom": "`import` inside a function",
     "Import": "`import` inside a function",
@@ -116,6 +120,8 @@ class Expressions(Operators):
 
     def field(self, pointer: Computed, node: ast.Attribute) -> Place:
         if pointer.type.kind != "struct" or node.attr not in layout_of(pointer.type.python).fields:
+            if node.attr == "address" or hasattr(pointer.type.python, node.attr):
+                raise self.error(node, f"`{node.attr}` is not a field, and cannot be assigned")
             raise self._no_member(pointer.type, node)
         type, offset, owner = layout_of(pointer.type.python).fields[node.attr]
         place = self.out.let(f"getelementptr i8, ptr {pointer.ir}, i64 {offset}") if offset else pointer.ir

@@ -50,6 +50,8 @@ class Operators(Context):
         in_python, on_ints, on_floats = _ARITHMETIC[type(op)]
         if isinstance(left, Known) and isinstance(right, Known):
             return self.fold(node, in_python, left.value, right.value)
+        if on_ints in ("sdiv", "srem") and right == Known(0):
+            raise self.error(node, "division by zero")
         a, b = self.computed(left, node), self.computed(right, node)
         let = self.out.let
         if a.type == ADDRESS and b.type == INT and on_ints in ("add", "sub"):

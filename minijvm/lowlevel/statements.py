@@ -10,8 +10,8 @@ from minijvm.lowlevel.calls import Calls
 from minijvm.lowlevel.expressions import Place
 from minijvm.lowlevel.memory import Address
 from minijvm.lowlevel.source import definition_of
-from minijvm.lowlevel.types import INT, NONE, Type
-from minijvm.lowlevel.values import Computed, Known, Loop, Scope, Value, Variable
+from minijvm.lowlevel.types import INT, NONE, NotInSubset, Type
+from minijvm.lowlevel.values import TYPES, Computed, Known, Loop, Scope, Value, Variable
 
 
 class Statements(Calls):
@@ -49,7 +49,10 @@ class Statements(Calls):
             if visit is None:
                 raise self.unsupported(node)
             self.locate(node)
-            visit(node)
+            try:
+                visit(node)
+            except NotInSubset as name:  # A field or an element of a type that this statement uses.
+                raise self.error(node, f"not supported: the type {name}", TYPES) from None
 
     def run_Pass(self, node: ast.Pass) -> None:
         pass
@@ -61,7 +64,7 @@ class Statements(Calls):
         elif isinstance(value, ast.YieldFrom) and self.scope.on_yield:
             on_yield = self.scope.on_yield
             self.iterate(value.value, lambda item, loop: on_yield(item))
-        elif isinstance(value, ast.Call | ast.Constant):
+        elif isinstance(value, ast.Call | ast.Constant | ast.Yield):
             self.evaluate(value)
         else:
             raise self.error(node, "this expression does nothing", "call it with `()`, or assign it with `=`")
@@ -263,6 +266,8 @@ class Statements(Calls):
             self.convert(argument, INT, place) for argument, place in zip(arguments, node.args, strict=True)
         ]
         start, stop, step = ["0", *bounds, "1"] if len(bounds) == 1 else [*bounds, "1"][:3]
+        if step == "0":
+            raise self.error(node, "the step of a range must not be zero")
         out = self.out
         head, body = out.name("for"), out.name("body")
         entered_from = out.jump(head)

@@ -175,6 +175,6 @@ _CONVERSIONS = {
     ("Address", "int"): "write `int(...)`",
     ("float", "int"): "write `int(...)`; `//` divides integers",
     ("struct", "Address"): "take its `.address`",
-    ("struct", "int"): "write `int(....address)`",
+    ("struct", "int"): "take its `.address`, and then `int(...)` of that",
     ("Address", "struct"): "write `WANTED.at(...)`",
 }

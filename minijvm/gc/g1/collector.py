@@ -128,6 +128,7 @@ class G1Collector(GenerationalCollector):
                 "G1 Humongous Allocation" if self.belongs_in_old(size) else "G1 Evacuation Pause"
             )
         else:
+            policy_logs.log_full_compaction(effort == Effort.CLEAR_SOFT_REFERENCES)
             self.collect_full("G1 Compaction Pause", effort == Effort.CLEAR_SOFT_REFERENCES)
         if self.belongs_in_old(size):
             policy.grow_to(regions.old_count() + policy.young_target + regions_for(size))

@@ -49,6 +49,11 @@ def log_cycle_request(threshold: int, capacity: int, requested_bytes: int) -> No
         )
 
 
+def log_full_compaction(clears_soft: bool) -> None:
+    how = "maximal full compaction clearing soft references" if clears_soft else "full compaction"
+    log(Tags.GC_ERGO, Level.INFO, f"Attempting {how}")
+
+
 @noinline
 def log_humongous(id: int, region: Region, is_reclaimed: bool) -> None:
     if is_logged(Tags.GC_HUMONGOUS, Level.DEBUG):

@@ -96,13 +96,10 @@ class SerialCollector(GenerationalCollector):
         return eden.refill(mutator, size, preferred)
 
     def belongs_in_old(self, size: int) -> bool:
-        old = generations.old
-        return size > generations.largest_young_object() or (
-            self.prefers_old(size) and size <= old.limit - old.top
-        )
+        return size > generations.largest_young_object() or self.prefers_old(size)
 
     def prefers_old(self, size: int) -> bool:
-        return 0 < flags.PretenureSizeThreshold <= size
+        return 0 < flags.PretenureSizeThreshold <= size <= generations.old.limit - generations.old.top
 
     def allocate_old(self, descriptor: Descriptor, length: int) -> ObjectRef:
         old, size, new = generations.old, descriptor.size_for(length), ObjectRef.null()
