@@ -106,6 +106,10 @@ class Inference:
     def check_receiver(self, op: str, member: MemberRef, receiver: str) -> None:
         """Called for each use of an instance member, with the type of the object."""
 
+    @property
+    def is_exhausted(self) -> bool:
+        return self._steps > MAX_INFERENCE_STEPS
+
     def entry_frame(self) -> Frame:
         types = []
         if not self.method.access & STATIC:

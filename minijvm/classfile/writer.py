@@ -151,7 +151,12 @@ class _ClassWriter:
     def _code(self, method: Method, code: Code) -> bytes:
         max_locals = _within_limit(code.max_locals, "local variables")
         inference = Inference(self.cls, method, self.hierarchy)
-        frames = inference.run()
+        try:
+            frames = inference.run()
+        except ClassFileError:
+            if inference.is_exhausted:
+                raise TooLarge("code too complex: it has too many variables for its length") from None
+            raise
         encoding = Encoding(code.instructions, [frame is not None for frame in frames], self.pool)
         offsets, size = encoding.offsets, len(encoding.bytecode)
         if size > MAX_U2:

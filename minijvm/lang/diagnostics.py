@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 MAX_SOURCE_BYTES = 4 << 20
-MAX_ERRORS_SHOWN = 50
+MAX_ERRORS = 100  # The compiler stops at this many.
 EXCERPT_COLUMNS = 160
 
 
@@ -37,15 +37,18 @@ class CompileError(Exception):
     """The program is not valid Java, or is Java that we do not support."""
 
     def __init__(self, diagnostics: Iterable[Diagnostic]) -> None:
-        self.diagnostics = sorted({found[:3]: found for found in reversed(list(diagnostics))}.values())
+        found = list(diagnostics)[:MAX_ERRORS]
+        self.is_cut_short = len(found) == MAX_ERRORS
+        first_at_place = {each[:3]: each for each in reversed(found)}
+        self.diagnostics = sorted(first_at_place.values())
         super().__init__(self.diagnostics)
 
     def __str__(self) -> str:
         count = len(self.diagnostics)
         total = "1 error" if count == 1 else f"{count} errors"
-        if count > MAX_ERRORS_SHOWN:
-            total += f"; the first {MAX_ERRORS_SHOWN} are shown"
-        return "\n".join([*map(str, self.diagnostics[:MAX_ERRORS_SHOWN]), total])
+        if self.is_cut_short:
+            total += "; there may be more"
+        return "\n".join([*map(str, self.diagnostics), total])
 
 
 class Source:

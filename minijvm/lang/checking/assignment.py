@@ -44,6 +44,7 @@ class _Flow:
         self.closure: Closure | None = None
         self.user = ""  # What the innermost closure is, for messages.
         self.in_guard = False
+        self.is_second_lap = False
         self.jumps: list[tuple[s.Jump, State]] = []  # On their way to their targets.
         self.written = 0  # Assigned anywhere in the current try block.
         self.captures: list[tuple[Local, int, str]] = []
@@ -261,13 +262,13 @@ class _Flow:
         for each in node.setup if isinstance(node, s.Loop) else ():
             self.statement(each)
         entry = self.state
-        outside = sum(
-            bit for each, bit in self.bits.items() if isinstance(each, FieldSymbol) or not each.has_value
-        )
+        outside = (1 << len(self.bits)) - 1
         leaving = self.lap(node, since)
-        if entry.unassigned & ~self.state.unassigned & outside:  # A second lap meets what the first assigned.
+        if entry.unassigned & ~self.state.unassigned & outside and not self.is_second_lap:
             self.state = State(entry.assigned, entry.unassigned & self.state.unassigned)
+            self.is_second_lap = True  # It meets what the first assigned.
             leaving = self.lap(node, since)
+            self.is_second_lap = False
         self.state = leaving
         self.land(node, "break", since)
 

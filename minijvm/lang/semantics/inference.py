@@ -62,15 +62,12 @@ class Variable(Unknown):
         lowers, uppers = list(self.lowers), list(self.uppers)
         if relation == ":>":
             self.lowers.append(other)
-            return (not isinstance(other, Variable) or is_subtype(other, self)) and all(
-                is_loose_subtype(other, upper) for upper in uppers
-            )
+            is_mutual = not isinstance(other, Variable) or is_subtype(other, self)
+            return is_mutual and all(_in_order(other, upper) for upper in uppers)
         self.uppers.append(other)
-        return (
-            (not isinstance(other, Variable) or other.bound(":>", self))
-            and all(is_loose_subtype(lower, other) for lower in lowers)
-            and all(_agree(upper, other) for upper in uppers)
-        )
+        is_mutual = not isinstance(other, Variable) or other.bound(":>", self)
+        is_above_lowers = is_mutual and all(_in_order(lower, other) for lower in lowers)
+        return is_above_lowers and all(_agree(upper, other) for upper in uppers)
 
     def _become(self, value: Type) -> bool:
         if self in mentions(value):
@@ -87,6 +84,12 @@ class Variable(Unknown):
 
     def __str__(self) -> str:
         return str(self.value or next(filter(is_proper, self.lowers), self.parameter))
+
+
+def _in_order(lower: Type, upper: Type) -> bool:
+    """Two variables need no direct link: their bounds reach each other through the one between."""
+    are_variables = isinstance(known(lower), Variable) and isinstance(known(upper), Variable)
+    return are_variables or is_loose_subtype(lower, upper)
 
 
 def _agree(first: Type, second: Type) -> bool:

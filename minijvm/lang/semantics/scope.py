@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from minijvm.lang import syntax as s
+from minijvm.lang.diagnostics import MAX_ERRORS, CompileError
 from minijvm.lang.semantics.types import ERROR, Type, TypeVariable
 
 if TYPE_CHECKING:
@@ -64,4 +65,6 @@ class Scope:
 
     def error(self, pos: int, message: str, hint: str) -> Type:
         self.world.errors.append(self.file.source.diagnostic(pos, message, hint))
+        if len(self.world.errors) >= MAX_ERRORS:
+            raise CompileError(self.world.errors)
         return ERROR

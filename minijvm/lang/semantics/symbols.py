@@ -37,6 +37,9 @@ if TYPE_CHECKING:
     from minijvm.lang.semantics.members import Candidate
 
 
+MAX_ANCESTORS = 250
+
+
 class Local:
     """A local variable or parameter, or a hidden one such as `this`."""
 
@@ -173,6 +176,7 @@ class MethodSymbol:
 class ClassSymbol:
     creation: s.New  # Of an anonymous class.
     has_assert = False
+    is_extended = False
     lacks_supertype = False
 
     def __init__(self, name: str, node: s.Class, around: Scope) -> None:
@@ -292,7 +296,9 @@ class ClassSymbol:
         if self._supertypes is None:
             self._supertypes = []  # What a look-up sees while they are being resolved.
             self._supertypes = resolve_supertypes(self)
-            if cycle := self._cycle():
+            for each in self._supertypes:
+                each.symbol.is_extended = True
+            if (self.is_extended or self.member_classes) and (cycle := self._cycle()):
                 first = min(cycle, key=lambda each: each.node.pos)
                 hint = "a class cannot be its own ancestor; change one `extends` or `implements`"
                 first.header.error(first.node.pos, f"cyclic inheritance involving {first}", hint)
@@ -333,6 +339,9 @@ class ClassSymbol:
                     seen = symbol.raw if supertype.is_raw else substitute(ancestor, supertype.bindings)
                     assert isinstance(seen, ClassType)
                     found[symbol] = seen
+        if len(found) > MAX_ANCESTORS:
+            message = f"{self} has more supertypes than the limit of {MAX_ANCESTORS}"
+            raise self.file.source.refusal(self.node.pos, message, "flatten the hierarchy")
         return found
 
     @property
