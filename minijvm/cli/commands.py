@@ -176,6 +176,24 @@ def demo(name: str | None, gc: str | None, as_json: bool, quiet: bool) -> None:
         view.play(console, script, gc, scenes)
 
 
+@minijvm.command()
+@click.argument("suites", nargs=-1, metavar="[SUITE]...")
+@click.option("--gc", multiple=True, metavar=_COLLECTORS, help="A collector; repeat it. All by default.")
+@click.option("--only", multiple=True, metavar="NAME", help="An experiment or a row; repeat it.")
+@click.option("--runs", type=_COUNT, default=3, metavar="N", help="Runs of each row; 3 by default.")
+@click.option("--java", metavar="PATH", help="A JDK or its java; by default from JAVA_HOME or PATH.")
+@click.option("--alone", is_flag=True, help="Do not run HotSpot.")
+@click.option("--json", "json_file", metavar="FILE", help="Write every figure as JSON.")
+@click.option("--plots", "plots_folder", metavar="DIR", help="Write an SVG plot of each experiment.")
+@click.option("--markdown", is_flag=True, help="Print the tables in Markdown.")
+@click.option("--quiet", is_flag=True, help="Show no progress.")
+def bench(**given: Any) -> None:
+    """Time the collectors beside HotSpot's. SUITE is pauses, barriers, workloads, startup or scaling."""
+    from minijvm.bench import command
+
+    command.bench(**given)
+
+
 def invoke(words: list[str]) -> int:
     try:
         return minijvm.main(words or ["--help"], "minijvm", standalone_mode=False) or 0

@@ -1,0 +1,43 @@
+"""Times the collectors, each beside its namesake in HotSpot.
+
+    >>> report = bench.run("pauses", gc=["serial"], only=["K=1000"], java=bench.find_java())
+    >>> report.measurements[0].ours.median, report.measurements[0].ratio
+
+`measure` takes experiments of your own:
+
+    >>> rows = [bench.Row(f"K={k}", bench.dirty_cards(k)) for k in (10, 10_000)]
+    >>> bench.measure([bench.Experiment("mine", "Young pause", "ms", bench.young_pause_ms, rows)])
+"""
+
+from minijvm.bench.experiments import Experiment, Goal, Outcome, Row, Trial
+from minijvm.bench.jdk import Jdk, find_java
+from minijvm.bench.plots import write_plots
+from minijvm.bench.readings import full_pause_ms, peak_megabytes, seconds, young_pause_ms
+from minijvm.bench.results import Measurement, Report, Sample, Verdict
+from minijvm.bench.session import measure, run
+from minijvm.bench.suites import SUITES, dirty_cards
+from minijvm.bench.tables import markdown
+
+__all__ = [
+    "SUITES",
+    "Experiment",
+    "Goal",
+    "Jdk",
+    "Measurement",
+    "Outcome",
+    "Report",
+    "Row",
+    "Sample",
+    "Trial",
+    "Verdict",
+    "dirty_cards",
+    "find_java",
+    "full_pause_ms",
+    "markdown",
+    "measure",
+    "peak_megabytes",
+    "run",
+    "seconds",
+    "write_plots",
+    "young_pause_ms",
+]

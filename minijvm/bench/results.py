@@ -1,0 +1,85 @@
+"""What was measured, as plain data, and how it compares with the goals. `--json` writes these fields."""
+
+from __future__ import annotations
+
+import statistics
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from minijvm.bench.experiments import Experiment, Goal
+
+
+class Sample(NamedTuple):
+    median: float
+    spread: float  # Half the range, as a share of the median.
+    figures: list[float]  # One for each run, in order.
+
+    @staticmethod
+    def of(figures: Sequence[float]) -> Sample:
+        median = statistics.median(figures)
+        return Sample(median, (max(figures) - min(figures)) / 2 / median, list(figures))
+
+
+class Measurement(NamedTuple):
+    """One row of an experiment, under one collector."""
+
+    experiment: str
+    title: str
+    unit: str
+    row: str
+    gc: str
+    held_out: bool = False
+    ours: Sample | None = None
+    hotspot: Sample | None = None
+    hotspot_flags: tuple[str, ...] = ()  # Those that only HotSpot had, in the runs that count.
+    ratio: float | None = None  # Our median over HotSpot's.
+    failure: str | None = None
+    skipped: str | None = None
+
+
+class Verdict(NamedTuple):
+    experiment: str
+    goal: str
+    gc: str
+    value: float | None  # None if a row failed: the rest alone could flatter us.
+    limit: float
+    met: bool
+
+
+class Report(NamedTuple):
+    machine: str
+    hotspot: str | None
+    runs: int
+    measurements: list[Measurement]
+    verdicts: list[Verdict]
+    interrupted: bool = False  # Then it holds the runs that had ended.
+
+
+def judge(experiment: Experiment, goal: Goal, gc: str, measured: Sequence[Measurement]) -> Verdict | None:
+    """None if nothing was measured that the goal is about."""
+    rows = [
+        each
+        for each in measured
+        if (each.experiment, each.gc) == (experiment.name, gc)
+        and goal.among in ("all", "held-out" if each.held_out else "tuned")
+    ]
+    if goal.statistic == "figure":
+        values = [each.ours.median for each in rows if each.ours]
+    else:
+        values = [each.ratio for each in rows if each.ratio]
+    failures = sum(each.failure is not None for each in rows)
+    if not values and not failures:
+        return None
+    summarise = statistics.geometric_mean if goal.statistic == "geometric mean" else max
+    value = None if failures else summarise(values)
+    limit = goal.limit[gc] if isinstance(goal.limit, Mapping) else goal.limit
+    wording = _wording(experiment, goal, len(values) + failures)
+    return Verdict(experiment.name, wording, gc, value, limit, value is not None and value <= limit)
+
+
+def _wording(experiment: Experiment, goal: Goal, count: int) -> str:
+    if goal.statistic == "figure":
+        return f"{experiment.title} ({experiment.unit})"
+    if len(experiment.goals) == count == 1:
+        return experiment.title
+    return f"{experiment.title}: {goal.statistic} of {count} {goal.among}".removesuffix(" all")

@@ -1,0 +1,128 @@
+"""Runs a trial on one VM, in a process of its own, and checks what it prints."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable
+from itertools import zip_longest
+from pathlib import Path
+from typing import NamedTuple
+
+from minijvm.bench import jdk
+from minijvm.bench.experiments import DRAFT, Failure, Outcome, Trial
+from minijvm.tools.cache import PACKAGE
+from minijvm.tools.places import printable
+
+NAMESAKES = {"serial": "Serial", "parallel": "Parallel", "g1": "G1", "g1-jep522": "G1"}
+TIMEOUT_SECONDS = 300
+
+_STOPWATCH = [sys.executable, "-I", "-S", str(Path(__file__).with_name("stopwatch.py"))]
+_WARNINGS_TO_STDERR = ("-Xlog:disable", "-Xlog:all=warning:stderr")
+
+
+class Job(NamedTuple):
+    """Equal jobs are run as one. That is how our two G1s share HotSpot's runs."""
+
+    trial: Trial
+    gc: str  # One of ours, or one of NAMESAKES' values.
+    extra_flags: tuple[str, ...] = ()
+
+    @property
+    def is_ours(self) -> bool:
+        return self.gc in NAMESAKES
+
+    def on_hotspot(self, extra_flags: tuple[str, ...]) -> Job:
+        # HotSpot keeps no compiled code, so to it a source file is always new.
+        trial = self.trial if self.trial.start == "compiled" else self.trial._replace(start="unchanged")
+        return Job(trial, NAMESAKES[self.gc], extra_flags)
+
+
+class Runner:
+    def __init__(self, scratch: Path, java: jdk.Jdk | None, timeout: float = TIMEOUT_SECONDS) -> None:
+        self.scratch = scratch
+        self.java = java
+        self.timeout = timeout
+        self.environment = jdk.environment()
+        search_path = filter(None, [os.environ.get("PYTHONPATH"), str(PACKAGE.parent)])
+        self.environment["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, search_path))
+        if cache := os.environ.get("MINIJVM_CACHE"):  # Each run starts in a folder of its own.
+            self.environment["MINIJVM_CACHE"] = os.path.abspath(cache)
+        # An installed package has its Python compiled. Without this, every run would time that too.
+        if self.environment.pop("PYTHONDONTWRITEBYTECODE", None):
+            self.environment["PYTHONPYCACHEPREFIX"] = str(scratch / "python")
+
+    def compile_for_hotspot(self, jobs: Iterable[Job]) -> None:
+        if self.java is not None:
+            sources = {job.trial.source for job in jobs if not job.is_ours and job.trial.start == "compiled"}
+            jdk.compile_classes(self.java, sorted(sources), self.scratch)
+
+    def warm_up(self, job: Job) -> None:
+        """Fill our cache. A run that fails here fails again when it is timed, and is reported then."""
+        try:
+            self.run(job._replace(extra_flags=("--max-gcs=1",)))
+        except Failure:
+            return
+
+    def run(self, job: Job) -> Outcome:
+        with tempfile.TemporaryDirectory(dir=self.scratch) as name:
+            folder, trial, environment = Path(name), job.trial, self.environment
+            if trial.start == "edited":
+                trial = _edited(trial, folder)
+            elif trial.start == "installed":
+                environment = environment | {"MINIJVM_CACHE": str(folder / "cache")}
+            report, log = folder / "report", folder / "gc.log"
+            child = subprocess.run(
+                [*_STOPWATCH, report, str(self.timeout), *self._command(job._replace(trial=trial), folder)],
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                encoding="utf-8",
+                errors="replace",
+                env=environment,
+                cwd=folder,
+            )
+            if child.returncode:
+                raise Failure(f"it could not be timed: {_excerpt(child.stderr.strip().splitlines()[-1:])}")
+            status, seconds, peak_bytes = report.read_text().split()
+            if float(seconds) >= self.timeout:
+                raise Failure(f"it was stopped after {self.timeout:g} seconds")
+            check(int(status), child.stdout, child.stderr, trial.expected)
+            gc_log = log.read_text("utf-8") if log.exists() else ""
+            return Outcome(float(seconds), int(peak_bytes), child.stderr, gc_log)
+
+    def _command(self, job: Job, folder: Path) -> list[str]:
+        trial = job.trial
+        flags = [*trial.flags, *job.extra_flags, *["-Xlog:gc:file=gc.log"] * trial.logs_pauses]
+        if job.is_ours:
+            minijvm = [sys.executable, "-P", "-m", "minijvm", "run", f"--gc={job.gc}"]
+            return [*minijvm, *flags, "--", str(trial.source.absolute()), *trial.args]
+        assert self.java is not None, "a job for HotSpot was planned without a JDK"
+        java = [str(self.java.java), f"-XX:+Use{job.gc}GC", *_WARNINGS_TO_STDERR, *flags]
+        if trial.start == "compiled":
+            return [*java, "-cp", str(self.scratch), trial.source.stem, *trial.args]
+        copy = folder / f"{trial.source.stem}.java"
+        copy.write_bytes(trial.source.read_bytes())
+        return [*java, str(copy), *trial.args]
+
+
+def check(status: int, stdout: str, stderr: str, expected: str) -> None:
+    if status:
+        ending = f"status {status}" if status > 0 else f"signal {-status}"
+        raise Failure(f"it ended with {ending}: {_excerpt(stderr.strip().splitlines()[:2])}")
+    lines = zip_longest(stdout.splitlines(keepends=True), expected.splitlines(keepends=True), fillvalue="")
+    for number, (found, wanted) in enumerate(lines, 1):
+        if found != wanted:
+            raise Failure(f"line {number} of its output is {found[:80]!r}, not {wanted[:80]!r}")
+
+
+def _edited(trial: Trial, folder: Path) -> Trial:
+    """A change to the code itself, and one that no cache has seen."""
+    draft, copy = f"Draft {os.urandom(8).hex()}", folder / trial.source.name
+    copy.write_text(trial.source.read_text("utf-8").replace(DRAFT, draft), "utf-8")
+    return trial._replace(source=copy, expected=trial.expected.replace(DRAFT, draft))
+
+
+def _excerpt(lines: list[str]) -> str:
+    return printable(" ".join(line.strip() for line in lines))[:300] or "no message"

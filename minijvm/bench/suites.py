@@ -1,0 +1,219 @@
+"""The experiments of `minijvm bench`, with the goal that we set for each."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from minijvm.bench import readings
+from minijvm.bench.experiments import DRAFT, Experiment, Goal, Row, Start, Trial
+from minijvm.gc.flags import GB
+from minijvm.gc.sizing import physical_memory
+from minijvm.tools.errors import UsageError, did_you_mean
+
+PROGRAMS = Path(__file__).with_name("programs")
+WORKLOADS = Path(__file__).with_name("workloads")
+
+_HUGE_PAGES = ("-XX:+UseTransparentHugePages",)  # We always ask for them; HotSpot does only if told to.
+_CARD_TABLE_COLLECTORS = ("serial", "parallel")
+_CELLS_PER_CARD = 5
+
+
+def dirty_cards(
+    stores: int,
+    *,
+    rounds: int = 30,
+    cells: int = 2_000_000,
+    ballast_mb: int = 0,
+    heap_gb: int = 1,
+    flags: Sequence[str] = (),
+) -> Trial:
+    """DirtyCards.mj: each round dirties a card for each store, then makes 100 MB of garbage."""
+    intact = rounds * min(stores, len(range(0, cells, _CELLS_PER_CARD)))
+    return Trial(
+        PROGRAMS / "DirtyCards.mj",
+        tuple(map(str, (stores, rounds, cells, ballast_mb))),
+        (f"-Xms{heap_gb}g", f"-Xmx{heap_gb}g", "-Xmn128m", *flags),
+        f"{intact} old-to-young references stayed intact\n",
+        logs_pauses=True,
+    )
+
+
+def pauses() -> list[Experiment]:
+    def with_cards_of(size: int) -> Row:
+        return Row(f"{size}B", dirty_cards(100_000, rounds=15, flags=[f"-XX:GCCardSizeInBytes={size}"]))
+
+    return [
+        Experiment(
+            "dirty-cards",
+            "Mean young pause with K dirty cards",
+            "ms",
+            readings.young_pause_ms,
+            [Row(f"K={stores}", dirty_cards(stores)) for stores in (0, 1_000, 100_000, 300_000)],
+            [Goal("geometric mean", 0.5), Goal("worst", 0.8)],
+            hotspot_flags=[(), _HUGE_PAGES],
+        ),
+        Experiment(
+            "card-size",
+            "Mean young pause by card size, at K=100000",
+            "ms",
+            readings.young_pause_ms,
+            [with_cards_of(size) for size in (128, 512, 1024)],
+            collectors=_CARD_TABLE_COLLECTORS,
+            hotspot_flags=[_HUGE_PAGES],
+            hotspot_since=18,
+        ),
+    ]
+
+
+def barriers() -> list[Experiment]:
+    def loop(program: str, slots: int, *flags: str) -> Trial:
+        stores, repetitions = 15_000_000, 10
+        return Trial(
+            PROGRAMS / f"{program}.mj",
+            (str(stores), str(repetitions)),
+            ("-Xms256m", "-Xmx256m", *flags),
+            f"{slots * repetitions} slots written\n",
+        )
+
+    return [
+        Experiment(
+            "stores",
+            "Old-to-young array store",
+            "ns",
+            readings.best_store_ns,
+            [Row("StoreLoop", loop("StoreLoop", 4096))],
+            [Goal("worst", {"serial": 0.7, "parallel": 0.7, "g1": 1.0, "g1-jep522": 0.5})],
+        ),
+        Experiment(
+            "false-sharing",
+            "Store by two threads whose cards share a cache line",
+            "ns",
+            readings.median_store_ns,
+            [
+                Row("unconditional", loop("FalseSharing", 32)),
+                Row("UseCondCardMark", loop("FalseSharing", 32, "-XX:+UseCondCardMark")),
+            ],
+            collectors=_CARD_TABLE_COLLECTORS,
+        ),
+    ]
+
+
+def workloads() -> list[Experiment]:
+    rows = [workload(source) for source in sorted(WORKLOADS.glob("*.mj"))]
+    time_goals = [
+        Goal("geometric mean", 0.5),
+        Goal("geometric mean", 0.5, "tuned"),
+        Goal("geometric mean", 0.5, "held-out"),
+        Goal("worst", 1.0),
+    ]
+    memory_goals = [Goal("geometric mean", 1.0), Goal("worst", 1.0)]
+    return [
+        Experiment("time", "Workload time, code cached", "s", readings.seconds, rows, time_goals),
+        Experiment("memory", "Peak resident memory", "MB", readings.peak_megabytes, rows, memory_goals),
+    ]
+
+
+def workload(source: Path) -> Row:
+    """Comments give its arguments and heap, and say if it is held out. NAME.out is real Java's output."""
+    notes = dict(re.findall(r"(?m)^// (args|heap|held out)(?::(.*))?$", source.read_text("utf-8")))
+    expected = source.with_suffix(".out").read_text("utf-8")
+    trial = Trial(source, tuple(notes["args"].split()), (f"-Xmx{notes['heap'].strip()}",), expected)
+    return Row(source.stem, trial, held_out="held out" in notes)
+
+
+def startup() -> list[Experiment]:
+    def exercise(start: Start, most_runs: int | None = None) -> list[Row]:
+        expected = f"{DRAFT}: [2, 3, 5, 7, 11, 13, 17, 19, 23, 29]\n"
+        trial = Trial(PROGRAMS / "Exercise.mj", (), (), expected, start=start)
+        return [Row("Exercise", trial, most_runs=most_runs)]
+
+    return [
+        Experiment(
+            "unchanged",
+            "A small source file, unchanged",
+            "s",
+            readings.seconds,
+            exercise("unchanged"),
+            [Goal("worst", 0.25)],
+        ),
+        Experiment(
+            "edited",
+            "A small source file, just edited",
+            "s",
+            readings.seconds,
+            exercise("edited"),
+            [Goal("worst", 1.0)],
+        ),
+        Experiment(
+            "first-run",
+            "The first run after installing",
+            "s",
+            readings.seconds_with_progress,
+            exercise("installed", most_runs=1),
+            [Goal("figure", 10)],
+            hotspot_flags=[],
+        ),
+    ]
+
+
+def scaling() -> list[Experiment]:
+    def with_old_generation(name: str, ballast_mb: int, heap_gb: int) -> Row:
+        needed_gb, memory_gb = heap_gb * 1.25 + 1, physical_memory() / GB  # With side tables, and the system.
+        too_large = f"it needs {needed_gb:.1f} GB of memory, and this machine has {memory_gb:.1f} GB"
+        trial = dirty_cards(1_000, ballast_mb=ballast_mb, heap_gb=heap_gb)
+        return Row(name, trial, most_runs=1, skipped=too_large if needed_gb > memory_gb else None)
+
+    return [
+        Experiment(
+            "old-size",
+            "Mean young pause by old generation, at K=1000",
+            "ms",
+            readings.young_pause_ms,
+            [
+                with_old_generation("old=200MB", 0, heap_gb=1),
+                with_old_generation("old=2GB", 1_850, heap_gb=3),
+                with_old_generation("old=8GB", 8_000, heap_gb=10),
+            ],
+            hotspot_flags=[_HUGE_PAGES],
+        ),
+        Experiment(
+            "full-collection",
+            "Full collection by live set",
+            "ms",
+            readings.full_pause_ms,
+            [Row(f"live={mb}MB", dirty_cards(0, rounds=0, cells=mb * 10_000)) for mb in (20, 200)],
+            hotspot_flags=[_HUGE_PAGES],
+        ),
+    ]
+
+
+SUITES: dict[str, Callable[[], list[Experiment]]] = {
+    suite.__name__: suite for suite in (pauses, barriers, workloads, startup, scaling)
+}
+
+
+def select(suites: Sequence[str], only: Sequence[str]) -> list[Experiment]:
+    """All suites if none is named. A name in `only` is an experiment's, a row's, `tuned` or `held-out`."""
+    for name in suites:
+        if name not in SUITES:
+            advice = did_you_mean(name, SUITES, f"; choose from {', '.join(SUITES)}")
+            raise UsageError(f"{name}: there is no such suite{advice}")
+    experiments = [each for name in dict.fromkeys(suites or SUITES) for each in SUITES[name]()]
+    known = dict.fromkeys(name for each in experiments for row in each.rows for name in _names(each, row))
+    for name in only:
+        if name not in known:
+            advice = did_you_mean(name, known, f"; choose from {', '.join(known)}")
+            raise UsageError(f"--only {name}: there is no such experiment or row{advice}")
+    wanted = set(only or known)
+    narrowed = [
+        each._replace(rows=[row for row in each.rows if wanted.intersection(_names(each, row))])
+        for each in experiments
+    ]
+    return [each for each in narrowed if each.rows]
+
+
+def _names(experiment: Experiment, row: Row) -> list[str]:
+    is_split = any(each.held_out for each in experiment.rows)
+    return [experiment.name, row.name, *["held-out" if row.held_out else "tuned"] * is_split]

@@ -1,0 +1,130 @@
+"""A report as tables: for a terminal, or in Markdown."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
+from typing import TypeVar
+
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+from minijvm.bench.results import Measurement, Report, Sample, Verdict
+
+Cell = TypeVar("Cell", bound=Measurement | Verdict)
+
+
+def show(console: Console, report: Report) -> None:
+    console.print(_setting(report), end="\n\n")
+    for measured in by_experiment(report):
+        is_compared = any(each.hotspot for each in measured)
+        figures = ["minijvm", *["HotSpot", "Ratio"] * is_compared]
+        table = _table("", "Collector", *(Column(title, justify="right") for title in figures))
+        for name, row in groupby(measured, row_name):
+            for index, each in enumerate(row):
+                theirs = [_sample(each.hotspot), _ratio(each.ratio)] * is_compared
+                table.add_row("" if index else name, each.gc, _ours(each), *theirs)
+        console.print(Text(heading(measured), "bold"), table, *_notes(measured), "", sep="\n")
+    if report.verdicts:
+        header, *rows = _grid(report.verdicts, lambda each: each.goal, _verdict)
+        table = _table(*header)
+        for goal, *cells in rows:
+            table.add_row(goal, *(Text(cell, "green" if "≤" in cell else "red") for cell in cells))
+        console.print(Text("Goals: our figure over HotSpot's, and its limit", "bold"), table)
+
+
+def markdown(report: Report) -> str:
+    """The goals, then a table for each experiment, with a column for each collector."""
+    blocks = [_setting(report)]
+    if report.verdicts:
+        goals = _grid(report.verdicts, lambda each: each.goal, _verdict)
+        blocks += ["### Goals", "Our figure over HotSpot's, and its limit.", _markdown_table(goals)]
+    for measured in by_experiment(report):
+        blocks.append(f"### {_escaped(heading(measured))}")
+        if any(each.hotspot for each in measured):
+            blocks.append("minijvm / HotSpot = ratio")
+        blocks.append(_markdown_table(_grid(measured, row_name, _comparison)))
+        blocks.append("\n".join(f"- {_escaped(note)}" for note in _notes(measured)))
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def by_experiment(report: Report) -> list[list[Measurement]]:
+    return [list(rows) for _, rows in groupby(report.measurements, lambda each: each.experiment)]
+
+
+def heading(measured: Sequence[Measurement]) -> str:
+    return f"{measured[0].title} ({measured[0].unit})"
+
+
+def row_name(measurement: Measurement) -> str:
+    return measurement.row + " (held out)" * measurement.held_out
+
+
+def _setting(report: Report) -> str:
+    beside = f"Beside {report.hotspot}." if report.hotspot else "HotSpot was not run."
+    runs = f"Medians of {report.runs} runs, ± half their range; a figure without ± is from one run."
+    sentences = [f"{report.machine}.", beside, runs if report.runs > 1 else "Each figure is from one run."]
+    return "\n".join(sentences + ["Interrupted: some runs are missing."] * report.interrupted)
+
+
+def _notes(measured: Sequence[Measurement]) -> Iterator[str]:
+    yield from dict.fromkeys(f"{each.row} was skipped: {each.skipped}." for each in measured if each.skipped)
+    yield from (f"{each.row} under {each.gc} failed on {each.failure}" for each in measured if each.failure)
+    compared = [each for each in measured if each.hotspot]
+    for flags in dict.fromkeys(each.hotspot_flags for each in compared if each.hotspot_flags):
+        rows = [f"{each.row} ({each.gc})" for each in compared if each.hotspot_flags == flags]
+        where = "" if len(rows) == len(compared) else f" in {', '.join(rows)}"
+        yield f"HotSpot's figure is with {' '.join(flags)}{where}."
+
+
+def _grid(cells: Sequence[Cell], name: Callable[[Cell], str], text: Callable[[Cell], str]) -> list[list[str]]:
+    """A header, then a line for each name, with a column for each collector."""
+    collectors = list(dict.fromkeys(each.gc for each in cells))
+    texts = {(name(each), each.gc): text(each) for each in cells}
+    names = dict.fromkeys(map(name, cells))
+    return [["", *collectors], *([row, *(texts.get((row, gc), "") for gc in collectors)] for row in names)]
+
+
+def _table(*columns: str | Column) -> Table:
+    return Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+
+
+def _markdown_table(grid: list[list[str]]) -> str:
+    header, *rows = ([_escaped(cell) for cell in line] for line in grid)
+    rule = ["---", *["---:"] * (len(header) - 1)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in (header, rule, *rows))
+
+
+def _escaped(text: str) -> str:
+    return "".join(f"\\{each}" if each in "\\`*_[]<|&" else each for each in text)
+
+
+def _comparison(each: Measurement) -> str:
+    if each.hotspot is None:
+        return _ours(each)
+    return f"{_ours(each)} / {_sample(each.hotspot)} = {_ratio(each.ratio)}"
+
+
+def _ours(each: Measurement) -> str:
+    if each.ours is None and (each.skipped or each.failure):
+        return "skipped" if each.skipped else "failed"
+    return _sample(each.ours)
+
+
+def _sample(sample: Sample | None) -> str:
+    if sample is None:
+        return "-"
+    digits = f"{sample.median:#.3g}" if sample.median < 99.9 else f"{sample.median:.0f}"
+    return f"{digits} ±{sample.spread:.0%}" if len(sample.figures) > 1 else digits
+
+
+def _ratio(ratio: float | None) -> str:
+    return "-" if ratio is None else f"{ratio:.2f}"
+
+
+def _verdict(verdict: Verdict) -> str:
+    if verdict.value is None:
+        return "failed"
+    return f"{verdict.value:.2f} {'≤' if verdict.met else '>'} {verdict.limit:g}"
