@@ -178,9 +178,9 @@ def demo(name: str | None, gc: str | None, as_json: bool, quiet: bool) -> None:
 
 @minijvm.command()
 @click.argument("suites", nargs=-1, metavar="[SUITE]...")
-@click.option("--gc", multiple=True, metavar=_COLLECTORS, help="A collector; repeat it. All by default.")
+@click.option("--gc", multiple=True, metavar=RUN_OPTIONS["--gc"].value, help="Repeat it; all by default.")
 @click.option("--only", multiple=True, metavar="NAME", help="An experiment or a row; repeat it.")
-@click.option("--runs", type=_COUNT, default=3, metavar="N", help="Runs of each row; 3 by default.")
+@click.option("--runs", type=click.IntRange(min=1), default=3, metavar="N", help="Of each row; 3 by default.")
 @click.option("--java", metavar="PATH", help="A JDK or its java; by default from JAVA_HOME or PATH.")
 @click.option("--alone", is_flag=True, help="Do not run HotSpot.")
 @click.option("--json", "json_file", metavar="FILE", help="Write every figure as JSON.")
