@@ -8,10 +8,13 @@ from typing import TypeVar
 
 from minijvm.classfile.effects import SHUFFLES
 from minijvm.classfile.flow import jump_targets, successors
-from minijvm.classfile.model import Code, Handler
+from minijvm.classfile.model import Code, Handler, MemberRef
 from minijvm.classfile.opcodes import LOADS, NO_FALL_THROUGH, STORES
 
 T = TypeVar("T")
+
+_RARELY = MemberRef("minijvm/internal/VM", "rarely", "(Z)Z")
+TURNS = 8  # How often a loop is taken to go round.
 
 
 class Block:
@@ -28,6 +31,7 @@ class Block:
         self.is_header = False
         self.loop_depth = 0
         self.is_cold = False  # Runs only around an exception.
+        self.frequency = 0.0  # A guess at its runs for each call of the method.
         # Sets of locals, a bit for each.
         self.live = 0
         self.assigned_in_loop = 0  # For a header.
@@ -45,6 +49,7 @@ class Graph:
         self.is_reducible = True
         self._find_loops()
         self._find_cold_blocks()
+        self._guess_frequencies()
         self._find_live_locals()
         self.has_loop = any(block.is_header and not block.handlers for block in self.blocks)
         self.warm_size = sum(block.end - block.start for block in self.blocks if not block.is_cold)
@@ -107,6 +112,24 @@ class Graph:
         for block in self.blocks[1:]:
             only_from_cold = all(source.is_cold for source in block.predecessors)
             block.is_cold |= bool(block.handlers) or only_from_cold
+
+    def odds(self, block: Block, successor: Block) -> int:
+        """Each way out of a block is as likely as another, unless it leaves a loop, is cold or is called rare."""
+        match self.code.instructions[block.start : block.end][-2:]:
+            case [(_, callee, _, _), ("ifeq" | "ifne" as op, target, _, _)] if callee == _RARELY:
+                if (successor.start == target) == (op == "ifne"):
+                    return 0
+        return 0 if successor.is_cold else 1 if successor.loop_depth < block.loop_depth else TURNS - 1
+
+    def _guess_frequencies(self) -> None:
+        self.blocks[0].frequency = 1.0
+        for block in self.blocks:
+            if block.is_header and not block.handlers:
+                block.frequency *= TURNS
+            odds = [self.odds(block, next) for next in block.successors]
+            for next, share in zip(block.successors, odds, strict=True):
+                if share and next.order > block.order:
+                    next.frequency += block.frequency * share / sum(odds)
 
     def _find_live_locals(self) -> None:
         instructions, changed = self.code.instructions, True

@@ -166,6 +166,7 @@ class Method:
         self.file = file
         self.name = file.name
         self.descriptor = file.descriptor
+        self.full_name = f"{owner.name}.{file.name}"
         self.is_static = bool(file.access & STATIC)
         self.is_private = bool(file.access & PRIVATE)
         self.is_native = bool(file.access & NATIVE)

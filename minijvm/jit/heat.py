@@ -5,7 +5,8 @@ from collections import Counter, defaultdict
 from minijvm.jit.world import Body, Helper, World
 
 FEW = 16  # A method that runs no more often than this counts as running once.
-MANY = FEW + 1
+MANY = 500  # From here on it is hot. A loop is taken to make it so.
+FACILITY_SIZE = 1500  # In instructions, with all that it is sure to call.
 
 
 class Heat:
@@ -23,6 +24,7 @@ class Heat:
             if len(component) > 1 or any(callee is component[0] for _, callee in component[0].calls):
                 self._cycle |= dict.fromkeys(component, number)
             self._spread(component)
+        self._tuned = _outside_facilities(bodies)
 
     def _spread(self, component: list[Body]) -> None:
         """Every caller outside the component has had its turn."""
@@ -49,8 +51,11 @@ class Heat:
                     self._runs[callee] = MANY
                     pending.append(callee)
 
+    def is_worth_tuning(self, body: Body) -> bool:
+        return body in self._tuned
+
     def is_hot(self, body: Body) -> bool:
-        return self._runs[body] > FEW
+        return self._runs[body] >= MANY
 
     def is_cold(self, body: Body) -> bool:
         """It runs only as the VM or the library starts, or around an exception."""
@@ -61,6 +66,36 @@ class Heat:
 
     def can_recurse(self, caller: Body, callee: Body) -> bool:
         return caller in self._cycle and self._cycle[caller] == self._cycle.get(callee)
+
+
+def _outside_facilities(bodies: list[Body]) -> set[Body]:
+    """The program, and what it calls of the library short of a facility such as printing or `split`.
+
+    Inlining within those would multiply the time to compile, and calls are not where their time goes.
+    """
+    found = [body for body in bodies if not body.method.owner.in_library]
+    seen = set(found)
+    for body in found:
+        for block, callee in body.calls:
+            if not block.is_cold and callee not in seen:
+                seen.add(callee)
+                if not _is_facility(callee):
+                    found.append(callee)
+    return set(found)
+
+
+def _is_facility(body: Body) -> bool:
+    if body.method.owner.package == "java/io":
+        return True
+    reached, size = [body], 0
+    for part in reached:
+        size += part.graph.warm_size
+        if size > FACILITY_SIZE:
+            return not body.method.owner.is_generated
+        reached += [
+            c for c in dict.fromkeys(part.direct_callees) if c.method.owner.in_library and c not in reached
+        ]
+    return False
 
 
 def _components(bodies: list[Body]) -> list[list[Body]]:

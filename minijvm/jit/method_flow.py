@@ -17,8 +17,17 @@ from minijvm.jit.world import Body, Helper, NeedsThreads, World
 
 VM = "minijvm/internal/VM"
 
-# Each `multianewarray` accounts for these stores, and far more exactly.
-_FILLS_MULTI_ARRAYS = "minijvm/internal/Allocation.nested"
+# Every array of a program passes through these few methods, which would mix all their elements. So each
+# caller accounts for what they do, and their own stores add no edges.
+_ARRAYCOPY = "java/lang/System.arraycopy"
+_SAME_CLASS_COPIES = ("java/lang/Object.clone", "java/util/Arrays.copyOf", "java/util/Arrays.copyOfRange")
+_ACCOUNTED_FOR = (
+    _ARRAYCOPY,
+    "java/util/Arrays.copied",
+    "minijvm/internal/ArrayCopy.copySlow",
+    "minijvm/internal/Allocation.cloneArray",
+    "minijvm/internal/Allocation.nested",
+)
 
 Value = Node | str | None
 """A reference's node, a primitive's descriptor, or None in a local that is not live."""
@@ -37,6 +46,11 @@ def _solve(world: World) -> World:
             _Scanner(world, world.unscanned.pop()).scan()
         world.propagate()
     return world
+
+
+def _copies_argument(method: Method) -> bool:
+    """Its result is of the class of its first argument."""
+    return method.full_name in _SAME_CLASS_COPIES and "Ljava/lang/Class;" not in method.parameters
 
 
 class _Scanner:
@@ -134,9 +148,7 @@ class _Scanner:
         elif op == "aastore":
             value = self._pop_node()
             stack.pop()
-            arrays = self._pop_node()
-            if f"{self.cls.name}.{self.body.method.name}" != _FILLS_MULTI_ARRAYS:
-                self._store_elements(arrays, value)
+            self._store_elements(self._pop_node(), value)
         elif op == "checkcast":
             cls = self._resolve_class(operand)
             stack.append(world.filtered(self._pop_node(), lambda: cls.instances | NULL))
@@ -210,6 +222,8 @@ class _Scanner:
 
     def _store_elements(self, arrays: Node, value: Node) -> None:
         world = self.world
+        if self.body.method.full_name in _ACCOUNTED_FOR:
+            return
 
         def store_into(array: Class, component: Class) -> None:
             world.watch(value, lambda types: world.add(world.elements[array], types & component.instances))
@@ -242,7 +256,7 @@ class _Scanner:
         resolved = body.operands[index] = self.linker.resolve_method(self.cls, reference, op)
         first = len(self.stack) - len(resolved.parameters)
         arguments, self.stack[first:] = self.stack[first:], []
-        result = Node()
+        result = body.results[index] = Node()
         if (returned := parse_method(reference.descriptor)[1]) != "V":
             self.stack.append(result if is_reference(returned) else returned)
         if resolved.owner.name == VM:
@@ -254,7 +268,11 @@ class _Scanner:
             if target not in callees:
                 callee = callees[target] = world.reach(target)
                 body.calls.append((block, callee))
-                world.connect(callee.result, result)
+                is_final = resolved.is_private or (resolved.file.access | resolved.owner.file.access) & FINAL
+                if (is_final or op in ("invokestatic", "invokespecial")) and not block.is_cold:
+                    body.direct_callees.append(callee)
+                if not _copies_argument(target):
+                    world.connect(callee.result, result)
                 for argument, parameter in list(zip(arguments, callee.parameters, strict=True))[
                     not target.is_static :
                 ]:
@@ -265,6 +283,11 @@ class _Scanner:
         if op == "invokestatic":
             world.initialise(resolved.owner)
             call(resolved)
+            nodes = [argument for argument in arguments if isinstance(argument, Node)]
+            if resolved.full_name == _ARRAYCOPY:
+                self._store_elements(nodes[1], self._elements_of(nodes[0]))
+            elif _copies_argument(resolved):
+                world.connect(nodes[0], result)
             return
         special = None
         if op == "invokespecial":
@@ -277,6 +300,7 @@ class _Scanner:
                     if target.file.code is None:
                         raise self._error(index, f"not supported: the native method {target}")
                     world.add(call(target).parameters[0], cls.bit)
+                    world.add(result, cls.bit * _copies_argument(target))
 
         assert isinstance(arguments[0], Node)
         world.watch(arguments[0], on_receivers)
@@ -290,6 +314,9 @@ class _Scanner:
             world.connect(nodes[0], main.parameters[0])
         elif method.name == "copyElements":
             self._store_elements(nodes[1], self._elements_of(nodes[0]))
+        elif method.name == "compareAndSetValue":
+            if len(nodes) == 3:
+                world.connect(nodes[2], world.field(self.cls.field("value")))
         elif method.name == "referentOf":
             world.connect(world.field(self.linker.load("java/lang/ref/Reference").field("referent")), result)
         elif is_reference(method.result):

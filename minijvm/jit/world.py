@@ -67,7 +67,9 @@ class Body:
         self.result = Node()
         self.joins: dict[Block, list[Node | str | None]] = {}  # The locals, and then the stack.
         self.operands: dict[int, Class | Field | Method | None] = {}  # Resolved, by instruction.
+        self.results: dict[int, Node] = {}  # Of each call.
         self.calls: list[tuple[Block, Body]] = []
+        self.direct_callees: list[Body] = []  # Those of warm calls that cannot have another target.
         ops = {instruction.op for instruction in self.code.instructions}
         self.never_returns = ops.isdisjoint(RETURNS)
         self.stores_references = "astore" in ops

@@ -111,6 +111,7 @@ class Function:
         self._header = f"{header} !dbg {scope} {{\nentry:"
         self._allocas: list[str] = []
         self._lines: list[str | Phi] = []
+        self._last_closed: str | None = None
         self._count = 0
         self._suffix = ""
         module.functions.append(self)
@@ -148,10 +149,19 @@ class Function:
         self._lines.append(f"{label}:")
         self.block = label
 
+    def resume(self, closed: str, label: str) -> None:
+        """Start `label`, which only the jump that ended `closed` leads to: in that block, if nothing came since."""
+        if closed == self._last_closed:
+            self._lines.pop()
+            self.block, self._last_closed = closed, None
+        else:
+            self.start(label)
+
     def end(self, terminator: str) -> str:
         """Close the block, and return its label."""
         self.do(terminator)
         closed, self.block = self.block, None
+        self._last_closed = closed or self._last_closed
         return closed or ""
 
     def jump(self, label: str) -> str:

@@ -18,12 +18,15 @@ from minijvm.jit.world import Body, Helper
 
 # Sizes count the instructions outside cold blocks.
 TRIVIAL_SIZE = 8  # No larger than the call.
+SMALL_SIZE = 24
 HOT_SIZE = 70
 IN_LOOP_SIZE = 140
 SOLE_CALLER_SIZE = 300
 WITH_LOOP_SIZE = 90  # A callee's own loop pays for the call.
 RECURSIVE_SIZE = 50
 FUNCTION_SIZE = 1500
+LIBRARY_FUNCTION_SIZE = 300
+RARE = 0.2
 MAX_DEPTH = 12
 MAX_TESTED_TARGETS = 3  # With more, a table is faster.
 
@@ -121,36 +124,53 @@ class Calls(Natives):
                 and size <= RECURSIVE_SIZE
                 and self.inlined_size < FUNCTION_SIZE // 4
             )
-        if self.frame.block.is_cold or self.inlined_size > 2 * FUNCTION_SIZE:
-            return size <= TRIVIAL_SIZE and not callee.calls
-        if self._is_shown_in_place(method) or (
-            size <= TRIVIAL_SIZE and (self.is_hot or len(callee.calls) < 2)
-        ):
+        if self._is_shown_in_place(method) and not self.frame.block.is_cold:
             return True
-        if not self.is_hot and not _serves_loop(method):
-            return (
-                method.name == "<init>"
-                and not method.owner.in_library
-                and size <= HOT_SIZE
-                and not callee.graph.has_loop
-            )
-        arguments = self.state.stack[len(self.state.stack) - len(method.parameters) :]
-        may_vanish = any(
-            isinstance(value, Ref) and self.state.objects[value].fields is not None for value in arguments
+        if size <= TRIVIAL_SIZE and len(callee.calls) <= (not self.frame.block.is_cold):
+            return True
+        if not self.is_hot and not (_serves_loop(method) and heat.is_worth_tuning(self.root)):
+            is_own_constructor = method.name == "<init>" and not method.owner.in_library
+            return is_own_constructor and size <= HOT_SIZE and not callee.graph.has_loop and not self.is_cold
+        budget = LIBRARY_FUNCTION_SIZE if self.root.method.owner.in_library else FUNCTION_SIZE
+        if size <= SMALL_SIZE:
+            budget *= 2
+        return (
+            heat.is_worth_tuning(callee)
+            and size <= self._size_limit(callee)
+            and self.inlined_size + size <= budget
         )
+
+    def _size_limit(self, callee: Body) -> int:
+        arguments = self.state.stack[len(self.state.stack) - len(callee.method.parameters) :]
+        if any(
+            isinstance(value, Ref) and self.state.objects[value].fields is not None for value in arguments
+        ):
+            return IN_LOOP_SIZE  # A call would make the object escape.
+        if self._frequency() == 0:
+            return 0
+        # The guess is poor for a program's own `switch`, whose every case may be hot.
+        if (
+            self._frequency() < RARE
+            and callee.method.owner.in_library
+            and self.frame.body.method.owner.in_library
+        ):
+            return SMALL_SIZE
         if callee.graph.has_loop:
-            limit = WITH_LOOP_SIZE
-        elif heat.callers[callee] == 1:
-            limit = SOLE_CALLER_SIZE
-        else:
-            limit = IN_LOOP_SIZE if self.is_in_loop or may_vanish else HOT_SIZE
-        return size <= limit and self.inlined_size + size <= FUNCTION_SIZE
+            return WITH_LOOP_SIZE
+        if self.unit.heat.callers[callee] == 1:
+            return SOLE_CALLER_SIZE
+        return IN_LOOP_SIZE if self.is_in_loop else HOT_SIZE
+
+    def _frequency(self) -> float:
+        """Within the library, for each call that the program makes of it."""
+        frame = self.frame
+        return frame.frequency * frame.block.frequency if frame.body.method.owner.in_library else 1.0
 
     def _is_shown_in_place(self, method: Method) -> bool:
         """The user asks about a line, so the library's stores on that line need code of their own."""
         if not method.owner.in_library or self.program_line() is None:
             return False
-        is_copy = (method.owner.name, method.name) == ("java/lang/System", "arraycopy")
+        is_copy = method.full_name == "java/lang/System.arraycopy"
         return is_copy or any(dropped.line == self.program_line() for dropped in self.unit.settings.dropped)
 
     def _inline(self, callee: Body) -> None:
@@ -169,6 +189,7 @@ class Calls(Natives):
             outer_references,
             self.is_in_loop or _serves_loop(callee.method),
             self.is_cold,
+            self._frequency(),
             returns,
             unwinds,
         )

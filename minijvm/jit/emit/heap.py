@@ -98,7 +98,9 @@ class Heap(Allocation):
             return
         place = self.inside(self.pointer(holder), field.offset)
         if isinstance(value, Ref):
-            self.store_reference("field", holder, place, value, self.tag(field), is_volatile)
+            self.store_reference(
+                "field", holder, place, value, self.slot_writer(place, self.tag(field), is_volatile)
+            )
         else:
             stored = self.truncate(field.descriptor, value)
             self.store(
@@ -139,7 +141,7 @@ class Heap(Allocation):
         self.pop_values(3)
         place, tag = self.element(array, descriptor, index), self.tag("[" + descriptor)
         if isinstance(value, Ref):
-            self.store_reference("element", array, place, value, tag)
+            self.store_reference("element", array, place, value, self.slot_writer(place, tag))
         else:
             self.store(stored_type(descriptor), self.truncate(descriptor, value), f"{REFERENCE} {place}", tag)
 

@@ -6,7 +6,7 @@ import heapq
 from contextlib import suppress
 from typing import Any
 
-from minijvm.classfile.descriptors import slot_count
+from minijvm.classfile.descriptors import is_reference, parse_method, slot_count
 from minijvm.classfile.effects import SHUFFLES
 from minijvm.classfile.model import Constant, Switch
 from minijvm.classfile.opcodes import ARRAY_LOADS, ARRAY_STORES, BRANCHES, INVOKES, LOADS, RETURNS, STORES
@@ -36,7 +36,7 @@ def emit_function(unit: Unit, body: Body) -> None:
         f"{value_type(descriptor)} %p{n}" for n, descriptor in enumerate(method.parameters)
     )
     is_idle = method.owner.in_library and (
-        heat.is_cold(body) or (heat.runs_once(body) and not body.graph.has_loop)
+        heat.is_cold(body) or not (heat.is_hot(body) or body.graph.has_loop)
     )
     header = (
         f"define dso_local {JAVA_CONVENTION} {value_type(method.result)}"
@@ -140,6 +140,8 @@ class Methods(Calls):
             self._set_local(operand, state.stack.pop())
         elif op in INVOKES:
             self.invoke(op, operand)
+            if is_reference(parse_method(operand.descriptor)[1]):
+                self.narrow(self.peek_ref(), self.frame.body.results[self.frame.index].types)
         elif isinstance(resolved, Field):
             {
                 "getfield": self.get_field,
@@ -235,14 +237,17 @@ class Methods(Calls):
     def _branch(self, op: str, target: int) -> None:
         condition, learnt = self._condition(op)
         at = self.frame.body.graph.at
-        is_cold = at[target].is_cold, at[self.frame.index + 1].is_cold
+        odds = [
+            self.frame.body.graph.odds(self.frame.block, at[index])
+            for index in (target, self.frame.index + 1)
+        ]
 
         def taken() -> None:
             if learnt:
                 self.narrow(*learnt)
             self._jump(target)
 
-        self.fork(condition, taken, likely=None if is_cold[0] == is_cold[1] else is_cold[1])
+        self.fork(condition, taken, likely=None if all(odds) or not any(odds) else odds[0] > 0)
         if learnt:
             self.narrow(learnt[0], ~learnt[1])
 

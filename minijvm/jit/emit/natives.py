@@ -9,7 +9,7 @@ from minijvm.gc.objects import HEADER_BYTES, ObjectRef
 from minijvm.jit.classes import NULL, Method
 from minijvm.jit.emit.heap import Heap
 from minijvm.jit.emit.state import Facts, Number, Ref, Value
-from minijvm.jit.unit import REFERENCE, value_type
+from minijvm.jit.unit import REFERENCE, stored_type, value_type
 from minijvm.jit.world import Helper
 from minijvm.lowlevel.decorators import marks_of
 from minijvm.lowlevel.types import Type
@@ -172,6 +172,24 @@ class Natives(Heap):
         if on_weak_read := self.unit.plan.on_weak_read:
             self.call_plain(on_weak_read, self.thread, self.address_of(self.pointer(referent)))
         self.push(referent)
+
+    def _native_rarely(self) -> None:
+        """The condition stays on the stack. `Graph.odds` has taken the hint."""
+
+    def _native_compareAndSetValue(self) -> None:
+        field = self.frame.body.method.owner.field("value")
+        holder, expected, new = self.peek_ref(2), *self.pop_values(3)[1:]
+        place, type = self.inside(self.pointer(holder), field.offset), stored_type(field.descriptor)
+
+        def swap(bits: str) -> None:
+            old = self.encode(self.pointer(expected)) if isinstance(expected, Ref) else expected.ir
+            pair = self.let(f"cmpxchg {REFERENCE} {place}, {type} {old}, {type} {bits} seq_cst seq_cst")
+            self.push(self.as_number(self.let(f"extractvalue {{{type}, i1}} {pair}, 1")))
+
+        if isinstance(new, Ref):
+            self.store_reference("field", holder, place, new, swap)
+        else:
+            swap(new.ir)
 
     def _native_keepAlive(self) -> None:
         self.out.do(f'call void asm sideeffect "", "r"({REFERENCE} {self.pointer(self.pop_ref())})')

@@ -67,7 +67,13 @@ class Paths:
 
     @property
     def is_hot(self) -> bool:
-        return not self.is_cold and (self.is_in_loop or self.unit.heat.is_hot(self.root))
+        heat = self.unit.heat
+        is_in_own_loop = self.is_in_loop and not self.root.method.owner.in_library
+        return (
+            not self.is_cold
+            and heat.is_worth_tuning(self.root)
+            and (is_in_own_loop or heat.is_hot(self.root))
+        )
 
     # Values
 
@@ -231,11 +237,15 @@ class Paths:
     def arrive_at(self, join: Join) -> None:
         if not join.edges:
             raise Unreachable
+        if len(join.edges) == 1:
+            self.state, source = join.edges[0]
+            self.out.resume(source, join.label)
+            return
         self.out.start(join.label)
-        self.state = join.edges[0][0] if len(join.edges) == 1 else self._merge(join.edges)
-        if self.kept_array and len(join.edges) > 1:
-            for state, _ in join.edges:
-                self.release_locals(state.kept & ~self.state.kept)
+        self.state, kept = self._merge(join.edges), 0
+        for state, _ in join.edges:
+            kept |= state.kept
+        self.release_locals(kept & ~self.state.kept)
 
     def release_locals(self, slots: int) -> None:
         for slot in members(slots):

@@ -107,6 +107,7 @@ class Activation:
     outer_references: tuple[Ref, ...] = ()  # What the callers will need.
     is_in_loop: bool = False  # The call is, that is.
     is_cold: bool = False
+    frequency: float = 1.0  # For each call of the function.
     returns: Join | None = None
     unwinds: Join | None = None  # Only if some caller has a handler.
     index: int = 0

@@ -1,7 +1,7 @@
 """The one place where references enter and leave the heap, and so where the barriers are injected.
 
 Invariant: every store of a reference into an object is written by `_with_barriers`, which records for each
-barrier that it is there or why it is not. `load_reference` and `_encode` alone know how a slot holds one.
+barrier that it is there or why it is not. `load_reference` and `encode` alone know how a slot holds one.
 """
 
 from __future__ import annotations
@@ -53,13 +53,17 @@ class Stores(Arithmetic):
         address = self.let(f"shl nuw nsw i64 {bits}, {REFERENCE_SHIFT}")
         return self.new_ref(Facts(self.let(f"inttoptr i64 {address} to {REFERENCE}"), types))
 
-    def _encode(self, pointer: str) -> str:
+    def encode(self, pointer: str) -> str:
         address = self.let(f"ptrtoint {REFERENCE} {pointer} to i64")
         return self.let(f"trunc nuw i64 {self.let(f'lshr exact i64 {address}, {REFERENCE_SHIFT}')} to i32")
 
+    def slot_writer(self, slot: str, tag: str, is_volatile: bool = False) -> Callable[[str], None]:
+        return lambda bits: self.store("i32", bits, f"{REFERENCE} {slot}", tag, is_volatile, is_slot=True)
+
     def store_reference(
-        self, kind: Kind, holder: Ref, slot: str, target: Ref, tag: str, is_volatile: bool = False
+        self, kind: Kind, holder: Ref, slot: str, target: Ref, write: Callable[[str], None]
     ) -> None:
+        """`write` puts the target's 32 bits into the slot."""
         plan, pointer, start = self.unit.plan, self.pointer(target), self.address_of(slot)
         if not self.types(target) & NULL and pointer[0] == "%":  # Lets LLVM drop the barrier's own test.
             self.out.do(f"call void @llvm.assume(i1 {self.let(f'icmp ne {REFERENCE} {pointer}, null')})")
@@ -69,7 +73,7 @@ class Stores(Arithmetic):
             holder,
             (start, self.let(f"getelementptr i8, ptr {start}, i64 {SLOT_BYTES}")),
             (plan.pre_write, start),
-            lambda: self.store("i32", self._encode(pointer), f"{REFERENCE} {slot}", tag, is_volatile, True),
+            lambda: write(self.encode(pointer)),
             (plan.post_write, start, self.address_of(pointer)),
             CONSTANT_NULL if is_pointless else None,
         )
