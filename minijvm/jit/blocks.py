@@ -114,7 +114,7 @@ class Graph:
             block.is_cold |= bool(block.handlers) or only_from_cold
 
     def odds(self, block: Block, successor: Block) -> int:
-        """Each way out of a block is as likely as another, unless it leaves a loop, is cold or is called rare."""
+        """One way out is as likely as another, unless it leaves a loop, is cold or is said to be rare."""
         match self.code.instructions[block.start : block.end][-2:]:
             case [(_, callee, _, _), ("ifeq" | "ifne" as op, target, _, _)] if callee == _RARELY:
                 if (successor.start == target) == (op == "ifne"):

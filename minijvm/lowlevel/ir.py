@@ -150,7 +150,7 @@ class Function:
         self.block = label
 
     def resume(self, closed: str, label: str) -> None:
-        """Start `label`, which only the jump that ended `closed` leads to: in that block, if nothing came since."""
+        """Start `label`, which only the jump from `closed` leads to; if that came last, just undo it."""
         if closed == self._last_closed:
             self._lines.pop()
             self.block, self._last_closed = closed, None

@@ -126,8 +126,7 @@ def _enum_constant(label: Constant) -> tuple[str, str]:
 
 def _factory_arguments(constant: Constant, owner: str) -> Sequence[Constant]:
     """The arguments in a dynamic constant that calls `owner.of` through `ConstantBootstraps.invoke`."""
-    site: CallSite
-    (site,) = values_of([constant], ["dynamic"])
+    site: CallSite = values_of([constant], ["dynamic"])[0]
     (factory,) = values_of(site.arguments[:1], ["handle"])
     require(site.bootstrap.member[:2] == ("java/lang/invoke/ConstantBootstraps", "invoke"), "a constant call")
     require(factory.member[:2] == (owner, "of"), f"a call of {owner}.of")
