@@ -1,5 +1,6 @@
 """Runs whole programs. A new program costs about a second, and a new set of build options several."""
 
+import re
 import subprocess
 import sys
 import tempfile
@@ -22,6 +23,16 @@ def run_source(source, args=(), *, name="Main", heap="32m", vm_options=(), **opt
 def run_file(path, args=(), *, heap="32m", vm_options=(), verify=True, **options):
     vm_options = [f"-Xmx{heap}", *vm_options]
     return minijvm.run(path, args, vm_options=vm_options, verify=verify, timeout=SECONDS, **options)
+
+
+def header_of(program):
+    """What lines like `// args: 1 2` say."""
+    return dict(re.findall(r"(?m)^// (args|heap|options|exit): *(.*?) *$", program.read_text("utf-8")))
+
+
+def run_as_header_says(path, header, **options):
+    args, vm_options = header.get("args", "").split(), header.get("options", "").split()
+    return run_file(path, args, heap=header.get("heap", "32m"), vm_options=vm_options, **options)
 
 
 def output_of(source, args=(), **options):

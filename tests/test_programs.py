@@ -4,12 +4,11 @@ Lines like `// args: 1 2`, `// heap: 16m`, `// options: -ea` and `// exit: 3` sa
 The programs take the collectors in turn; `pytest tests/test_programs.py --all-collectors` runs every pair.
 """
 
-import re
 import zlib
 from pathlib import Path
 
 import pytest
-from programs_support import run_file
+from programs_support import header_of, run_as_header_says
 
 from minijvm.gc.sizing import COLLECTORS
 
@@ -32,13 +31,7 @@ def pytest_generate_tests(metafunc):
 
 
 def test_prints_what_java_prints(program, gc):
-    header = dict(re.findall(r"(?m)^// (args|heap|options|exit): *(.*?) *$", program.read_text("utf-8")))
-    result = run_file(
-        program,
-        header.get("args", "").split(),
-        gc=gc,
-        heap=header.get("heap", "32m"),
-        vm_options=header.get("options", "").split(),
-    )
+    header = header_of(program)
+    result = run_as_header_says(program, header, gc=gc)
     assert result.status == int(header.get("exit", 0)), result.stderr
     assert result.stdout == program.with_suffix(".out").read_text("utf-8")

@@ -30,7 +30,7 @@ public class Main {
     }
 }
 """
-SLOTS = {"field": "Node.next", "element": "element 500", "range": "element 700"}
+SLOTS = {"field": "Main$Node.next", "element": "element 500", "range": "element 700"}
 LINES = {kind: line_of(STORES, f'"{kind}"') for kind in (*SLOTS, "fill")}
 
 
@@ -49,10 +49,10 @@ def test_a_dropped_barrier_is_blamed_on_its_line(kind, gc):
     )
     assert result.stderr == fault.report + "\n"
     assert re.match(rf"\S*Main\.mj:{LINES[kind]}: error: .*\n    case \"{kind}\" -> ", fault.report)
-    assert re.search(r"holder +Node(\[1000\])? at 0x\w+, in the old generation", fault.report)
+    assert re.search(r"holder +Main\$Node(\[1000\])? at 0x\w+, in the old generation", fault.report)
     assert f"{SLOTS[kind]}, at {fault.slot:#x}" in fault.report
     assert re.search(rf"card +clean \(0xFF\), at 0x\w+; it covers {fault.slot & -512:#x} to", fault.report)
-    assert re.search(r"target +Node at 0x\w+, in eden: this would be lost", fault.report)
+    assert re.search(r"target +Main\$Node at 0x\w+, in eden: this would be lost", fault.report)
 
 
 def test_other_lines_keep_their_barriers():
