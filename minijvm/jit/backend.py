@@ -28,6 +28,7 @@ def optimise(text: str, level: int = 2) -> llvm.ModuleRef:
     module = llvm.parse_assembly(target + text)
     module.verify()
     tuning = llvm.create_pipeline_tuning_options(speed_level=level)
+    tuning.slp_vectorization = True
     builder = llvm.create_pass_builder(machine, tuning)
     builder.getModulePassManager().run(module, builder)
     return module

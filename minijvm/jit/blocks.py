@@ -35,6 +35,7 @@ class Block:
         # Sets of locals, a bit for each.
         self.live = 0
         self.assigned_in_loop = 0  # For a header.
+        self.loop_body: set[Block] = set()
 
     def exits(self) -> list[Block]:
         return [*self.successors, self.landing] if self.landing else self.successors
@@ -82,7 +83,7 @@ class Graph:
         for header in self.blocks:
             pending = [source for source in header.predecessors if source.order >= header.order]
             header.is_header = bool(pending)
-            body = {header} if pending else set()
+            body = header.loop_body = {header} if pending else set()
             while pending:
                 block = pending.pop()
                 if block not in body:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import heapq
 from contextlib import suppress
+from operator import attrgetter
 from typing import Any
 
 from minijvm.classfile.descriptors import is_reference, parse_method, slot_count
@@ -25,6 +25,9 @@ from minijvm.runtime.program import JAVA_FILE
 
 GC_STRATEGY = 'gc "statepoint-example"'
 
+MAX_PEELED_SIZE = 160
+
+_order = attrgetter("order")
 _TESTS = {"eq": "eq", "ne": "ne", "lt": "slt", "ge": "sge", "gt": "sgt", "le": "sle"}
 _CONSTANT_TYPES = {"int": "i32", "long": "i64", "float": "float", "double": "double"}
 
@@ -88,21 +91,49 @@ class Methods(Calls):
         self.assume_initialised(self.world.linker.host_of(method.owner))
         at_entry = state.initialised, state.stack_is_checked
         self.continue_at(blocks[0])
-        pending = [0]
-        while pending:  # In order, unless the graph is irreducible.
-            frame.block = blocks[heapq.heappop(pending)]
-            known = set(frame.joins)
-            frame.index = frame.block.start
-            self.locate(self.position())
-            with suppress(Unreachable):
-                self.arrive_at(frame.joins.pop(frame.block))
-                if not frame.body.graph.is_reducible:
-                    self.state.initialised, self.state.stack_is_checked = at_entry
-                if frame.block.is_header:
-                    self.open_loop(frame.block)
-                self._run_block(frame.block)
-            for block in frame.joins.keys() - known:
-                heapq.heappush(pending, block.order)
+        while frame.joins:  # In order, unless the graph is irreducible.
+            block = min(frame.joins, key=_order)
+            if not frame.body.graph.is_reducible:
+                for edge, _ in frame.joins[block].edges:
+                    edge.initialised, edge.stack_is_checked = at_entry
+            elif block.is_header and self._is_worth_peeling(block):
+                self._peel(block)
+            if block in frame.joins:
+                self._enter(block, block.is_header)
+
+    def _enter(self, block: Block, as_loop: bool = False) -> None:
+        frame = self.frame
+        frame.block, frame.index = block, block.start
+        self.locate(self.position())
+        with suppress(Unreachable):
+            self.arrive_at(frame.joins.pop(block))
+            if as_loop:
+                self.open_loop(block)
+            self._run_block(block)
+
+    def _peel(self, header: Block) -> None:
+        """Write the first turn apart. LLVM then drops from the loop each load and check that it repeats."""
+        self._enter(header)
+        while pending := (self.frame.joins.keys() & header.loop_body) - {header}:
+            self._enter(min(pending, key=_order))
+
+    def _is_worth_peeling(self, header: Block) -> bool:
+        """A small innermost loop over arrays. A safepoint in it would make LLVM load everything again."""
+        frame, blocks = self.frame, header.loop_body
+        frame.block = header
+        if not self.is_hot or any(block.handlers or block.is_header for block in blocks - {header}):
+            return False
+        code = [each for block in blocks for each in frame.body.code.instructions[block.start : block.end]]
+        ops = {instruction.op for instruction in code}
+        stores_references = any(
+            op == "putfield" and is_reference(field.descriptor) for op, field, _, _ in code
+        )
+        return (
+            len(code) <= MAX_PEELED_SIZE
+            and not frame.body.method.owner.in_library
+            and not (header.handlers or stores_references or ops & {"aastore", "new", "newarray"})
+            and not ops.isdisjoint(ARRAY_LOADS | ARRAY_STORES)
+        )
 
     def _run_block(self, block: Block) -> None:
         frame, line = self.frame, -1
