@@ -126,7 +126,8 @@ class Builder:
             os.waitpid(helper, 0)
 
     def _runtime_key(self, settings: Settings) -> str:
-        return cache.key("runtime", settings.build, cache.toolchain(), *map(cache.version_of, _BACK_END))
+        versions = map(cache.version_of, _BACK_END)
+        return cache.key("runtime", settings.build, settings.in_runtime, cache.toolchain(), *versions)
 
     def _key(self, kind: str, parts: tuple[str, ...], *ingredients: object) -> str:
         return cache.key(
