@@ -336,11 +336,9 @@ class Lambda(Expression):
 
     @property
     def results(self) -> list[Expression]:
-        return (
-            [jump.value for jump in self.returns if jump.value]
-            if isinstance(self.body, Block)
-            else [self.body]
-        )
+        if isinstance(self.body, Block):
+            return [jump.value for jump in self.returns if jump.value]
+        return [self.body]
 
 
 @node

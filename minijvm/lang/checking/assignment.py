@@ -1,27 +1,14 @@
-"""Definite assignment (JLS chapter 16): a variable is set before it is read, and a final one only once.
-
-Each tracked variable has a bit. Where control cannot reach, every bit is set, so joining paths is `&`.
-"""
+"""Definite assignment (JLS chapter 16): a variable is set before it is read, and a final one only once."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 from minijvm.classfile.model import FINAL, STATIC
 from minijvm.lang import syntax as s
-from minijvm.lang.semantics.symbols import ClassSymbol, Closure, FieldSymbol, Local, MethodSymbol
-
-
-class State(NamedTuple):
-    assigned: int
-    unassigned: int
-
-    def join(self, other: State) -> State:
-        return State(self.assigned & other.assigned, self.unassigned & other.unassigned)
-
-
-DEAD = State(-1, -1)
+from minijvm.lang.checking.tracking import DEAD, State, Tracker
+from minijvm.lang.semantics.symbols import ClassSymbol, FieldSymbol, Local, MethodSymbol
+from minijvm.lang.semantics.types import ERROR, PENDING
 
 
 def check_class(cls: ClassSymbol) -> None:
@@ -30,114 +17,31 @@ def check_class(cls: ClassSymbol) -> None:
     for local, pos, user in flow.captures:
         if not local.is_effectively_final:
             message = f"local variables referenced from {user} must be final or effectively final"
-            cls.scope.error(
-                pos, message, f"copy {local.name} into a new variable that is never assigned again"
-            )
+            cls.scope.error(pos, message, f"copy {local.name} into a variable that is never assigned again")
 
 
-class _Flow:
+class _Flow(Tracker):
     def __init__(self, cls: ClassSymbol) -> None:
-        self.error = cls.scope.error
+        super().__init__(cls)
         self.faulty = cls.file.faulty
-        self.state = State(0, -1)
-        self.bits: dict[Local | FieldSymbol, int] = {}
-        self.closure: Closure | None = None
-        self.user = ""  # What the innermost closure is, for messages.
-        self.in_guard = False
-        self.is_second_lap = False
         self.jumps: list[tuple[s.Jump, State]] = []  # On their way to their targets.
-        self.written = 0  # Assigned anywhere in the current try block.
-        self.captures: list[tuple[Local, int, str]] = []
-
-    # Variables
-
-    def declare(self, variable: Local | FieldSymbol, is_assigned: bool = False) -> None:
-        bit = self.bits.setdefault(variable, 1 << len(self.bits))
-        assigned, unassigned = self.state
-        self.state = (
-            State(assigned | bit, unassigned & ~bit)
-            if is_assigned
-            else State(assigned & ~bit, unassigned | bit)
-        )
-
-    def tracked(self, node: s.Expression) -> int:
-        if not (isinstance(node, s.Name) and node.variable):
-            return 0
-        variable = node.variable
-        if isinstance(variable, Local) and variable.owner is not self.closure:
-            self.captures.append((variable, node.pos, self.user))
-        elif isinstance(variable, Local) and self.in_guard:
-            self.captures.append((variable, node.pos, "a guard"))
-        return self.bits.get(variable, 0) if s.is_own_field(node) else 0
-
-    def read(self, node: s.Name) -> None:
-        if (bit := self.tracked(node)) and not self.state.assigned & bit:
-            hint = "give it a value where it is declared, or on every path that leads here"
-            self.error(node.pos, f"variable {node.name} might not have been initialized", hint)
-            self.state = State(self.state.assigned | bit, self.state.unassigned)
-
-    def write(self, node: s.Expression) -> None:
-        if not (bit := self.tracked(node)):
-            return
-        assert isinstance(node, s.Name)
-        variable = node.variable
-        is_first = self.state.unassigned & bit
-        if isinstance(variable, Local) and (
-            not is_first or variable.owner is not self.closure or variable.has_value
-        ):
-            variable.is_effectively_final = False
-        if not isinstance(variable, Local) or variable.is_final:
-            if isinstance(variable, Local) and variable.has_value:
-                self.error(
-                    node.pos,
-                    f"cannot assign a value to final variable {node.name}",
-                    "use another variable, or remove `final`",
-                )
-            elif not is_first:
-                self.error(
-                    node.pos,
-                    f"variable {node.name} might already have been assigned",
-                    "assign a final variable once on each path, and not in a loop",
-                )
-        self.written |= bit
-        self.state = State(self.state.assigned | bit, self.state.unassigned & ~bit)
-
-    def bind(self, node: s.Pattern) -> None:
-        if isinstance(node, s.Variable):
-            node.local.has_value = True
-            self.declare(node.local, is_assigned=True)
-        else:
-            for component in node.components:
-                self.bind(component)
-
-    def require(self, fields: Iterable[FieldSymbol], pos: int | None) -> None:
-        for field in fields:
-            if not self.state.assigned & self.bits[field]:
-                hint = "give the final field a value where it is declared, or in every constructor"
-                self.error(pos or field.node.pos, f"variable {field} might not have been initialized", hint)
-
-    def forget(self, count: int) -> None:
-        """Free the bits of the variables declared since there were `count`."""
-        while len(self.bits) > count:
-            self.bits.popitem()
+        self.is_second_lap = False
 
     # Classes and bodies
 
     def class_(self, cls: ClassSymbol) -> None:
-        outside = self.state, self.closure, self.user, self.jumps, self.written
-        self.closure, self.user, self.jumps = cls.scope.closure, "an inner class", []
-        fields = sum(bit for each, bit in self.bits.items() if isinstance(each, FieldSymbol))
-        entry = State(self.state.assigned | fields, 0)  # An inner class may read a final field early.
-        for flags in (STATIC, 0):
-            self.state = entry
-            self.set_up(cls, flags)
-        for node in cls.node.members:
-            self.state = entry
-            if isinstance(node, s.Class):
-                self.class_(node.symbol)
-            elif isinstance(node, s.Method) and node.name != "<init>" and node not in self.faulty:
-                self.body(node.parameters, node.body)
-        self.state, self.closure, self.user, self.jumps, self.written = outside
+        with self.inside(cls.scope.closure, "an inner class"):
+            fields = sum(bit for each, bit in self.bits.items() if isinstance(each, FieldSymbol))
+            entry = self.state.with_assigned(fields)  # An inner class may read a final field early.
+            for flags in (STATIC, 0):
+                self.state = entry
+                self.set_up(cls, flags)
+            for node in cls.node.members:
+                self.state = entry
+                if isinstance(node, s.Class):
+                    self.class_(node.symbol)
+                elif isinstance(node, s.Method) and node.name != "<init>" and node not in self.faulty:
+                    self.body(node.parameters, node.body)
 
     def set_up(self, cls: ClassSymbol, static: int) -> None:
         """The static initializers, or the instance initializers and then each constructor."""
@@ -146,11 +50,8 @@ class _Flow:
         constructors: Sequence[MethodSymbol] = () if static else cls.methods.get("<init>", ())
         if any(each in self.faulty for each in [*steps, *(each.node for each in constructors)]):
             return
-        blanks = [
-            f
-            for f in cls.fields.values()
-            if f.flags & (FINAL | STATIC) == FINAL | static and not f.node.value
-        ]
+        finals = (each for each in cls.fields.values() if each.flags & (FINAL | STATIC) == FINAL | static)
+        blanks = [each for each in finals if not each.node.value]
         for field in blanks:
             self.declare(field)
         for step in steps:
@@ -185,14 +86,8 @@ class _Flow:
         self.forget(count)
 
     def lambda_(self, node: s.Lambda) -> None:
-        outside = self.state, self.closure, self.user, self.written
-        self.state, self.closure, self.user = (
-            State(self.state.assigned, 0),
-            node.scope.closure,
-            "a lambda expression",
-        )
-        self.body(node.parameters, node.body)
-        self.state, self.closure, self.user, self.written = outside
+        with self.inside(node.scope.closure, "a lambda expression"):
+            self.body(node.parameters, node.body)
 
     # Statements
 
@@ -305,8 +200,7 @@ class _Flow:
             for each in case.body:
                 self.statement(each)
                 if isinstance(each, s.Variable):  # It is in scope in later cases, which skip its initializer.
-                    bit = self.bits[each.local]
-                    entry = State(entry.assigned & ~bit, entry.unassigned | bit)
+                    entry = entry.with_unassigned(self.bits[each.local])
             if case.is_arrow:
                 after, self.state = after.join(self.state), DEAD
         self.state = self.state.join(after)
@@ -358,11 +252,9 @@ class _Flow:
             left_true, left_false = self.condition(node.left)
             self.state = left_true if node.op == "&&" else left_false
             when_true, when_false = self.condition(node.right)
-            return (
-                (when_true, when_false.join(left_false))
-                if node.op == "&&"
-                else (when_true.join(left_true), when_false)
-            )
+            if node.op == "&&":
+                return when_true, when_false.join(left_false)
+            return when_true.join(left_true), when_false
         if isinstance(node, s.Conditional):
             self.state, otherwise = self.condition(node.condition)
             first = self.condition(node.then)
@@ -373,7 +265,8 @@ class _Flow:
         return self.state, self.state
 
     def expression(self, node: s.Expression) -> None:
-        if node.is_type or (node.constant is not None and not isinstance(node, s.Name)):
+        is_unchecked = node.type is ERROR or node.type is PENDING  # After an error in another member.
+        if is_unchecked or node.is_type or (node.constant is not None and not isinstance(node, s.Name)):
             return
         match node:
             case s.Name():

@@ -35,40 +35,46 @@ def prepare_call(node: s.Call, scope: Scope) -> Type:
 
 def _invoke_by_name(node: s.Call, scope: Scope) -> Type:
     """The innermost class that has a method of the name is the only one searched."""
-    name = node.name
     for cls in scope.enclosing_classes():
-        members = methods_of(cls.type, name)
-        if found := [
-            each for each in members if is_inherited(each.method, cls) and not is_hidden(each.method, scope)
-        ]:
+        members = _visible_methods(cls.type, node.name, scope)
+        if found := [each for each in members if is_inherited(each.method, cls)]:
             type_ = overloads.resolve(node, found, scope)
             if type_ is not ERROR and not node.chosen.method.flags & STATIC:
                 node.receiver = names.use_instance(cls, node.pos, scope, f"method {node.chosen.method}")
             return _special_type(node, type_, cls.type, scope)
-    imported = {
-        each.method: each
-        for classes in scope.file.static_imports(name)
-        for cls in classes
-        for each in methods_of(cls.raw, name)
-        if each.method.flags & STATIC
-        and can_use(each.method, cls, scope)
-        and not is_hidden(each.method, scope)
-    }
-    if imported:
-        single = scope.file.static_imports(name)[0]
-        shadowing = [each for each in imported.values() if each.site.symbol in single]
-        rest = [each for each in imported.values() if not any(o.is_subsignature(each) for o in shadowing)]
-        return overloads.resolve(node, shadowing + rest, scope)
-    if any(each.is_incomplete for each in scope.enclosing_classes()):
+    if imported := _imported_methods(node.name, scope):
+        return overloads.resolve(node, imported, scope)
+    return _refuse_name(node, scope)
+
+
+def _visible_methods(site: ClassType, name: str, scope: Scope) -> list[Candidate]:
+    return [each for each in methods_of(site, name) if not is_hidden(each.method, scope)]
+
+
+def _imported_methods(name: str, scope: Scope) -> list[Candidate]:
+    """A single import shadows what is imported on demand under the same signature."""
+    found: dict[MethodSymbol, Candidate] = {}
+    for classes in scope.file.static_imports(name):
+        earlier = list(found.values())
+        for cls in classes:
+            for each in _visible_methods(cls.raw, name, scope):
+                is_shadowed = any(other.is_subsignature(each) for other in earlier)
+                if each.method.flags & STATIC and can_use(each.method, cls, scope) and not is_shadowed:
+                    found[each.method] = each
+    return list(found.values())
+
+
+def _refuse_name(node: s.Call, scope: Scope) -> Type:
+    classes = [ancestor for cls in scope.enclosing_classes() for ancestor in cls.ancestors]
+    if any(each.lacks_supertype for each in classes):
         return ERROR
-    if private := _private_above(scope.cls.type, name):
+    if private := _private_above(scope.cls.type, node.name):
         refuse_access(private, private.flags, private.owner, node.pos, scope)
         return ERROR
-    known = [each for cls in scope.enclosing_classes() for above in cls.ancestors for each in above.methods]
-    hint = suggestion(name, known, f"declare it in {scope.cls}, or put its object or class before it")
-    return scope.error(
-        node.pos, f"cannot find symbol: method {name}({overloads.describe(node.arguments)})", hint
-    )
+    known = (name for cls in classes for name in cls.methods)
+    hint = suggestion(node.name, known, f"declare it in {scope.cls}, or put its object or class before it")
+    message = f"cannot find symbol: method {node.name}({overloads.describe(node.arguments)})"
+    return scope.error(node.pos, message, hint)
 
 
 def _private_above(site: Type, name: str) -> MethodSymbol | None:
@@ -89,10 +95,8 @@ def find_methods(
             message = f"{name}() is defined in an inaccessible class, {holder.symbol}"
             scope.error(pos, message, "assign the object to a variable of a public supertype first")
             return []
-        for each in methods_of(holder, name):
+        for each in _visible_methods(holder, name, scope):
             method = each.method
-            if is_hidden(method, scope):
-                continue
             is_foreign = isinstance(site, TypeVariable) and method.flags & PRIVATE
             is_usable = can_use(method, None if s.is_super(target) else holder.symbol, scope)
             if (is_usable and not is_foreign) or (isinstance(bound, ArrayType) and name == "clone"):

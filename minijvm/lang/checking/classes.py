@@ -96,9 +96,7 @@ def _check_header(cls: ClassSymbol) -> None:
     else:
         allowed |= PUBLIC if cls.outer is None else (PUBLIC if cls.outer.is_interface else ACCESS) | STATIC
     modifiers.check(node, allowed, scope)
-    namesakes = (
-        each for each in scope.enclosing_classes() if each is not cls and each.node.name == node.name
-    )
+    namesakes = [each for each in scope.enclosing_classes() if each.node.name == node.name][1:]
     if cls.file.world.classes[cls.name] is not cls or (node.name and any(namesakes)):
         scope.error(node.pos, f"duplicate class: {cls}", "rename or remove one of them")
     for variable in cls.parameters:
@@ -175,11 +173,7 @@ def _check_method(method: MethodSymbol, declared: set[Hashable]) -> None:
     if method.flags & NATIVE and not scope.file.is_library:
         scope.error(node.pos, "not supported: native methods", "write its body in Java")
     elif node.body and not needs_body:
-        hint = (
-            "declare it `default` or `static`"
-            if method.owner.is_interface
-            else "remove the modifier or the body"
-        )
+        hint = "declare it `default`" if method.owner.is_interface else "remove the modifier or the body"
         scope.error(node.pos, "an abstract or native method cannot have a body", hint)
     elif needs_body and not node.body:
         scope.error(

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from minijvm.classfile.model import ABSTRACT, ENUM, FINAL, PROTECTED
 from minijvm.lang import syntax as s
 from minijvm.lang.checking import classes, expressions, names, overloads
@@ -11,47 +9,21 @@ from minijvm.lang.semantics.access import can_use, refuse_access
 from minijvm.lang.semantics.members import Candidate
 from minijvm.lang.semantics.relations import capture
 from minijvm.lang.semantics.scope import Scope
-from minijvm.lang.semantics.symbols import ClassSymbol
-from minijvm.lang.semantics.type_names import apply_arguments, resolve, select_type
+from minijvm.lang.semantics.symbols import ClassSymbol, MethodSymbol
+from minijvm.lang.semantics.type_names import resolve_created
 from minijvm.lang.semantics.types import ERROR, VOID, ClassType, Type, upper_bounds
 
 
 def prepare_new(node: s.New, scope: Scope) -> Type:
     name = node.class_
-    is_diamond = name.arguments == []
     outer = capture(upper_bounds(expressions.check_value(node.outer, scope))[0]) if node.outer else None
-    if outer or is_diamond:
-        qualifier = outer or (_qualifier(name.qualifier, scope) if name.qualifier else None)
-        found = (
-            select_type(qualifier, name.name, name.pos, scope) if qualifier or not name.qualifier else None
-        )
-        if not isinstance(found, ClassType) and not outer:
-            type_ = resolve(replace(name, arguments=None), scope)
-        elif found is None or (outer and name.qualifier):
-            type_ = scope.error(
-                name.pos, f"cannot find symbol: class {name.name} in {outer}", "name an inner class"
-            )
-        else:
-            type_ = found if is_diamond else apply_arguments(found, name, scope)
-    else:
-        type_ = resolve(name, scope)
+    type_ = resolve_created(name, outer, scope)
     for argument in node.arguments:
         expressions.prepare_value(argument, scope)
-    if (
-        name.arguments
-        and isinstance(type_, ClassType)
-        and any(isinstance(each, s.WildcardOf) for each in name.arguments)
-    ):
-        return scope.error(
-            name.pos, "a wildcard is not allowed here", "name a class instead of '?', or write <>"
-        )
-    return construct(node, type_, is_diamond, scope)
-
-
-def _qualifier(name: s.TypeName, scope: Scope) -> Type | None:
-    """The class before the last dot of a name, or None if that is a package."""
-    package = s.dotted(name).replace(".", "/")
-    return None if scope.world.has_package(package) else resolve(name, scope)
+    if any(isinstance(each, s.WildcardOf) for each in name.arguments or ()):
+        hint = "name a class instead of '?', or write <>"
+        return scope.error(name.pos, "a wildcard is not allowed here", hint)
+    return construct(node, type_, name.arguments == [], scope)
 
 
 def construct(node: s.New, type_: Type, is_diamond: bool, scope: Scope) -> Type:
@@ -99,17 +71,14 @@ def find_constructors(
 
 
 def _usable_constructors(type_: ClassType, is_by_subclass: bool, pos: int, scope: Scope) -> list[Candidate]:
+    def is_usable(constructor: MethodSymbol) -> bool:
+        if constructor.flags & PROTECTED:
+            return is_by_subclass or cls.package == scope.file.package
+        return can_use(constructor, cls, scope)
+
     cls = type_.symbol
     declared = cls.methods["<init>"]
-    usable = [
-        Candidate(each, type_)
-        for each in declared
-        if (
-            is_by_subclass or cls.package == scope.file.package
-            if each.flags & PROTECTED
-            else can_use(each, cls, scope)
-        )
-    ]
+    usable = [Candidate(each, type_) for each in declared if is_usable(each)]
     if not usable:
         refuse_access(declared[0], declared[0].flags, cls, pos, scope)
     return usable

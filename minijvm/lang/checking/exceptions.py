@@ -6,10 +6,12 @@ from collections.abc import Sequence
 
 from minijvm.lang import syntax as s
 from minijvm.lang.checking import reachability
-from minijvm.lang.semantics.relations import is_subtype
+from minijvm.lang.semantics.relations import are_related, is_subtype
 from minijvm.lang.semantics.scope import Scope
 from minijvm.lang.semantics.symbols import Local
 from minijvm.lang.semantics.types import ERROR, NULL, PENDING, Type, class_of
+
+_UNCHECKED = ("java/lang/RuntimeException", "java/lang/Error")
 
 Thrown = list[tuple[Type, int]]
 """Exception types, each with the position that throws it."""
@@ -17,9 +19,7 @@ Thrown = list[tuple[Type, int]]
 
 def is_checked(type_: Type) -> bool:
     cls = class_of(type_)
-    return cls is not None and not (
-        cls.is_subclass("java/lang/RuntimeException") or cls.is_subclass("java/lang/Error")
-    )
+    return cls is not None and not any(map(cls.is_subclass, _UNCHECKED))
 
 
 def is_covered(type_: Type, by: Sequence[Type]) -> bool:
@@ -84,7 +84,7 @@ class _Sum:
                 each if is_subtype(each, wanted) else wanted
                 for wanted in catch.caught
                 for each in possible
-                if is_subtype(each, wanted) or is_subtype(wanted, each)
+                if are_related(each, wanted)
             ]
             if self.scope:
                 _check_useful(catch, caught, [type_ for type_, _ in from_body], self.scope)
@@ -100,14 +100,13 @@ def _check_useful(catch: s.Catch, earlier: list[Type], thrown: list[Type], scope
     for type_ in catch.caught:
         if ERROR in (type_, *earlier):
             continue
+        catches_unchecked = not is_checked(type_) or is_subtype(any_exception, type_)
         if is_covered(type_, earlier):
             scope.error(
                 catch.pos,
                 f"exception {type_} has already been caught",
                 "move this catch above that of its superclass",
             )
-        elif is_checked(type_) and not is_subtype(any_exception, type_):
-            is_related = is_covered(type_, thrown) or any(is_subtype(each, type_) for each in thrown)
-            if not is_related:
-                message = f"exception {type_} is never thrown in body of corresponding try statement"
-                scope.error(catch.pos, message, "remove this catch")
+        elif not (catches_unchecked or any(are_related(type_, each) for each in thrown)):
+            message = f"exception {type_} is never thrown in body of corresponding try statement"
+            scope.error(catch.pos, message, "remove this catch")

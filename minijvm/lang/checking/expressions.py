@@ -122,11 +122,7 @@ def _check_index(node: s.Index, scope: Scope) -> Type:
         return capture(array.element)
     if array is ERROR:
         return ERROR
-    hint = (
-        "use charAt(i)"
-        if is_class(array, STRING)
-        else "only an array takes [...]; a list or a map has get(...)"
-    )
+    hint = "use charAt(i)" if is_class(array, STRING) else "only an array takes [...]; a list has get(i)"
     return scope.error(node.pos, f"array required, but {array} found", hint)
 
 
@@ -159,20 +155,15 @@ def _check_cast(node: s.Cast, scope: Scope) -> Type:
     if ERROR in parts:
         return ERROR
     target = parts[0] if len(parts) == 1 else Intersection(parts)
-    if len(parts) > 1 and (
-        not all(map(is_interface, parts[1:])) or isinstance(parts[0], Primitive | ArrayType)
-    ):
+    starts_with_class = not isinstance(parts[0], Primitive | ArrayType)
+    if len(parts) > 1 and not (starts_with_class and all(map(is_interface, parts[1:]))):
         return scope.error(node.pos, "interface expected here", "only interfaces can follow '&'")
     operand = node.operand
     if isinstance(operand, s.Lambda | s.MethodReference):
         check_assigned(operand, target, scope)
     elif not is_castable(check_value(operand, scope), target, scope.world):
         is_text = is_class(operand.type, STRING) or is_class(target, STRING)
-        hint = (
-            "use Integer.parseInt, String.valueOf or their kin"
-            if is_text
-            else "no value can be of both types"
-        )
+        hint = "use Integer.parseInt, String.valueOf or their kin" if is_text else "no value is of both types"
         scope.error(node.pos, f"incompatible types: {operand.type} cannot be converted to {target}", hint)
     elif operand.constant is not None and (isinstance(target, Primitive) or is_class(target, STRING)):
         node.constant = constants.convert(operand.constant, str(target))

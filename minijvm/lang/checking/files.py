@@ -30,12 +30,8 @@ def check_file(file: File) -> None:
     imported: dict[str, ClassSymbol] = {node.name: node.symbol for node in file.unit.classes}
     for node in file.unit.imports:
         cls = _check_import(node, file)
-        if (
-            cls
-            and not node.on_demand
-            and not node.is_static
-            and imported.setdefault(node.name.name, cls) is not cls
-        ):
+        is_single_class = not (node.on_demand or node.is_static)
+        if cls and is_single_class and imported.setdefault(node.name.name, cls) is not cls:
             message = f"a class named {node.name.name} is already defined or imported in this file"
             file.scope.error(
                 node.pos, message, "remove the import, and write the class's full name where you need it"
@@ -54,9 +50,8 @@ def _check_import(node: s.Import, file: File) -> ClassSymbol | None:
     cls = file.canonical(name) if name else None
     if cls is None:
         is_package = file.world.has_package(path) or dotted in _JAVA_PACKAGES.split()
-        if not (node.on_demand and not node.is_static and is_package) and not path.startswith(
-            "java/lang/annotation/"
-        ):
+        is_harmless = is_package and node.on_demand and not node.is_static
+        if not (is_harmless or path.startswith("java/lang/annotation/")):
             refuse_missing(Package(path), node.pos, file.scope)
     elif not can_name(cls, file.scope):
         refuse_access(cls, cls.flags, cls.outer or cls.package.replace("/", "."), node.pos, file.scope)

@@ -18,7 +18,7 @@ from minijvm.lang.semantics.members import (
 )
 from minijvm.lang.semantics.relations import as_super, is_erased_subtype, is_loose_subtype, same_type
 from minijvm.lang.semantics.symbols import ClassSymbol, MethodSymbol
-from minijvm.lang.semantics.types import OBJECT, Primitive
+from minijvm.lang.semantics.types import Primitive
 
 
 def check(cls: ClassSymbol) -> None:
@@ -40,11 +40,8 @@ def _check_implemented(cls: ClassSymbol) -> None:
     elif missing:
         method = missing[0].method
         message = f"{cls} is not abstract and does not override abstract method {method} in {method.owner}"
-        _refuse(
-            cls,
-            message,
-            "declare the class abstract" if method.owner is cls else f"add `public {missing[0]}`",
-        )
+        hint = "declare the class abstract" if method.owner is cls else f"add `public {missing[0]}`"
+        _refuse(cls, message, hint)
 
 
 def _refuse(cls: ClassSymbol, message: str, hint: str) -> None:
@@ -148,9 +145,7 @@ def _check_override(own: Candidate, inherited: Candidate, cls: ClassSymbol) -> N
     undeclared = [each for each in own.throws if exceptions.needs_handling(each, allowed)]
     if (method.flags ^ other.flags) & STATIC:
         hint = "a static method and an instance method cannot replace each other"
-    elif other.flags & FINAL or (
-        other.name == "finalize" and other.owner.name == OBJECT and cls.flags & ENUM
-    ):
+    elif other.flags & FINAL or (cls.flags & ENUM and other.erased_signature == "finalize()"):
         hint = "the overridden method is final"
     elif other.owner.superclass is None and method.flags & s.DEFAULT:
         hint = "a default method cannot replace a method of Object"
@@ -180,11 +175,8 @@ def _check_clash(inherited: Candidate, cls: ClassSymbol) -> None:
     other = inherited.method
     for method in cls.methods.get(other.name, ()):
         is_alike = method.erased_signature == other.erased_signature and not method.has_errors
-        if (
-            is_alike
-            and is_inherited(other, cls)
-            and not Candidate(method, cls.type).is_subsignature(inherited)
-        ):
+        is_override = Candidate(method, cls.type).is_subsignature(inherited)
+        if is_alike and is_inherited(other, cls) and not is_override:
             message = f"name clash: {method} erases to {other} in {other.owner}, but does not override it"
             cls.scope.error(method.node.pos, message, f"declare it as `{inherited}`, or rename it")
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from minijvm.lang import syntax as s
 from minijvm.lang.checking import exceptions, expressions, reachability, statements, targets, variables
@@ -58,9 +59,8 @@ def fit_function(
     if target is ERROR:
         return True
     if isinstance(target, Variable):
-        session.postponed.append(
-            Postponed([target], VOID, lambda: fit_function(node, target, session, declared, fit))
-        )
+        retry = partial(fit_function, node, target, session, declared, fit)
+        session.postponed.append(Postponed([target], VOID, retry))
         return True
     function = function_type(target, declared)
     if function is None:

@@ -50,17 +50,13 @@ def _qualifier_or_package(node: s.Expression, scope: Scope) -> Type:
 
 
 def _refuse_qualifier(name: Package, pos: int, scope: Scope) -> Type:
-    package = name.name.rpartition("/")[0]
-    if package and (
-        name.name.startswith(("java/", "javax/", "minijvm/")) or scope.world.has_package(package)
-    ):
+    """Guess whether a class or a variable was meant."""
+    first, package = name.name.partition("/")[0], name.name.rpartition("/")[0]
+    if package and (first in ("java", "javax", "minijvm") or scope.world.has_package(package)):
         return refuse_missing(name, pos, scope)
-    first = name.name.partition("/")[0]
-    return (
-        refuse_missing(Package(first), pos, scope)
-        if first[0].isupper()
-        else _refuse_variable(first, pos, scope)
-    )
+    if first[0].isupper():
+        return refuse_missing(Package(first), pos, scope)
+    return _refuse_variable(first, pos, scope)
 
 
 def _refuse_variable(name: str, pos: int, scope: Scope) -> Type:
@@ -95,27 +91,21 @@ def check_name(node: s.Name, scope: Scope, may_be_type: bool = False, is_written
 
 
 def refuse_member(kind: str, name: str, site: Type, pos: int, scope: Scope) -> Type:
-    classes = [
-        cls for each in upper_bounds(site) if isinstance(each, ClassType) for cls in each.symbol.ancestors
-    ]
+    bounds = [each.symbol for each in upper_bounds(site) if isinstance(each, ClassType)]
+    classes = [ancestor for cls in bounds for ancestor in cls.ancestors]
     if any(each.lacks_supertype for each in classes):
         return ERROR
-    fields = [each for cls in classes for each in cls.fields if each[0] != "$"] or ["length"] * isinstance(
-        site, ArrayType
-    )
+    fields = [each for cls in classes for each in cls.fields if each[0] != "$"] if classes else ["length"]
     methods = [each for cls in classes for each in cls.methods if each[0] not in "$<"]
     if kind == "variable" and name in methods:
         hint = f"it is a method: write {name}()"
     elif kind == "method" and name in fields:
         hint = f"it is a field: write {name} without ()"
     else:
-        is_library = bool(classes) and classes[0].file.is_library and len(classes) > 1
-        otherwise = (
-            "if Java has it, it is not supported by minijvm's library"
-            if is_library
-            else (f"{site} has no such {kind}; declare it there, or cast to a class that has it")
-        )
-        hint = suggestion(name, methods if kind == "method" else fields, otherwise)
+        hint = f"{site} has no such {kind}; declare it there, or cast to a class that has it"
+        if len(classes) > 1 and classes[0].file.is_library:
+            hint = "if Java has it, it is not supported by minijvm's library"
+        hint = suggestion(name, methods if kind == "method" else fields, hint)
     return scope.error(pos, f"cannot find symbol: {kind} {name} in {site}", hint)
 
 
@@ -162,14 +152,12 @@ def _fields(cls: ClassSymbol, name: str, scope: Scope) -> list[FieldSymbol]:
 
 def _check_order(node: s.Name, field: FieldSymbol, scope: Scope) -> None:
     """An initializer cannot read a field of its class that is declared later (JLS 8.3.3)."""
-    if scope.method or field.owner is not scope.cls:
+    if scope.method or field.owner is not scope.cls or bool(field.flags & STATIC) != scope.is_static:
         return
-    is_static = scope.static_depth != scope.cls.scope.static_depth
-    if bool(field.flags & STATIC) == is_static and (field.node is scope.member or field.node.pos > node.pos):
-        message = (
-            "self-reference in initializer" if field.node is scope.member else "illegal forward reference"
-        )
-        scope.error(node.pos, message, f"declare and initialize {field} before this")
+    if field.node is scope.member:
+        scope.error(node.pos, "self-reference in initializer", f"write {field.owner}.{field} or this.{field}")
+    elif field.node.pos > node.pos:
+        scope.error(node.pos, "illegal forward reference", f"declare and initialize {field} before this")
 
 
 def _select(node: s.Name, site: Type, scope: Scope) -> Type | None:
@@ -223,22 +211,15 @@ def _bind_field(node: s.Name, fields: list[FieldSymbol], site: Type, scope: Scop
 
 def _check_enum_order(node: s.Name, field: FieldSymbol, scope: Scope) -> None:
     """An enum's constants are made before its other static fields have values (JLS 8.9.2)."""
-    is_constructing = not scope.method or scope.method.name == "<init>"
-    if (
-        is_constructing
-        and field.owner in scope.cls.ancestors
-        and scope.static_depth == scope.cls.scope.static_depth
-    ):
+    if scope.is_initializing and not scope.is_static and field.owner in scope.cls.ancestors:
         hint = "the constants are created first; do this in a static initializer"
         scope.error(node.pos, "illegal reference to static field from initializer", hint)
 
 
 def refuse_static(what: str, pos: int, scope: Scope) -> Type:
-    hint = (
-        "use it through an object, or declare it static"
-        if what != "variable this"
-        else "static code has no `this`; create an object, or remove `static`"
-    )
+    hint = "use it through an object, or declare it static"
+    if what == "variable this":
+        hint = "static code has no `this`; create an object, or remove `static`"
     return scope.error(pos, f"non-static {what} cannot be referenced from a static context", hint)
 
 

@@ -33,13 +33,7 @@ def check_unary(node: s.Unary, scope: Scope) -> Type:
         return ERROR
     kind = unboxed(operand.type)
     if kind not in ((BOOLEAN,) if node.op == "!" else INTEGRAL if node.op == "~" else NUMERIC):
-        hint = (
-            "it needs a boolean"
-            if node.op == "!"
-            else "it needs a whole number"
-            if node.op == "~"
-            else "it needs a number"
-        )
+        hint = "it needs " + {"!": "a boolean", "~": "a whole number"}.get(node.op, "a number")
         return scope.error(node.pos, f"bad operand type {operand.type} for unary operator '{node.op}'", hint)
     type_ = BOOLEAN if node.op == "!" else promoted(kind)
     node.when_true, node.when_false = operand.when_false, operand.when_true
@@ -124,11 +118,7 @@ def _check_variable(node: s.Expression, is_only_written: bool, scope: Scope) -> 
         if isinstance(variable, Local):
             variable.is_assigned = True
         elif node.type is not ERROR and not (variable and _may_assign(variable, node, scope)):
-            hint = (
-                "remove `final` from its declaration, or use another variable"
-                if variable
-                else "create a new array"
-            )
+            hint = "remove `final`, or use another variable" if variable else "create a new array"
             scope.error(node.pos, f"cannot assign a value to final variable {node.name}", hint)
         return node.type
     if expressions.check(node, scope) is ERROR:
@@ -146,14 +136,8 @@ def _may_assign(field: FieldSymbol, node: s.Name, scope: Scope) -> bool:
     """A blank final is assigned while its class or object is set up; `assignment` checks that it is once."""
     if not field.flags & FINAL:
         return True
-    method = scope.method
-    is_static = scope.static_depth != scope.cls.scope.static_depth
-    is_setting_up = method is None or (method.name == "<init>" and not method.node.is_compact)
-    return (
-        field.owner is scope.cls
-        and field.node.value is None
-        and is_setting_up
-        and not scope.function
-        and is_static == bool(field.flags & STATIC)
-        and s.is_own_field(node)
-    )
+    if field.node.value or field.owner is not scope.cls or not s.is_own_field(node):
+        return False
+    is_compact = scope.method is not None and scope.method.node.is_compact
+    is_right_time = scope.is_initializing and scope.is_static == bool(field.flags & STATIC)
+    return is_right_time and not scope.function and not is_compact

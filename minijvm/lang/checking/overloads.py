@@ -96,10 +96,24 @@ def choose(
             best = applicable
             for rival in applicable:
                 best = [each for each in best if _is_as_specific(each, rival, arguments, is_varargs, world)]
-            return _merge_equivalent(best) or applicable, is_varargs
+            return _merge_equivalent(best) or _unbeaten(applicable, arguments, is_varargs, world), is_varargs
         if applicable:
             return applicable, is_varargs
     return [], False
+
+
+def _unbeaten(
+    rivals: list[Candidate], arguments: Arguments, is_varargs: bool, world: World
+) -> list[Candidate]:
+    """Those that make an ambiguous call so."""
+
+    def is_beaten(one: Candidate) -> bool:
+        return any(
+            _is_as_specific(each, one, arguments, is_varargs, world) for each in rivals if each is not one
+        )
+
+    found = [each for each in rivals if not is_beaten(each)]
+    return found if len(found) > 1 else rivals
 
 
 def _merge_equivalent(best: list[Candidate]) -> list[Candidate]:

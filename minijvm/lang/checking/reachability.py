@@ -129,9 +129,8 @@ class _Walk:
         return ends
 
     def _labeled(self, label: str) -> s.Labeled | None:
-        return next(
-            (each for each in self.around if isinstance(each, s.Labeled) and each.label == label), None
-        )
+        labeled = (each for each in self.around if isinstance(each, s.Labeled))
+        return next((each for each in labeled if each.label == label), None)
 
     def _jump(self, node: s.Jump) -> None:
         if node.kind == "return":

@@ -21,9 +21,8 @@ def check(cls: ClassSymbol) -> None:
             )
         type_ = cls.fields[component.name].type
         for accessor in cls.methods[component.name]:
-            is_plain = accessor.flags & (PUBLIC | STATIC) == PUBLIC and not (
-                accessor.throws or accessor.variables
-            )
+            has_extras = accessor.flags & STATIC or accessor.throws or accessor.variables
+            is_plain = accessor.flags & PUBLIC and not has_extras
             if not accessor.parameters and not (is_plain and same_type(accessor.result, type_)):
                 hint = f"declare it as `public {type_} {component.name}()`"
                 cls.scope.error(accessor.node.pos, f"invalid accessor method in record {cls}", hint)

@@ -17,7 +17,7 @@ from minijvm.lang.checking import (
     variables,
 )
 from minijvm.lang.checking.patterns import with_bindings
-from minijvm.lang.semantics.relations import as_super, capture, is_subtype, lub, upward
+from minijvm.lang.semantics.relations import are_related, as_super, capture, lub, upward
 from minijvm.lang.semantics.scope import Scope
 from minijvm.lang.semantics.symbols import Local
 from minijvm.lang.semantics.type_names import resolve
@@ -62,10 +62,8 @@ def check(node: s.Statement, scope: Scope) -> Sequence[Local]:
             if node.detail:
                 expressions.check_value(node.detail, scope)
         case s.Synchronized():
-            if (
-                isinstance(type_ := expressions.check_value(node.monitor, scope), Special)
-                and type_ is not ERROR
-            ):
+            type_ = expressions.check_value(node.monitor, scope)
+            if isinstance(type_, Special) and type_ is not ERROR:
                 scope.error(
                     node.monitor.pos, f"cannot synchronize on {type_}", "only an object has a monitor"
                 )
@@ -83,10 +81,8 @@ def _check_if(node: s.If, scope: Scope) -> Sequence[Local]:
         check(node.otherwise, with_bindings(scope, test.when_false))
     if not (test.when_true or test.when_false):
         return ()
-    then, otherwise = (
-        reachability.completes(node.then),
-        not node.otherwise or reachability.completes(node.otherwise),
-    )
+    then = reachability.completes(node.then)
+    otherwise = not node.otherwise or reachability.completes(node.otherwise)
     return () if then == otherwise else test.when_true if then else test.when_false
 
 
@@ -114,9 +110,8 @@ def _check_for_each(node: s.ForEach, scope: Scope) -> None:
             scope.error(node.iterable.pos, f"for-each not applicable to expression type {iterable}", hint)
     written = node.variable.type
     assert written is not None
-    local = variables.declare(
-        node.variable, upward(node.element) if s.is_var(written) else resolve(written, scope), scope
-    )
+    type_ = upward(node.element) if s.is_var(written) else resolve(written, scope)
+    local = variables.declare(node.variable, type_, scope)
     element = s.Expression(node.iterable.pos)
     element.type = capture(node.element)
     targets.assign(element, local.type, scope)
@@ -178,12 +173,8 @@ def _check_resource(node: s.Variable | s.Expression, scope: Scope) -> tuple[s.Va
         variable = s.Variable(node.pos, s.Modifiers(), None, "", node)
         variable.local = Local("", expressions.check_value(node, scope), node.pos, scope.closure)
         field = node.variable if isinstance(node, s.Name) else None
-        if not (
-            isinstance(node, s.This)
-            or isinstance(field, Local)
-            or (field and field.flags & FINAL)
-            or node.type is ERROR
-        ):
+        is_variable = isinstance(node, s.This) or isinstance(field, Local) or (field and field.flags & FINAL)
+        if not is_variable and node.type is not ERROR:
             scope.error(
                 node.pos, "a resource must be a declaration or a final variable", "write `var name = ...`"
             )
@@ -213,9 +204,7 @@ def _check_catch(node: s.Catch, scope: Scope) -> None:
                 f"incompatible types: {type_} is not an exception class",
                 "catch a subclass of Throwable",
             )
-        elif any(
-            each is not ERROR and (is_subtype(type_, each) or is_subtype(each, type_)) for each in node.caught
-        ):
+        elif ERROR not in node.caught and any(are_related(type_, each) for each in node.caught):
             message = "alternatives in a multi-catch statement cannot be related by subclassing"
             scope.error(written.pos, message, "keep only the superclass")
         node.caught.append(type_)

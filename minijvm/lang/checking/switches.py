@@ -68,39 +68,39 @@ def _takes_constants(selector: Type) -> bool:
 def _check_labels(
     switch: s.Switch, case: s.Case, selector: Type, seen: set[object], scope: Scope
 ) -> list[Local]:
+    """Returns the variables that the case binds."""
+
+    def claim(key: object, pos: int, what: str) -> None:
+        if key in seen and key is not ERROR:
+            scope.error(pos, f"duplicate {what} label", "remove one of them")
+        seen.add(key)
+
+    if case.is_default:
+        claim(s.Case, case.pos, "default")
     bound: list[Local] = []
-    keys: list[tuple[object, s.Node]] = [(s.Case, case)] if case.is_default else []
     for label in case.labels:
         if isinstance(label, s.Expression):
-            keys.append((_check_constant(label, selector, scope), label))
-            switch.is_enhanced |= label.type is NULL
+            claim(_check_constant(label, selector, scope), label.pos, "case")
         else:
-            switch.is_enhanced = True
             bound += patterns.check_pattern(label, selector, scope)
-    for key, label_ in keys:
-        if key in seen and key is not ERROR:
-            scope.error(
-                label_.pos, f"duplicate {'default' if label_ is case else 'case'} label", "remove one of them"
-            )
-        seen.add(key)
-    is_special = [not isinstance(each, s.Expression) or each.type is NULL for each in case.labels]
-    is_null_default = (
-        len(case.labels) == 1 and isinstance(case.labels[0], s.Expression) and case.labels[0].type is NULL
-    )
-    if (any(is_special) and len(case.labels) > 1) or (
-        case.is_default and case.labels and not is_null_default
-    ):
-        scope.error(case.pos, "invalid case label combination", "give each a case of its own")
-    if case.guard:
-        if all(isinstance(each, s.Expression) for each in case.labels):
-            scope.error(
-                case.guard.pos, "guards are only allowed for case with a pattern", "use an if inside the case"
-            )
-        expressions.check_condition(case.guard, patterns.with_bindings(scope, bound))
-        if case.guard.constant is False:
-            scope.error(case.guard.pos, "this case label has a guard that is always false", "remove the case")
-        bound += case.guard.when_true
-    return bound
+        is_null = isinstance(label, s.Expression) and label.type is NULL
+        stands_alone = is_null or not isinstance(label, s.Expression)
+        switch.is_enhanced |= stands_alone
+        if (stands_alone and len(case.labels) > 1) or (case.is_default and not is_null):
+            scope.error(case.pos, "invalid case label combination", "give each a case of its own")
+    return bound + _check_guard(case, patterns.with_bindings(scope, bound))
+
+
+def _check_guard(case: s.Case, scope: Scope) -> list[Local]:
+    guard = case.guard
+    if guard is None:
+        return []
+    if all(isinstance(each, s.Expression) for each in case.labels):
+        scope.error(guard.pos, "guards are only allowed for case with a pattern", "use an if inside the case")
+    expressions.check_condition(guard, scope)
+    if guard.constant is False:
+        scope.error(guard.pos, "this case label has a guard that is always false", "remove the case")
+    return list(guard.when_true)
 
 
 def _check_constant(label: s.Expression, selector: Type, scope: Scope) -> object:

@@ -56,7 +56,10 @@ def fits(node: s.Expression, target: Type, session: Session, context: Context) -
     if isinstance(node, s.MethodReference):
         return references.fit_reference(node, target, session)
     session.endings.append(lambda: setattr(node, "type", solved(target)))
-    return all(fits(branch, target, session, context) for branch in branches(node))
+    for branch in branches(node):  # noqa: SIM110 (`all` would put a long `?:` chain on C's stack)
+        if not fits(branch, target, session, context):
+            return False
+    return True
 
 
 def mismatch(node: s.Node, source: Type, target: Type, session: Session) -> bool:
@@ -122,11 +125,8 @@ def common_type(values: Sequence[s.Expression], scope: Scope) -> Type:
     if not all(each in NUMERIC for each in primitives):
         return capture(lub(map(scope.world.boxed, types), scope.world))
     for narrow in (BYTE, SHORT, CHAR):
-        if narrow in primitives and all(
-            kind is narrow
-            or (kind is BYTE and narrow is SHORT)
-            or (kind is INT and constant_fits(value, narrow))
-            for kind, value in zip(primitives, values, strict=True)
-        ):
+        widens = (BYTE, SHORT) if narrow is SHORT else (narrow,)
+        others = [each for each in values if unboxed(each.type) not in widens]
+        if narrow in primitives and all(each.type is INT and constant_fits(each, narrow) for each in others):
             return narrow
     return promoted(*primitives)

@@ -24,16 +24,13 @@ def instruction(node: s.Call) -> tuple[str, MemberRef]:
     method = node.chosen.method
     is_super = s.is_super(node.receiver)
     site = method.owner if method.owner.name == OBJECT and not is_super else node.chosen.site.symbol
-    op = (
-        "static"
-        if method.flags & STATIC
-        else "special"
-        if is_super
-        else "interface"
-        if site.is_interface
-        else "virtual"
-    )
-    return f"invoke{op}", MemberRef(site.name, method.name, method.descriptor, site.is_interface)
+    if method.flags & STATIC:
+        op = "invokestatic"
+    elif is_super:
+        op = "invokespecial"
+    else:
+        op = "invokeinterface" if site.is_interface else "invokevirtual"
+    return op, MemberRef(site.name, method.name, method.descriptor, site.is_interface)
 
 
 def call(out: Emitter, node: s.Call) -> Type:
@@ -44,10 +41,7 @@ def call(out: Emitter, node: s.Call) -> Type:
         clone_array(out, array)
         return array
     if node.receiver:
-        actual = values.push(out, node.receiver)
-        out.convert(
-            actual, upper_bounds(node.receiver.type)[0] if chosen.site.symbol.name == OBJECT else chosen.site
-        )
+        values.push_as(out, node.receiver, chosen.site)
     elif node.target and not node.target.is_type:
         values.discard(out, node.target)
     _push_arguments(out, node)
@@ -69,9 +63,8 @@ def _push_arguments(out: Emitter, node: s.Invocation) -> None:
         out.convert(parameter, erased)
     if node.is_varargs:
         array = node.parameters[-1]
-        values.push_array(
-            out, array if is_erased_subtype(array, declared[-1]) else declared[-1], node.arguments[fixed:]
-        )
+        array = array if is_erased_subtype(array, declared[-1]) else declared[-1]
+        values.push_array(out, array, node.arguments[fixed:])
 
 
 def host_for(
@@ -118,12 +111,8 @@ def _accessor(name: str, host: ClassSymbol, op: str, ref: MemberRef) -> Method:
         code.load(parameter, code.new_local(parameter))
     code.emit(op, ref)
     code.return_(result)
-    return Method(
-        STATIC | SYNTHETIC | (PUBLIC if host.is_interface else 0),
-        name,
-        f"({''.join(parameters)}){result}",
-        code.finish(),
-    )
+    access = STATIC | SYNTHETIC | (PUBLIC if host.is_interface else 0)
+    return Method(access, name, f"({''.join(parameters)}){result}", code.finish())
 
 
 def _push_enclosing(out: Emitter, node: s.New | s.ConstructorCall) -> None:

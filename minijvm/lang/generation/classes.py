@@ -75,9 +75,8 @@ def _add_attributes(output: Output, cls: ClassSymbol) -> None:
     output.classes[cls.outer].inner_classes.append(_inner_class(cls))
     if cls.is_local:
         method = cls.enclosing_method
-        own.enclosing_method = MemberRef(
-            cls.outer.name, *((method.name, full_descriptor(method)) if method else ("", ""))
-        )
+        name, signature = (method.name, full_descriptor(method)) if method else ("", "")
+        own.enclosing_method = MemberRef(cls.outer.name, name, signature)
 
 
 def _inner_class(cls: ClassSymbol) -> InnerClass:
@@ -161,11 +160,8 @@ def _add_anonymous_constructor(output: Output, cls: ClassSymbol) -> None:
 
 def _initializers(cls: ClassSymbol, static: int) -> list[FieldSymbol | s.Initializer]:
     """A static constant is not among them: the JVM sets it."""
-    return [
-        each
-        for each in cls.initializers(static)
-        if isinstance(each, s.Initializer) or not static or each.constant is None
-    ]
+    steps = cls.initializers(static)
+    return [each for each in steps if isinstance(each, s.Initializer) or not static or each.constant is None]
 
 
 def _initialize(out: Emitter, step: FieldSymbol | s.Initializer) -> None:
@@ -177,10 +173,8 @@ def _initialize(out: Emitter, step: FieldSymbol | s.Initializer) -> None:
     if not step.flags & STATIC:
         out.emit("aload", 0)
     values.push_as(out, step.node.value, step.type)
-    out.emit(
-        "putstatic" if step.flags & STATIC else "putfield",
-        MemberRef(out.cls.name, step.name, descriptor(step.type)),
-    )
+    field = MemberRef(out.cls.name, step.name, descriptor(step.type))
+    out.emit("putstatic" if step.flags & STATIC else "putfield", field)
 
 
 def _add_static_initializer(output: Output, cls: ClassSymbol) -> None:

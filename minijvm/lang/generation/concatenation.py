@@ -28,9 +28,8 @@ def push(out: Emitter, waiting: list[s.Expression], after: Type | None = None) -
             site.call()
             site = _Site(out)
             site.add_value(out.world.string)
-        if (
-            "\1" in text or "\2" in text or len(text) > MAX_RECIPE_LENGTH
-        ):  # A recipe gives those two a meaning.
+        # In a recipe, \1 stands for an argument and \2 for a constant.
+        if "\1" in text or "\2" in text or len(text) > MAX_RECIPE_LENGTH:
             site.add_value(values.push(out, node))
         else:
             site.recipe += text

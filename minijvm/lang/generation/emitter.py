@@ -162,6 +162,9 @@ class Emitter:
     def call(self, op: str, owner: str, name: str, signature: str) -> None:
         self.emit(op, MemberRef(owner, name, signature, op == "invokeinterface"))
 
+    def call_on(self, cls: ClassSymbol, name: str, signature: str) -> None:
+        self.call("invokeinterface" if cls.is_interface else "invokevirtual", cls.name, name, signature)
+
     def require_non_null(self) -> None:
         self.emit("dup")
         self.call(

@@ -57,9 +57,8 @@ class Guard:
 
 def jump(out: Emitter, node: s.Jump) -> None:
     exits = out.exits
-    depth = next(
-        (n for n, each in enumerate(exits) if isinstance(each, Target) and each.node is node.target), -1
-    )
+    nodes = [each.node if isinstance(each, Target) else None for each in exits]
+    depth = nodes.index(node.target) if node.target else -1
     type_ = VOID if not node.value else node.target.type if isinstance(node.target, s.Switch) else out.result
     if node.value:
         values.push_as(out, node.value, type_)

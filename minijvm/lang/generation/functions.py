@@ -159,14 +159,10 @@ def _push_receiver(out: Emitter, node: s.MethodReference, type_: Type) -> None:
 def _direct_handle(body: s.Invocation, function: _Function) -> MethodHandle | None:
     """A handle to the method itself, where the JVM can adapt it without a lambda in between."""
     method, site = body.chosen.method, body.chosen.site
-    wanted = (
-        method.parameters if len(body.arguments) == len(function.parameters) else [site, *method.parameters]
-    )
-    if (
-        body.is_varargs
-        or method.flags & PROTECTED
-        or not all(map(_is_adaptable, function.parameters, wanted))
-    ):
+    has_receiver = len(body.arguments) < len(function.parameters)
+    wanted = [site, *method.parameters] if has_receiver else method.parameters
+    is_adaptable = all(map(_is_adaptable, function.parameters, wanted))
+    if body.is_varargs or method.flags & PROTECTED or not is_adaptable:
         return None
     if isinstance(body, s.Call):
         if s.is_super(body.receiver):

@@ -51,9 +51,7 @@ def _add_bridge(output: Output, cls: ClassSymbol, wanted: MethodSymbol, method: 
     for local, type_ in zip(parameters, method.parameters, strict=True):
         out.load(local)
         out.convert(local.type, type_)
-    out.call(
-        "invokeinterface" if cls.is_interface else "invokevirtual", cls.name, method.name, method.descriptor
-    )
+    out.call_on(cls, method.name, method.descriptor)
     out.convert(method.result, wanted.result)
     out.emit(prefix(wanted.result) + "return")
     out.finish()

@@ -104,10 +104,9 @@ def assign(out: Emitter, node: s.Assign, keeps_value: bool) -> Type:
 
 def _increment(out: Emitter, node: s.Assign, keeps_value: bool) -> bool:
     """Use `iinc` if it will do."""
-    local, step = node.target.variable if isinstance(node.target, s.Name) else None, node.value.constant
-    if not (
-        isinstance(local, Local) and local.type is INT and node.op in ("+", "-") and node.operands is INT
-    ):
+    local = node.target.variable if isinstance(node.target, s.Name) else None
+    step = node.value.constant
+    if not (isinstance(local, Local) and node.op in ("+", "-") and local.type is node.operands is INT):
         return False
     if not (isinstance(step, int) and abs(step) < 1 << 15):
         return False

@@ -8,10 +8,24 @@ from minijvm.lang import syntax as s
 from minijvm.lang.generation import conditions, exits, switches, values
 from minijvm.lang.generation.emitter import Emitter
 from minijvm.lang.semantics.symbols import ClassSymbol
-from minijvm.lang.semantics.types import INT, VOID, ArrayType, Primitive, upper_bounds
+from minijvm.lang.semantics.types import (
+    BYTE,
+    INT,
+    SHORT,
+    VOID,
+    ArrayType,
+    Primitive,
+    Type,
+    class_of,
+    descriptor,
+    upper_bounds,
+)
 
 # Far more than fits a method. Nested finally blocks multiply, so this must stop them before the writer does.
 MAX_INSTRUCTIONS = 200_000
+
+ITERABLE = "java/lang/Iterable"
+ITERATOR = "java/util/Iterator"
 
 
 def emit_body(out: Emitter, body: s.Block) -> None:
@@ -100,44 +114,60 @@ def _loop(out: Emitter, node: s.Loop) -> None:
 
 
 def _for_each(out: Emitter, node: s.ForEach) -> None:
-    iterable = upper_bounds(node.iterable.type)[0]
-    is_array = isinstance(iterable, ArrayType)
-    values.push_as(out, node.iterable, iterable if is_array else out.world.type("java/lang/Iterable"))
-    out.at(node.pos)
-    if is_array:
-        array = out.stash(iterable)
-        out.load(array)
-        out.emit("arraylength")
-        length = out.stash(INT)
-        out.push_int(0)
-        cursor = out.stash(INT)
+    bounds = upper_bounds(node.iterable.type)
+    if isinstance(bounds[0], ArrayType):
+        _over_array(out, node, bounds[0])
     else:
-        out.call("invokeinterface", "java/lang/Iterable", "iterator", "()Ljava/util/Iterator;")
-        cursor = out.stash(out.world.object)
+        classes = (class_of(each) for each in bounds)
+        _over_iterable(out, node, next(each for each in classes if each and each.is_subclass(ITERABLE)))
+
+
+def _over_array(out: Emitter, node: s.ForEach, type_: ArrayType) -> None:
+    values.push_as(out, node.iterable, type_)
+    out.at(node.pos)
+    array = out.stash(type_)
+    out.load(array)
+    out.emit("arraylength")
+    length = out.stash(INT)
+    out.push_int(0)
+    index = out.stash(INT)
     top = out.code.here()
     with exits.target(out, node) as loop:
-        out.load(cursor)
-        if is_array:
-            out.load(length)
-            out.emit("if_icmpge", loop.end)
-            out.load(array)
-            out.load(cursor)
-            out.emit(values.array_prefix(node.element) + "aload")
-        else:
-            out.call("invokeinterface", "java/util/Iterator", "hasNext", "()Z")
-            out.emit("ifeq", loop.end)
-            out.load(cursor)
-            out.call("invokeinterface", "java/util/Iterator", "next", "()Ljava/lang/Object;")
-        local = node.variable.local
-        out.convert(node.element if is_array else out.world.object, local.type, node.element)
-        out.declare(local)
-        out.store(local)
-        emit(out, node.body)
-        out.code.place(loop.next_lap)
-        out.at(node.pos)
-        if is_array:
-            out.emit("iinc", (out.slots[cursor], 1))
+        out.load(index)
+        out.load(length)
+        out.emit("if_icmpge", loop.end)
+        out.load(array)
+        out.load(index)
+        out.emit(values.array_prefix(node.element) + "aload")
+        _visit_element(out, node, node.element, loop)
+        out.emit("iinc", (out.slots[index], 1))
         out.emit("goto", top)
+
+
+def _over_iterable(out: Emitter, node: s.ForEach, cls: ClassSymbol) -> None:
+    values.push_as(out, node.iterable, cls.raw)
+    out.at(node.pos)
+    out.call_on(cls, "iterator", f"()L{ITERATOR};")
+    iterator = out.stash(out.world.object)
+    top = out.code.here()
+    with exits.target(out, node) as loop:
+        out.load(iterator)
+        out.call("invokeinterface", ITERATOR, "hasNext", "()Z")
+        out.emit("ifeq", loop.end)
+        out.load(iterator)
+        out.call("invokeinterface", ITERATOR, "next", "()Ljava/lang/Object;")
+        _visit_element(out, node, out.world.object, loop)
+        out.emit("goto", top)
+
+
+def _visit_element(out: Emitter, node: s.ForEach, actual: Type, loop: exits.Target) -> None:
+    local = node.variable.local
+    out.convert(actual, local.type, node.element)
+    out.declare(local)
+    out.store(local)
+    emit(out, node.body)
+    out.code.place(loop.next_lap)
+    out.at(node.pos)
 
 
 def assertions_disabled(cls: ClassSymbol) -> MemberRef:
@@ -154,11 +184,9 @@ def _assert(out: Emitter, node: s.Assert) -> None:
     detail = ""
     if node.detail:
         type_ = values.push(out, node.detail)
-        detail = (
-            type_.descriptor.replace("B", "I").replace("S", "I")
-            if isinstance(type_, Primitive)
-            else "Ljava/lang/Object;"
-        )
+        if not isinstance(type_, Primitive):
+            type_ = out.world.object
+        detail = descriptor(INT if type_ in (BYTE, SHORT) else type_)
     out.at(node.pos)
     out.call("invokespecial", "java/lang/AssertionError", "<init>", f"({detail})V")
     out.emit("athrow")

@@ -49,11 +49,8 @@ def _stack(out: Emitter) -> list[str]:
     for label in ahead:
         del label.index
     frame = infer_frames(out.output.classes[out.cls], so_far, out.output.find)[here]
-    return (
-        [each if each in ("I", "J", "F", "D") else "Ljava/lang/Object;" for each in frame.stack]
-        if frame
-        else []
-    )
+    stack = frame.stack if frame else ()
+    return [each if each in ("I", "J", "F", "D") else "Ljava/lang/Object;" for each in stack]
 
 
 def emit(out: Emitter, node: s.Switch) -> None:
@@ -97,9 +94,9 @@ def _select_by_number(out: Emitter, node: s.Switch, labels: Labels, unmatched: L
     out.at(node.pos)
     cases = {}
     for each, label in _constants(labels):
-        cases[
-            enum.enum_constants[each.name] if enum and isinstance(each, s.Name) else int(each.constant or 0)
-        ] = label
+        key = enum.enum_constants[each.name] if enum and isinstance(each, s.Name) else each.constant
+        assert isinstance(key, int)
+        cases[key] = label
     if enum:  # javac maps ordinals through a table, in case the enum is recompiled alone. Here none is.
         out.call("invokevirtual", enum.name, "ordinal", "()I")
     out.code.switch(cases, unmatched)

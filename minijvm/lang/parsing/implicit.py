@@ -76,9 +76,8 @@ def _add_record_members(record: s.Class, constructors: list[s.Method]) -> None:
             raise SyntaxFault(
                 member.pos, message, "make it static, or add a component to the record's header"
             )
-    canonical = [
-        c for c in constructors if c.is_compact or _spellings(c.parameters) == _spellings(components)
-    ]
+    types = _spellings(components)
+    canonical = [each for each in constructors if each.is_compact or _spellings(each.parameters) == types]
     if not canonical:
         canonical = [_add_constructor(record)]
         canonical[0].is_compact = True

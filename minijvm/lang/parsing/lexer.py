@@ -204,6 +204,5 @@ def _unescape(text: str, pos: int, escapes: dict[str, str]) -> str:
     text = re.sub(r"(?s)\\(?:([0-3][0-7]{2}|[0-7]{1,2})|(.?))", interpret, text)
     if text.isascii():
         return text
-    return "".join(
-        chr(unit) for (unit,) in struct.iter_unpack(">H", text.encode("utf-16-be", "surrogatepass"))
-    )
+    units = struct.iter_unpack(">H", text.encode("utf-16-be", "surrogatepass"))
+    return "".join(chr(unit) for (unit,) in units)

@@ -41,9 +41,7 @@ def classify(tokens: list[Token], accepts: Callable[[str], bool]) -> Iterator[To
             if tokens[end].kind == "::":
                 token.kind = "REFERENCE_ANGLE"
         elif kind == "-":
-            if (
-                tokens[index].kind == "LITERAL" and tokens[index].text[-1] in "8Ll"
-            ):  # 2**31 or 2**63, perhaps.
+            if tokens[index].kind == "LITERAL":  # A minus is unary where an operand could stand.
                 tokens[index].is_negated = accepts("LITERAL")
         elif kind == "case":
             end = _skip_type(tokens, index)

@@ -2,35 +2,21 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any
 
-from minijvm.classfile import model
 from minijvm.lang import syntax as s
 from minijvm.lang.diagnostics import SyntaxFault
-from minijvm.lang.parsing.implicit import add_implicit_members
+from minijvm.lang.parsing.declaration_builder import (
+    NO_MODIFIERS,
+    Children,
+    DeclarationBuilder,
+    flatten,
+    type_node,
+)
 from minijvm.lang.parsing.lexer import Token, literal_value
-
-Children = list[Any]
 
 _LEVELS = "||, &&, |, ^, &, == !=, < > <= >= instanceof, << >> >>>, + -, * / %"
 _PRECEDENCE = {op: level for level, ops in enumerate(_LEVELS.split(", ")) for op in ops.split()}
-_NONE = s.Modifiers()
-
-
-def _type(node: s.Name | s.TypeNode, dimensions: int | None = 0) -> s.TypeNode:
-    result = s.as_type_name(node) if isinstance(node, s.Name) else node
-    if (dimensions or 0) > 255:
-        raise SyntaxFault(node.pos, "array type has too many dimensions", "the limit is 255")
-    for _ in range(dimensions or 0):
-        result = s.ArrayOf(node.pos, result)
-    return result
-
-
-def _flatten(children: Children) -> Children:
-    """One declaration may declare several variables, and a stray `;` declares nothing."""
-    groups = (child if isinstance(child, list) else [child] for child in children)
-    return [each for group in groups for each in group if not isinstance(each, Token)]
 
 
 def _literal(pos: int, text: str, is_negated: bool = False) -> s.Literal:
@@ -51,219 +37,7 @@ def _evaluate(expression: s.Expression) -> s.Evaluate:
     return s.Evaluate(expression.pos, expression)
 
 
-class TreeBuilder:
-    # Lists and punctuation
-
-    def items(self, children: Children) -> Children:
-        return children
-
-    def separated(self, children: Children) -> Children:
-        return children[::2]
-
-    def nothing(self, children: Children) -> Children:
-        return []
-
-    def enclosed(self, children: Children) -> Children:
-        return children[1] or []
-
-    def first(self, children: Children) -> Any:
-        return children[0]
-
-    def second(self, children: Children) -> Any:
-        return children[1]
-
-    def members(self, children: Children) -> Children:
-        return _flatten(children)
-
-    statements = members
-
-    # Files and names
-
-    def start(self, children: Children) -> s.Unit:
-        package, imports, members = children
-        for member in members:
-            if not isinstance(member, s.Class):
-                message = "not supported: methods, fields and blocks outside a class"
-                raise SyntaxFault(member.pos, message, "move it into a class, or look for an extra '}' above")
-        if package is None:
-            return s.Unit(0, "", imports, members)
-        return s.Unit(package.pos, s.dotted(package).replace(".", "/"), imports, members)
-
-    def package(self, children: Children) -> s.TypeName:
-        return s.as_type_name(children[1])
-
-    def import_(self, children: Children) -> s.Import:
-        _, static, name, _, star, _ = children
-        return s.Import(name.pos, s.as_type_name(name), static is not None, star is not None)
-
-    def simple_name(self, children: Children) -> s.Name:
-        return s.Name(children[0].pos, None, children[0].text)
-
-    def qualified_name(self, children: Children) -> s.Name:
-        target, _, name = children
-        return s.Name(name.pos, target, name.text)
-
-    # Types
-
-    def primitive(self, children: Children) -> s.TypeName:
-        return s.TypeName(children[0].pos, children[0].text)
-
-    def named_type(self, children: Children) -> s.TypeName:
-        return s.as_type_name(children[0])
-
-    def array_type(self, children: Children) -> s.TypeNode:
-        return _type(*children)
-
-    def generic_type(self, children: Children) -> s.TypeName:
-        return replace(s.as_type_name(children[0]), arguments=children[1])
-
-    def generic_reference_type(self, children: Children) -> s.TypeNode:
-        name, _, arguments, _, dimensions = children
-        return _type(self.generic_type([name, arguments]), dimensions)
-
-    def member_type(self, children: Children) -> s.TypeName:
-        outer, _, name, arguments = children
-        return s.TypeName(name.pos, name.text, outer, arguments)
-
-    def wildcard(self, children: Children) -> s.WildcardOf:
-        mark, keyword, bound = children
-        return s.WildcardOf(mark.pos, bound, keyword is not None and keyword.text == "super")
-
-    def dimensions(self, children: Children) -> int:
-        return len(children)
-
-    def type_parameter(self, children: Children) -> s.TypeParameter:
-        name, _, bounds = children
-        return s.TypeParameter(name.pos, name.text, bounds or [])
-
-    # Declarations
-
-    def modifiers(self, children: Children) -> s.Modifiers:
-        result = s.Modifiers()
-        for token in children:
-            if token.kind == "ANNOTATION":
-                name = None
-                for part in token.text.split("."):
-                    name = s.TypeName(token.pos, part, name)
-                result.annotations += (name,) if name else ()
-            elif result.flags & s.MODIFIERS[token.text]:
-                raise SyntaxFault(token.pos, "repeated modifier", f"write '{token.text}' once")
-            else:
-                result.flags |= s.MODIFIERS[token.text]
-        return result
-
-    def _class(self, head: Children, members: Children, **clauses: Children | None) -> s.Class:
-        modifiers, keyword, name = head[:3]
-        if name.text in ("var", "yield", "record", "sealed", "permits"):
-            raise SyntaxFault(
-                name.pos, f"'{name.text}' is not allowed as a class name", "choose another name"
-            )
-        given: dict[str, Any] = {clause: value for clause, value in clauses.items() if value}
-        return add_implicit_members(
-            s.Class(keyword.pos, modifiers or _NONE, keyword.text, name.text, members, **given)
-        )
-
-    def class_(self, children: Children) -> s.Class:
-        parameters, extends, implements, permits, body = children[3:]
-        if extends and len(extends) > 1:
-            raise SyntaxFault(
-                extends[1].pos, "a class can extend only one class", "implement interfaces instead"
-            )
-        return self._class(
-            children,
-            body,
-            type_parameters=parameters,
-            extends=extends,
-            implements=implements,
-            permits=permits,
-        )
-
-    def interface(self, children: Children) -> s.Class:
-        parameters, extends, permits, body = children[3:]
-        return self._class(children, body, type_parameters=parameters, implements=extends, permits=permits)
-
-    def annotation_type(self, children: Children) -> s.Class:
-        annotation = self._class(children, [])
-        annotation.is_annotation = True
-        return annotation
-
-    def record(self, children: Children) -> s.Class:
-        parameters, components, implements, body = children[3:]
-        for component in components:  # Its annotations are meant for the members that it implies.
-            component.modifiers = s.Modifiers(component.modifiers.flags)
-            if component.has_late_dimensions:
-                raise SyntaxFault(
-                    component.pos, "'[]' cannot follow a component's name", "put it after the type"
-                )
-        return self._class(
-            children, body, type_parameters=parameters, components=components, implements=implements
-        )
-
-    def enum(self, children: Children) -> s.Class:
-        name, implements, _, constants, _, members, _ = children[2:]
-        fields = []
-        for ordinal, (constant, arguments, body) in enumerate(constants):
-            pos, type_ = constant.pos, s.TypeName(constant.pos, name.text)
-            value = s.New(
-                pos, None, type_, arguments or [], self._anonymous(pos, body), (constant.text, ordinal)
-            )
-            flags = model.PUBLIC | model.STATIC | model.FINAL | model.ENUM
-            fields.append(s.Variable(pos, s.Modifiers(flags), type_, constant.text, value))
-        return self._class(children, fields + (members or []), implements=implements)
-
-    enum_constant = items
-
-    def _anonymous(self, pos: int, members: Children | None) -> s.Class | None:
-        return None if members is None else add_implicit_members(s.Class(pos, _NONE, "class", "", members))
-
-    def initializer(self, children: Children) -> s.Initializer:
-        modifiers, body = children
-        return s.Initializer(body.pos, modifiers or _NONE, body)
-
-    def method(self, children: Children) -> s.Method:
-        modifiers, generics, result, name, parameters, dimensions, throws, body = children
-        body = body if isinstance(body, s.Block) else None
-        result = _type(result, dimensions)
-        return s.Method(
-            name.pos, modifiers or _NONE, generics or [], result, name.text, parameters, throws or [], body
-        )
-
-    def constructor(self, children: Children) -> s.Method:
-        """Its name stands as its result until `add_implicit_members` has compared it with the class's."""
-        modifiers, generics, name, parameters, throws, body = children
-        result = s.TypeName(name.pos, name.text)
-        return s.Method(
-            name.pos, modifiers or _NONE, generics or [], result, "<init>", parameters, throws or [], body
-        )
-
-    def compact_constructor(self, children: Children) -> s.Method:
-        modifiers, name, body = children
-        return replace(self.constructor([modifiers, None, name, [], None, body]), is_compact=True)
-
-    def parameter(self, children: Children) -> s.Variable:
-        modifiers, type_, ellipsis, name, dimensions = children
-        if ellipsis and dimensions:
-            raise SyntaxFault(name.pos, "'[]' cannot follow a varargs parameter", "put it before the '...'")
-        type_ = _type(type_, dimensions or int(bool(ellipsis)))
-        return s.Variable(
-            name.pos, modifiers or _NONE, type_, name.text, None, bool(ellipsis), bool(dimensions)
-        )
-
-    declarator = items
-
-    def variables(self, children: Children) -> list[s.Variable]:
-        modifiers, type_, declarators = children
-        if len(declarators) > 1 and isinstance(type_, s.TypeName) and type_.name == "var":
-            message = "'var' is not allowed in a compound declaration"
-            raise SyntaxFault(declarators[1][0].pos, message, "declare one variable at a time")
-        return [
-            s.Variable(name.pos, modifiers or _NONE, _type(type_, dimensions), name.text, value)
-            for name, dimensions, _, value in declarators
-        ]
-
-    def array_initializer(self, children: Children) -> s.NewArray:
-        return s.NewArray(children[0].pos, None, [], children[1])
-
+class TreeBuilder(DeclarationBuilder):
     # Statements
 
     def block(self, children: Children) -> s.Block:
@@ -331,12 +105,12 @@ class TreeBuilder:
         return s.Try(keyword.pos, resources or [], body, catches, finalizer)
 
     def resources(self, children: Children) -> Children:
-        return _flatten([child for child in children if child is not None])
+        return flatten([child for child in children if child is not None])
 
     def catch(self, children: Children) -> s.Catch:
         keyword, _, modifiers, types, name, _, body = children
         return s.Catch(
-            keyword.pos, s.Variable(name.pos, modifiers or _NONE, types[0], name.text), types, body
+            keyword.pos, s.Variable(name.pos, modifiers or NO_MODIFIERS, types[0], name.text), types, body
         )
 
     # Switches and patterns
@@ -366,7 +140,7 @@ class TreeBuilder:
 
     def labels(self, children: Children) -> s.Case:
         keyword, labels, _, guard = children
-        values = _flatten(labels)
+        values = flatten(labels)
         return s.Case(keyword.pos, values, len(values) < len(labels), guard)
 
     def default_label(self, children: Children) -> s.Case:
@@ -374,7 +148,7 @@ class TreeBuilder:
 
     def type_pattern(self, children: Children) -> s.Variable:
         modifiers, type_, name = children
-        return s.Variable(name.pos, modifiers or _NONE, type_, name.text)
+        return s.Variable(name.pos, modifiers or NO_MODIFIERS, type_, name.text)
 
     def record_pattern(self, children: Children) -> s.RecordPattern:
         record, _, components, _ = children
@@ -398,7 +172,7 @@ class TreeBuilder:
         return [self.inferred_parameter(children)]
 
     def inferred_parameter(self, children: Children) -> s.Variable:
-        return s.Variable(children[0].pos, _NONE, None, children[0].text)
+        return s.Variable(children[0].pos, NO_MODIFIERS, None, children[0].text)
 
     def binary(self, children: Children) -> Any:
         """Group a flat run of operands and operators by precedence, with the shunting-yard algorithm."""
@@ -438,11 +212,11 @@ class TreeBuilder:
 
     def new_array(self, children: Children) -> s.NewArray:
         keyword, element, lengths, dimensions = children
-        return s.NewArray(keyword.pos, _type(element, len(lengths) + (dimensions or 0)), lengths, None)
+        return s.NewArray(keyword.pos, type_node(element, len(lengths) + (dimensions or 0)), lengths, None)
 
     def initialized_array(self, children: Children) -> s.NewArray:
         keyword, element, dimensions, initializer = children
-        return s.NewArray(keyword.pos, _type(element, dimensions), [], initializer.elements)
+        return s.NewArray(keyword.pos, type_node(element, dimensions), [], initializer.elements)
 
     def lengths(self, children: Children) -> Children:
         return children[1::3]
@@ -485,7 +259,7 @@ class TreeBuilder:
 
     def class_literal(self, children: Children) -> s.ClassLiteral:
         name, dimensions, _, keyword = children
-        return s.ClassLiteral(keyword.pos, _type(name, dimensions))
+        return s.ClassLiteral(keyword.pos, type_node(name, dimensions))
 
     def method_reference(self, children: Children) -> s.MethodReference:
         target, colons, type_arguments, name = children

@@ -75,12 +75,14 @@ class Variable(Unknown):
         self.value = value
         if isinstance(value, Variable):
             value.is_thrown |= self.is_thrown
-        if all(is_loose_subtype(each, value) for each in self.lowers) and all(
-            is_loose_subtype(value, each) for each in self.uppers
-        ):
+        if self.admits(value):
             return True
         self.value = None
         return False
+
+    def admits(self, value: Type) -> bool:
+        is_above = all(is_loose_subtype(each, value) for each in self.lowers)
+        return is_above and all(is_loose_subtype(value, each) for each in self.uppers)
 
     def __str__(self) -> str:
         return str(self.value or next(filter(is_proper, self.lowers), self.parameter))
@@ -213,15 +215,11 @@ class Session:
         variable = cycle[0]
         fresh = TypeVariable(variable.parameter.name, self.world.object, Wildcard(None, None))
         variable.value = fresh
-        uppers = [
-            each
-            for each in variable.uppers
-            if not isinstance(known(each), Variable) and known(each) is not fresh
-        ]
-        fresh.upper = glb([self.world.object, *map(solved, uppers)])
-        return all(is_subtype(each, fresh) for each in variable.lowers) and all(
-            is_subtype(fresh, each) for each in variable.uppers
+        uppers = [each for each in map(known, variable.uppers) if each is not fresh]
+        fresh.upper = glb(
+            [self.world.object, *(solved(each) for each in uppers if not isinstance(each, Variable))]
         )
+        return variable.admits(fresh)
 
     def _from_below(self, variable: Variable) -> Type | None:
         lowers = [solved(each) for each in variable.lowers if is_proper(each)]
@@ -231,16 +229,15 @@ class Session:
         if not variable.is_thrown:
             return None
         unchecked = self.world.type("java/lang/RuntimeException")
-        return (
-            unchecked
-            if all(is_subtype(unchecked, each) for each in variable.uppers if is_proper(each))
-            else None
-        )
+        is_allowed = all(is_subtype(unchecked, each) for each in variable.uppers if is_proper(each))
+        return unchecked if is_allowed else None
 
     def _from_above(self, variable: Variable) -> Type | None:
         proper = [solved(each) for each in variable.uppers if is_proper(each)]
         others = [
-            each for each in variable.uppers if not is_proper(each) and not isinstance(known(each), Variable)
+            each
+            for each in map(known, variable.uppers)
+            if not (is_proper(each) or isinstance(each, Variable))
         ]
         bound = glb([self.world.object, *proper])
         parts = bound.parts if isinstance(bound, Intersection) else [bound]

@@ -18,11 +18,7 @@ class Candidate:
     def __init__(self, method: MethodSymbol, site: ClassType) -> None:
         self.method = method
         self.site = site
-        seen = (
-            as_super(site, method.owner)
-            if method.owner.all_parameters and not method.flags & STATIC
-            else None
-        )
+        seen = _owner_in(site, method)
         self.is_raw = seen is not None and seen.is_raw
         self.bindings: Mapping[Type, Type] = seen.bindings if seen else {}
         self.variables: Sequence[TypeVariable] = () if self.is_raw else method.variables
@@ -76,10 +72,17 @@ class Candidate:
 
 
 def field_type(field: FieldSymbol, site: Type) -> Type:
-    seen = as_super(site, field.owner) if field.owner.all_parameters and not field.flags & STATIC else None
+    seen = _owner_in(site, field)
     if seen is None:
         return field.type
     return erasure(field.type) if seen.is_raw else substitute(field.type, seen.bindings)
+
+
+def _owner_in(site: Type, member: FieldSymbol | MethodSymbol) -> ClassType | None:
+    """The member's class as a supertype of the site, where its type arguments matter."""
+    if member.flags & STATIC or not member.owner.all_parameters:
+        return None
+    return as_super(site, member.owner)
 
 
 def methods_of(site: ClassType, name: str) -> list[Candidate]:
@@ -135,9 +138,8 @@ def inherited_methods(cls: ClassSymbol) -> Iterator[Candidate]:
 
 
 def overrider(inherited: Candidate, cls: ClassSymbol) -> Candidate | None:
-    return next(
-        (each for each in _members(cls, inherited.method.name) if overrides(each, inherited, cls)), None
-    )
+    namesakes = _members(cls, inherited.method.name)
+    return next((each for each in namesakes if overrides(each, inherited, cls)), None)
 
 
 def abstract_methods(cls: ClassSymbol) -> list[Candidate]:
@@ -152,18 +154,17 @@ def abstract_methods(cls: ClassSymbol) -> list[Candidate]:
     return [each for name in names for each in _members(cls, name) if each.method.flags & ABSTRACT]
 
 
+def _is_public_in(method: Candidate, type_: ClassType) -> bool:
+    namesakes = methods_of(type_, method.method.name)
+    return any(each.method.flags & PUBLIC and method.is_subsignature(each) for each in namesakes)
+
+
 def functional_method(cls: ClassSymbol) -> MethodSymbol | None:
     """The one method that a lambda implements, if this is a functional interface (JLS 9.8)."""
     if not cls.is_interface or cls.flags & s.SEALED or cls.node.is_annotation:
         return None
     root = cls.file.world.object
-    methods = [
-        each
-        for each in abstract_methods(cls)
-        if not any(
-            o.method.flags & PUBLIC and each.is_subsignature(o) for o in methods_of(root, each.method.name)
-        )
-    ]
+    methods = [each for each in abstract_methods(cls) if not _is_public_in(each, root)]
     for each in methods:
         if all(
             each.method.name == other.method.name

@@ -53,9 +53,8 @@ def same_type(first: Type, second: Type, parameter: TypeVariable | None = None) 
         return second.bound("=", first)
     if isinstance(first, ClassType) and isinstance(second, ClassType):
         is_alike = first.symbol is second.symbol and len(first.arguments) == len(second.arguments)
-        return is_alike and all(
-            map(same_type, first.arguments, second.arguments, first.symbol.all_parameters)
-        )
+        parameters = first.symbol.all_parameters
+        return is_alike and all(map(same_type, first.arguments, second.arguments, parameters))
     if isinstance(first, ArrayType) and isinstance(second, ArrayType):
         return same_type(first.element, second.element)
     return isinstance(first, Intersection) and shape(first) == shape(second)
@@ -165,6 +164,10 @@ def is_loose_subtype(sub: Type, sup: Type) -> bool:
     return is_unchecked(sub, sup) or is_subtype(sub, sup)
 
 
+def are_related(first: Type, second: Type) -> bool:
+    return is_subtype(first, second) or is_subtype(second, first)
+
+
 def is_erased_subtype(sub: Type, sup: Type) -> bool:
     return is_subtype(erasure(sub), erasure(sup))
 
@@ -254,9 +257,8 @@ def lub(types: Iterable[Type], world: World, depth: int = 0) -> Type:
         return ArrayType(lub(elements, world, depth))
     first, *others = (_erased_supertypes(each, world) for each in distinct)
     shared = [cls for cls in first if all(cls in each for each in others)]
-    lowest = [
-        cls for cls in shared if not any(cls in other.ancestors for other in shared if other is not cls)
-    ]
+    above = {ancestor for cls in shared for ancestor in cls.ancestors if ancestor is not cls}
+    lowest = [cls for cls in shared if cls not in above]
     return glb(_covering(cls, distinct, world, depth) for cls in lowest)
 
 

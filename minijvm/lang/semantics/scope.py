@@ -44,6 +44,15 @@ class Scope:
             scope.variables[local.name] = local
         return scope
 
+    @property
+    def is_static(self) -> bool:
+        return self.static_depth != self.cls.scope.static_depth
+
+    @property
+    def is_initializing(self) -> bool:
+        """Whether this is in a constructor, an initializer block or a field's initial value."""
+        return self.method is None or self.method.name == "<init>"
+
     def outwards(self) -> Iterator[Scope]:
         scope: Scope | None = self
         while scope:

@@ -160,7 +160,7 @@ class MethodSymbol:
 
     @property
     def erased_signature(self) -> str:
-        return self.name + self.descriptor.partition(")")[0]
+        return self.name + self.descriptor[: self.descriptor.index(")") + 1]
 
     @property
     def has_errors(self) -> bool:
@@ -203,9 +203,7 @@ class ClassSymbol:
         self.header.closure = self.closure or around.closure
         self.header.static_depth += bool(self.flags & STATIC)
         self.parameters = declare_type_parameters(node.type_parameters, self.header)
-        inherited = (
-            self.outer.all_parameters if self.outer and self.outer_instance and not self.is_local else []
-        )
+        inherited = self.outer_instance.all_parameters if self.outer_instance and not self.is_local else []
         self.all_parameters: list[TypeVariable] = [*inherited, *self.parameters]
         self.type = ClassType(self, self.all_parameters) if self.all_parameters else self.raw
         self.scope = self.header.nested()

@@ -57,24 +57,34 @@ def resolve_reference(node: s.TypeNode, scope: Scope) -> Type:
     return type_
 
 
-def _type_or_package(node: s.TypeName, scope: Scope) -> Type:
-    qualifier = _type_or_package(node.qualifier, scope) if node.qualifier else None
+def resolve_created(node: s.TypeName, outer: Type | None, scope: Scope) -> Type:
+    """The class in `new` or `outer.new`. After a diamond it has only the outer class's type arguments."""
+    if outer and node.qualifier:
+        return scope.error(node.pos, "a simple name is expected here", "name an inner class of the object")
+    found = _type_or_package(node, scope, outer, is_diamond=node.arguments == [])
+    return refuse_missing(found, node.pos, scope) if isinstance(found, Package) else found
+
+
+def _type_or_package(
+    node: s.TypeName, scope: Scope, qualifier: Type | None = None, is_diamond: bool = False
+) -> Type:
+    if node.qualifier:
+        qualifier = _type_or_package(node.qualifier, scope)
     found = select_type(qualifier, node.name, node.pos, scope)
     if found is None:
-        return scope.error(
-            node.pos, f"cannot find symbol: class {node.name} in {qualifier}", "check its spelling"
-        )
+        message = f"cannot find symbol: class {node.name} in {qualifier}"
+        return scope.error(node.pos, message, "check its spelling")
     is_static = isinstance(found, ClassType) and not found.symbol.outer_instance
     if is_static and node.qualifier and node.qualifier.arguments:
         message = "cannot select a static class from a parameterized type"
         return scope.error(node.pos, message, f"leave out the type arguments of {node.qualifier.name}")
-    return apply_arguments(found, node, scope)
+    return found if is_diamond else _apply_arguments(found, node, scope)
 
 
 def select_type(qualifier: Type | None, name: str, pos: int, scope: Scope) -> Type | None:
     """The type or package `qualifier.name`; None if a class has no such member.
 
-    A generic class comes without its own type arguments: see `apply_arguments`.
+    A generic class comes without its own type arguments.
     """
     if qualifier is None:
         return _find_simple(name, pos, scope) or Package(name)
@@ -104,11 +114,8 @@ def _find_simple(name: str, pos: int, scope: Scope) -> Type | None:
             members = [each for each in cls.find_member_classes(name) if can_name(each, scope)]
             if members:
                 found = _only(members, cls.type, pos, scope)
-                if (
-                    isinstance(found, ClassType)
-                    and found.arguments
-                    and around.static_depth != scope.static_depth
-                ):
+                needs_outer_arguments = isinstance(found, ClassType) and found.arguments
+                if needs_outer_arguments and around.static_depth != scope.static_depth:
                     message = f"non-static class {name} cannot be referenced from a static context"
                     return scope.error(pos, message, f"declare {name} static")
                 return found
@@ -128,7 +135,7 @@ def _only(classes: list[ClassSymbol], outer: ClassType | None, pos: int, scope: 
     return ClassType(cls, seen.arguments) if seen else cls.raw
 
 
-def apply_arguments(found: Type, node: s.TypeName, scope: Scope) -> Type:
+def _apply_arguments(found: Type, node: s.TypeName, scope: Scope) -> Type:
     """Complete what `select_type` found with the type arguments that are written, if any."""
     if node.arguments is None:
         return found.symbol.raw if isinstance(found, ClassType) and found.symbol.parameters else found
@@ -209,9 +216,8 @@ class _Parameter(TypeVariable):
         for index, (bound, written) in enumerate(zip(bounds, node.bounds, strict=True)):
             is_interface = isinstance(bound, ClassType) and bound.symbol.is_interface
             is_alone = isinstance(bound, TypeVariable) and len(bounds) == 1
-            if not (
-                is_interface or is_alone or bound is ERROR or (isinstance(bound, ClassType) and index == 0)
-            ):
+            is_first_class = isinstance(bound, ClassType) and index == 0
+            if not (is_interface or is_alone or is_first_class or bound is ERROR):
                 hint = "write one type variable, or a class and then interfaces"
                 return scope.error(written.pos, f"{bound} cannot be a bound here", hint)
         return Intersection(bounds) if len(bounds) > 1 else bounds[0] if bounds else scope.world.object
