@@ -3,8 +3,8 @@
 from typing import Annotated
 
 from minijvm.gc.flags import flags
-from minijvm.gc.objects import MAX_AGE
-from minijvm.lowlevel import Array, InPlace, Struct
+from minijvm.gc.objects import AGE_SHIFT, MAX_AGE
+from minijvm.lowlevel import Array, InPlace, Struct, inline
 
 
 class AgeTable(Struct):
@@ -25,6 +25,18 @@ class AgeTable(Struct):
         for age in range(MAX_AGE + 1):
             total += self.bytes[age]
         return total
+
+
+@inline
+def is_old_enough(header: int, threshold: int) -> bool:
+    return header >> AGE_SHIFT & MAX_AGE >= threshold
+
+
+@inline
+def grow_older(header: int, size: int, ages: AgeTable) -> int:
+    """An object is being copied to survivor space. Count it, and return the header for its copy."""
+    ages.bytes[(header >> AGE_SHIFT & MAX_AGE) + 1] += size
+    return header + (1 << AGE_SHIFT)
 
 
 def desired_survivor_bytes(survivor_capacity: int) -> int:

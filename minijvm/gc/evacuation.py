@@ -6,12 +6,12 @@ one. An object with nowhere to go is *stuck*: it stays where it is, and its area
 
 from typing import ClassVar
 
-from minijvm.gc.ageing import AgeTable
+from minijvm.gc.ageing import AgeTable, grow_older, is_old_enough
 from minijvm.gc.areas import Area, Buffer
 from minijvm.gc.bitmaps import marks, slot_map
 from minijvm.gc.cards import card_for
 from minijvm.gc.flags import KB
-from minijvm.gc.objects import AGE_SHIFT, MAX_AGE, Descriptor, Kind, ObjectRef, load_slot, store_slot
+from minijvm.gc.objects import Descriptor, Kind, ObjectRef, load_slot, store_slot
 from minijvm.gc.stack import Stack
 from minijvm.gc.tracing import shade_slots_of
 from minijvm.gc.workers import Worker, gang
@@ -123,9 +123,9 @@ def forwardee(original: ObjectRef, header: int) -> ObjectRef:
 @noinline
 def copy(worker: Evacuator, original: ObjectRef, header: int) -> ObjectRef:
     """The header is read once, by the caller: another worker may forward the object at any moment."""
-    descriptor, age = Descriptor.at(Address(header >> 32)), header >> AGE_SHIFT & MAX_AGE
+    descriptor = Descriptor.at(Address(header >> 32))
     size = descriptor.size_for(original.length) if descriptor.is_array() else descriptor.base_bytes
-    is_promoted = age >= worker.tenuring_threshold or not worker.is_young(original)
+    is_promoted = is_old_enough(header, worker.tenuring_threshold) or not worker.is_young(original)
     if not is_promoted and not has_room(worker, worker.survivor_buffer, size, False):
         is_promoted = True  # Survivor overflow.
     if is_promoted and not has_room(worker, worker.old_buffer, size, True):
@@ -142,8 +142,7 @@ def copy(worker: Evacuator, original: ObjectRef, header: int) -> ObjectRef:
         worker.promoted_bytes += size
         slot_map.add_slots_of(new)
     else:
-        new.address.store_word(header + (1 << AGE_SHIFT))
-        worker.ages.bytes[age + 1] += size
+        new.address.store_word(grow_older(header, size, worker.ages))
     shade_slots_of(worker, new)
     return new
 

@@ -33,11 +33,12 @@ NEVER_REACHED = "no path reaches it"
 
 
 def compile_runtime(settings: Settings) -> Image:
-    """The collector and the runtime. They depend on `settings.build` alone."""
+    """The collector and the runtime."""
     BUILD.become(settings.build)
     module = ir.Module()
     on_failure = process.fail if settings.build.verify else None
-    translator = Translator(module, replacements=bindings.FOR_COLLECTORS, on_failed_assertion=on_failure)
+    replacements = {**bindings.FOR_COLLECTORS, **settings.in_runtime.functions}
+    translator = Translator(module, replacements=replacements, on_failed_assertion=on_failure)
     barriers = [function for function in plan_for(BUILD.collector)[1:] if callable(function)]
     for function in (*bindings.entries(), *barriers):  # The barriers bring in the entries that they call.
         translator.function(function)

@@ -1,6 +1,7 @@
 """Everything but the classes that shapes a program's machine code."""
 
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, NamedTuple
 
 from minijvm.gc.build import Build
 
@@ -10,13 +11,25 @@ class DroppedBarrier(NamedTuple):
     line: int | None = None  # A line of the program, with the library code that it calls. None is everywhere.
 
 
+class Replacements(NamedTuple):
+    """Functions to use in the place of the VM's own, such as a student's."""
+
+    functions: Mapping[Callable[..., Any], Callable[..., Any]] = {}
+    version: str = ""  # Changes whenever they do, and so stands for them in the cache's keys.
+
+    def __repr__(self) -> str:
+        return f"Replacements({self.version!r})"
+
+
 class Settings(NamedTuple):
-    build: Build  # The runtime's code depends on this alone.
+    build: Build  # The runtime's code depends only on this and on `in_runtime`.
     dropped: tuple[DroppedBarrier, ...] = ()
     barrier_file: str | None = None  # Its `post_write` and `pre_write` replace the collector's.
     reduce_initial_card_marks: bool = True
     escape_analysis: bool = True
     keep_ir: bool = False
+    in_runtime: Replacements = Replacements()
+    in_program: Replacements = Replacements()  # Of barriers, and of the rules in `elision`.
 
 
 class SettingsError(Exception):

@@ -58,7 +58,9 @@ class Unit:
         self.early = initialised_early(world, self.heat)
         self.data = Data(world)
         self.module = ir.Module()
-        replacements = {step: counters.note_step} if settings.build.count_barriers else {}
+        replacements = dict(settings.in_program.functions)
+        if settings.build.count_barriers:
+            replacements[step] = counters.note_step
         self.translator = Translator(self.module, is_runtime=False, replacements=replacements)
         self.positions = {Position("", "", "", None, 0, -1, True, 0): 0}
         self.stores: list[Store] = []

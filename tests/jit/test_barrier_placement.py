@@ -6,7 +6,7 @@ import re
 import pytest
 from jit_support import emit, function, stores_on
 
-from minijvm.jit import compiler
+from minijvm.jit import compiler, elision
 from minijvm.jit.emit import stores
 
 SOURCE = """
@@ -79,8 +79,8 @@ def test_a_holder_that_may_have_been_promoted_gets_every_barrier(comment):
 @pytest.mark.parametrize(
     ("comment", "reason"),
     [
-        ("fresh array", stores.FRESH),
-        ("fresh node", stores.FRESH),
+        ("fresh array", elision.FRESH),
+        ("fresh node", elision.FRESH),
         ("static", stores.STATIC),
         ("uncalled", compiler.NEVER_CALLED),
     ],
@@ -91,11 +91,11 @@ def test_a_store_without_barriers_says_why(comment, reason):
 
 def test_a_constant_null_is_marked_by_serial_and_logged_by_satb():
     assert reasons("serial", "null") == {(stores.NO_SUCH_BARRIER, None)}
-    assert reasons("g1", "null") == {(None, stores.CONSTANT_NULL)}
+    assert reasons("g1", "null") == {(None, elision.CONSTANT_NULL)}
 
 
 def test_initial_card_marks_can_be_asked_for():
-    assert reasons("g1", "fresh node", reduce_initial_card_marks=False) == {(stores.FRESH, None)}
+    assert reasons("g1", "fresh node", reduce_initial_card_marks=False) == {(elision.FRESH, None)}
 
 
 def test_the_order_is_pre_write_then_store_then_post_write():

@@ -15,6 +15,7 @@ from minijvm.jit.world import Helper
 from minijvm.runtime import allocation
 
 MAX_FIELDS_IN_REGISTERS = 16
+MAX_OBJECTS_IN_REGISTERS = 48  # At one time. Each join walks them all, recursively.
 
 
 class Allocation(Stores):
@@ -49,6 +50,7 @@ class Allocation(Stores):
             and kind_of(cls) == Kind.INSTANCE
             and not cls.extends("java/lang/Throwable")
             and sum(1 for _ in cls.instance_fields()) <= MAX_FIELDS_IN_REGISTERS
+            and sum(facts.fields is not None for facts in self.state.objects.values()) < MAX_OBJECTS_IN_REGISTERS
         )
         return Allocated.NEVER if may_vanish else Allocated.BY_CONSTRUCTOR
 
@@ -120,7 +122,9 @@ class Allocation(Stores):
             return pointer
 
         def by(way: Callable[[], str]) -> Callable[[], None]:
-            return lambda: self.push(self.new_ref(Facts(way(), types, is_fresh=True, length=length)))
+            return lambda: self.push(
+                self.new_ref(Facts(way(), types, is_fresh=True, length=length, is_allocated_here=True))
+            )
 
         if self.is_cold:
             by(slow)()

@@ -305,6 +305,7 @@ class Paths:
                 all(each.is_fresh for each in facts),
                 first.length if all(each.length == first.length for each in facts) else None,
                 first.mirror_of if all(each.mirror_of is first.mirror_of for each in facts) else None,
+                is_allocated_here=all(each.is_allocated_here for each in facts),
             )
 
         for values in zip(*(state.locals for state in states), strict=True):

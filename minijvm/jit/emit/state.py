@@ -54,6 +54,7 @@ class Facts(NamedTuple):
     mirror_of: Class | None = None
     site: Site = ()
     fields: dict[Field, Value] | None = None  # Of an object that is never allocated. Copy to change.
+    is_allocated_here: bool = False
 
 
 @dataclass(slots=True)

@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 from minijvm.gc.objects import REFERENCE_SHIFT, SLOT_BYTES
 from minijvm.jit.classes import NULL
+from minijvm.jit.elision import FRESH, Known, why_no_post_write, why_no_pre_write
 from minijvm.jit.emit.arithmetic import Arithmetic
 from minijvm.jit.emit.state import Facts, Ref
 from minijvm.jit.unit import REFERENCE, symbol_of
@@ -20,8 +21,6 @@ from minijvm.runtime.program import Role, Store
 Kind = Literal["field", "element", "static", "bulk"]
 
 NO_SUCH_BARRIER = "this collector has none"
-FRESH = "the holder is freshly allocated"
-CONSTANT_NULL = "the value is a constant null"
 STATIC = "a static field is a root"
 NEVER_ALLOCATED = "the holder never escapes, so it is never allocated"
 DROPPED = "dropped by --drop-barrier"
@@ -67,7 +66,6 @@ class Stores(Arithmetic):
         plan, pointer, start = self.unit.plan, self.pointer(target), self.address_of(slot)
         if not self.types(target) & NULL and pointer[0] == "%":  # Lets LLVM drop the barrier's own test.
             self.out.do(f"call void @llvm.assume(i1 {self.let(f'icmp ne {REFERENCE} {pointer}, null')})")
-        is_pointless = self.types(target) == NULL and not plan.marks_for_null
         self._with_barriers(
             kind,
             holder,
@@ -75,7 +73,7 @@ class Stores(Arithmetic):
             (plan.pre_write, start),
             lambda: write(self.encode(pointer)),
             (plan.post_write, start, self.address_of(pointer)),
-            CONSTANT_NULL if is_pointless else None,
+            target,
         )
 
     def store_references(
@@ -102,16 +100,14 @@ class Stores(Arithmetic):
         pre_write: tuple[Any, ...],
         write: Callable[[], None],
         post_write: tuple[Any, ...],
-        no_post_write: str | None = None,
+        target: Ref | None = None,
     ) -> None:
         """Each barrier comes as its function, followed by its arguments."""
-        settings, is_fresh = self.unit.settings, self.state.objects[holder].is_fresh
-        no_pre_write = FRESH if is_fresh or pre_write[0] is None else self._dropped("pre")
-        if is_fresh and settings.reduce_initial_card_marks:
-            no_post_write = FRESH
+        no_pre_write, no_post_write = self._why_needless(self._known(holder), self._known(target))
+        no_pre_write = FRESH if pre_write[0] is None else no_pre_write or self._dropped("pre")
         no_post_write = no_post_write or self._dropped("post")
         position = self.record_store(kind, no_pre_write, no_post_write)
-        if settings.build.verify:
+        if self.unit.settings.build.verify:
             self.call_plain(natives.note_stores, *extent, position)
         if no_pre_write is None:
             self._barrier(position, Role.PRE_WRITE, *pre_write)
@@ -120,6 +116,20 @@ class Stores(Arithmetic):
         if no_post_write is None:
             self._barrier(position, Role.POST_WRITE, *post_write)
         self.locate(self.position())
+
+    def _known(self, ref: Ref | None) -> Known:
+        if ref is None:  # The targets of a bulk store.
+            return Known()
+        facts, types = self.state.objects[ref], self.types(ref)
+        return Known(types == NULL, not types & NULL, facts.is_allocated_here, facts.is_fresh)
+
+    def _why_needless(self, holder: Known, target: Known) -> tuple[str | None, str | None]:
+        """A fact that the flags or the collector forbid us to use is kept from the rule."""
+        unit, replaced = self.unit, self.unit.translator.replaced
+        return replaced(why_no_pre_write)(holder, target), replaced(why_no_post_write)(
+            holder._replace(is_fresh=holder.is_fresh and unit.settings.reduce_initial_card_marks),
+            target._replace(is_null=target.is_null and not unit.plan.marks_for_null),
+        )
 
     def _barrier(self, position: int, role: Role, function: Callable[..., None], *arguments: str) -> None:
         is_counted = self.unit.settings.build.count_barriers

@@ -1,0 +1,29 @@
+"""Barrier elision: from what the compiler has proved about a store, to why a barrier can be left out.
+
+It rests on a promise of every collector: until the next safepoint, a new object needs no barriers.
+Each rule gives its reason, which `inspect` shows; or None if the barrier must stay.
+"""
+
+from typing import NamedTuple
+
+FRESH = "the holder is freshly allocated"
+CONSTANT_NULL = "the value is a constant null"
+
+
+class Known(NamedTuple):
+    """What holds for a reference on every path to the store. False means only "not proved"."""
+
+    is_null: bool = False
+    is_not_null: bool = False
+    is_allocated_here: bool = False  # By this method, or one inlined into it.
+    is_fresh: bool = False  # And no safepoint has passed since.
+
+
+def why_no_pre_write(holder: Known, target: Known) -> str | None:
+    return FRESH if holder.is_fresh else None
+
+
+def why_no_post_write(holder: Known, target: Known) -> str | None:
+    if holder.is_fresh:
+        return FRESH
+    return CONSTANT_NULL if target.is_null else None
