@@ -131,16 +131,17 @@ class Class:
         if self.is_interface:
             return []
         earlier = [self.superclass] if self.superclass else []
-        earlier += dict.fromkeys(
-            found for direct in self.interfaces for found in direct._with_default_methods()
-        )
+        earlier += filter(Class._has_default_methods, self._interfaces_upper_first)
         return [cls for cls in earlier if cls.needs_initialising]
 
-    def _with_default_methods(self) -> Iterator[Class]:
-        for parent in self.interfaces:
-            yield from parent._with_default_methods()
-        if any(not method.file.access & (ABSTRACT | STATIC) for method in self.methods.values()):
-            yield self
+    @cached_property
+    def _interfaces_upper_first(self) -> dict[Class, None]:
+        return {
+            found: None for direct in self.interfaces for found in (*direct._interfaces_upper_first, direct)
+        }
+
+    def _has_default_methods(self) -> bool:
+        return any(not method.file.access & (ABSTRACT | STATIC) for method in self.methods.values())
 
     @cached_property
     def needs_initialising(self) -> bool:

@@ -1,12 +1,17 @@
 """What compiled code does to allocate, and to read the collector's figures."""
 
+from minijvm.gc.build import BUILD
 from minijvm.gc.objects import Descriptor, ObjectRef
+from minijvm.gc.pauses import Pause, history
 from minijvm.gc.plan import Request
 from minijvm.lowlevel import Address, entry, i32, inline, likely, safepoint, u32
 from minijvm.runtime.platform import current_frame
 from minijvm.runtime.safepoints import poll
 from minijvm.runtime.tables import ClassInfo
 from minijvm.runtime.threads import CHOSEN, Thread
+
+# One buffer ahead: zeroing the next one then finds it in the cache, and the waiting overlaps useful work.
+PREFETCH_BYTES = 32 << 10
 
 
 @inline
@@ -18,6 +23,7 @@ def fits(thread: Thread, size: int) -> bool:
 def bump(thread: Thread, size: int) -> Address:
     start = thread.mutator.top
     thread.mutator.top = start + size
+    (start + PREFETCH_BYTES).prefetch()
     return start
 
 
@@ -54,6 +60,26 @@ def total_memory() -> int:
 @entry
 def max_memory() -> int:
     return CHOSEN.collector.max_bytes()
+
+
+@entry
+def collector_family() -> i32:
+    return 0 if BUILD.collector == "serial" else 1 if BUILD.collector == "parallel" else 2
+
+
+@entry
+def pause_count() -> i32:
+    return history.pauses.length
+
+
+@entry
+def pause_kind(index: i32) -> i32:
+    return Pause.at(history.pauses.entries[index]).kind
+
+
+@entry
+def pause_nanoseconds(index: i32) -> int:
+    return Pause.at(history.pauses.entries[index]).duration_ns
 
 
 @entry

@@ -32,6 +32,8 @@ public class Main {
     static void iterating(List<Point> list) { for (Point p : list) total += p.x; }
     static void quiet() { for (int i = 0; i < total; i++) total += Quiet.TABLE[1]; }
     static void loud() { for (int i = 0; i < total; i++) total += Loud.value; }
+    static void counted(int[] a) { for (int i = 0; i < a.length; i++) a[i] += total; }
+    static void uncounted(int[] a) { for (int i = 0; i < a.length; i++) i -= a[i]; }
     static void recursive(int n) { for (int i = 0; i < n; i++) recursive(i); }
     static Point point(int x) { return new Point(x); }
 
@@ -42,6 +44,7 @@ public class Main {
         exactArray(new Point[1], new Point(1));
         anyArray(args.length > 0 ? new Point[1] : new Object[1], "text");
         local(); escaping(); garbage(); inPlace(); deadArray(); quiet(); loud(); recursive(3);
+        counted(new int[1]); uncounted(new int[1]);
         iterating(new ArrayList<>(List.of(new Point(1))));
         THREAD
     }
@@ -82,7 +85,14 @@ def test_escape_analysis_can_be_turned_off():
 
 def test_loops_poll_only_where_a_second_thread_can_start():
     assert "poll_slow" not in str(unit().module)
-    assert "poll_slow" in function(unit("new Thread().start();"), "local")
+    threaded = unit("new Thread().start();")
+    assert "poll_slow" in function(threaded, "uncounted")
+    assert "poll_slow" not in function(threaded, "counted")
+
+
+def test_a_loop_over_an_array_is_peeled_unless_it_stores_references():
+    assert function(unit(), "counted").count("store i32") == 2
+    assert function(unit(), "exactArray").count("store i32") == 1
 
 
 def test_only_what_is_reachable_is_loaded():

@@ -16,6 +16,7 @@ public class Main {
     static int onTheStack(int n) { return 0; }
     static int wrongInterface() { return 0; }
     static int notOwner() { return 0; }
+    static int testedAtTheBottom() { return 0; }
 
     public static void main(String[] args) {
         for (int n = 4; n < 6; n++) {
@@ -23,6 +24,7 @@ public class Main {
         }
         try { wrongInterface(); } catch (IncompatibleClassChangeError e) { System.out.println(e.getMessage()); }
         try { notOwner(); } catch (IllegalMonitorStateException e) { System.out.println(Thread.holdsLock(e)); }
+        System.out.println(testedAtTheBottom());
     }
 }
 """
@@ -45,6 +47,12 @@ METHODS = {
         swap; arraylength; imul; ireturn""",
     "wrongInterface()I": "ldc text; invokeinterface java/lang/Runnable run ()V; ldc 0; ireturn",
     "notOwner()I": "ldc text; monitorexit; ldc 0; ireturn",
+    # Eclipse's loops fall into their header, here straight from a store.
+    "testedAtTheBottom()I": """
+        ldc 0; newarray [I; astore 0; goto test
+        body:; aload 0; arraylength; ldc 1; iadd; newarray [I; astore 0
+        test:; aload 0; arraylength; ldc 5; if_icmplt body
+        aload 0; arraylength; ireturn""",
 }
 
 
@@ -60,6 +68,7 @@ def test_unusual_bytecode_runs_while_objects_move(tmp_path):
         "59 196 1 75",
         "Class java.lang.String does not implement the requested interface java.lang.Runnable",
         "false",
+        "5",
     ]
 
 

@@ -50,7 +50,8 @@ class Allocation(Stores):
             and kind_of(cls) == Kind.INSTANCE
             and not cls.extends("java/lang/Throwable")
             and sum(1 for _ in cls.instance_fields()) <= MAX_FIELDS_IN_REGISTERS
-            and sum(facts.fields is not None for facts in self.state.objects.values()) < MAX_OBJECTS_IN_REGISTERS
+            and sum(facts.fields is not None for facts in self.state.objects.values())
+            < MAX_OBJECTS_IN_REGISTERS
         )
         return Allocated.NEVER if may_vanish else Allocated.BY_CONSTRUCTOR
 

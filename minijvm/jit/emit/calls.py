@@ -28,7 +28,7 @@ FUNCTION_SIZE = 1500
 LIBRARY_FUNCTION_SIZE = 300
 RARE = 0.2
 MAX_DEPTH = 12
-MAX_TESTED_TARGETS = 3  # With more, a table is faster.
+MAX_TESTS = 2
 
 
 class Calls(Natives):
@@ -72,26 +72,31 @@ class Calls(Natives):
                 receiver, [(self.world.bodies[target], types) for target, types in targets.items() if target]
             )
 
-    def _dispatch(self, receiver: Ref, targets: list[tuple[Body, int]]) -> None:
+    def _dispatch(self, receiver: Ref, targets: list[tuple[Body, int]], tests_left: int = MAX_TESTS) -> None:
+        """Tests pick off a few targets, so that they can be inlined. A table finds any other."""
         if len(targets) == 1:
             self._call(targets[0][0])
-        elif self.is_hot and len(targets) <= MAX_TESTED_TARGETS:
-            (first, types), *others = sorted(targets, key=lambda target: target[0].method.owner.in_library)
-
-            def among(types: int, targets: list[tuple[Body, int]]) -> None:
-                self.narrow(receiver, types)
-                self._dispatch(receiver, targets)
-
-            self.either(
-                self.is_among(receiver, types),
-                lambda: among(types, [(first, types)]),
-                lambda: among(~types, others),
-            )
-        else:
+            return
+        worth_testing = (
+            targets if len(targets) <= tests_left + 1 else [t for t in targets if _is_own_leaf(t[0])]
+        )
+        if not (self.is_hot and tests_left and worth_testing):
             table = {
                 cls: self.function_of(body) for body, types in targets for cls in self.world.classes_in(types)
             }
             self._call_function(self.look_up(receiver, "ptr", table, "null"), [body for body, _ in targets])
+            return
+        tested = min(worth_testing, key=lambda target: target[0].method.owner.in_library)
+
+        def among(types: int, targets: list[tuple[Body, int]]) -> None:
+            self.narrow(receiver, types)
+            self._dispatch(receiver, targets, tests_left - 1)
+
+        self.either(
+            self.is_among(receiver, tested[1]),
+            lambda: among(tested[1], [tested]),
+            lambda: among(~tested[1], [target for target in targets if target != tested]),
+        )
 
     def _call(self, callee: Body) -> None:
         if self._should_inline(callee):
@@ -210,6 +215,11 @@ class Calls(Natives):
         self.locate(self.position())
         if callee.method.name == "<init>" and caller.body.method.name != "<init>":
             self.publish()
+
+
+def _is_own_leaf(body: Body) -> bool:
+    """Such as a tree's leaves have, which are half of its nodes."""
+    return not body.method.owner.in_library and not body.calls and body.graph.warm_size <= TRIVIAL_SIZE
 
 
 def _serves_loop(method: Method) -> bool:

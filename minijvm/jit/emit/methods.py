@@ -17,6 +17,7 @@ from minijvm.jit.emit.calls import Calls, keeps_locals
 from minijvm.jit.emit.heap import ELEMENTS
 from minijvm.jit.emit.safepoints import JAVA_CONVENTION
 from minijvm.jit.emit.state import Allocated, Number, Ref, Site, Unreachable, Value
+from minijvm.jit.loops import is_worth_peeling, needs_poll
 from minijvm.jit.unit import REFERENCE, Unit, symbol_of, value_type
 from minijvm.jit.world import Body, Helper
 from minijvm.lowlevel import ir
@@ -24,8 +25,6 @@ from minijvm.lowlevel.translator import ATTRIBUTES
 from minijvm.runtime.program import JAVA_FILE
 
 GC_STRATEGY = 'gc "statepoint-example"'
-
-MAX_PEELED_SIZE = 160
 
 _order = attrgetter("order")
 _TESTS = {"eq": "eq", "ne": "ne", "lt": "slt", "ge": "sge", "gt": "sgt", "le": "sle"}
@@ -88,15 +87,19 @@ class Methods(Calls):
         for descriptor, argument in zip(method.parameters, arguments, strict=True):
             self._set_local(slot, argument)
             slot += slot_count(descriptor)
-        self.assume_initialised(self.world.linker.host_of(method.owner))
+        host = self.world.linker.host_of(method.owner)
+        was_checked = method.is_static or method.name == "<init>"
+        # An initialiser may hand an instance or a lambda to another thread, which must wait for it to end.
+        if not self.world.has_threads or host.in_library or (was_checked and host is method.owner):
+            self.assume_initialised(host)
         at_entry = state.initialised, state.stack_is_checked
         self.continue_at(blocks[0])
         while frame.joins:  # In order, unless the graph is irreducible.
-            block = min(frame.joins, key=_order)
+            block = frame.block = min(frame.joins, key=_order)
             if not frame.body.graph.is_reducible:
                 for edge, _ in frame.joins[block].edges:
                     edge.initialised, edge.stack_is_checked = at_entry
-            elif block.is_header and self._is_worth_peeling(block):
+            elif block.is_header and self.is_hot and is_worth_peeling(frame.body, block):
                 self._peel(block)
             if block in frame.joins:
                 self._enter(block, block.is_header)
@@ -117,24 +120,6 @@ class Methods(Calls):
         while pending := (self.frame.joins.keys() & header.loop_body) - {header}:
             self._enter(min(pending, key=_order))
 
-    def _is_worth_peeling(self, header: Block) -> bool:
-        """A small innermost loop over arrays. A safepoint in it would make LLVM load everything again."""
-        frame, blocks = self.frame, header.loop_body
-        frame.block = header
-        if not self.is_hot or any(block.handlers or block.is_header for block in blocks - {header}):
-            return False
-        code = [each for block in blocks for each in frame.body.code.instructions[block.start : block.end]]
-        ops = {instruction.op for instruction in code}
-        stores_references = any(
-            op == "putfield" and is_reference(field.descriptor) for op, field, _, _ in code
-        )
-        return (
-            len(code) <= MAX_PEELED_SIZE
-            and not frame.body.method.owner.in_library
-            and not (header.handlers or stores_references or ops & {"aastore", "new", "newarray"})
-            and not ops.isdisjoint(ARRAY_LOADS | ARRAY_STORES)
-        )
-
     def _run_block(self, block: Block) -> None:
         frame, line = self.frame, -1
         if block.handlers:
@@ -146,6 +131,7 @@ class Methods(Calls):
                 self.locate(self.position())
             self._run(instruction.op, instruction.operand)
         if self.out.block is not None:
+            frame.index = block.end  # A poll on the way must keep what the last instruction stored.
             self._jump(block.end)
 
     def _choose_handler(self, landing: Block) -> None:
@@ -261,7 +247,7 @@ class Methods(Calls):
 
     def _jump(self, index: int) -> None:
         target = self.frame.body.graph.at[index]
-        if target in self.frame.loops:
+        if self.world.has_threads and target in self.frame.loops and needs_poll(self.frame.body, target):
             self.poll()
         self.continue_at(target)
 
