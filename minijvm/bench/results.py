@@ -53,6 +53,7 @@ class Report(NamedTuple):
     measurements: list[Measurement]
     verdicts: list[Verdict]
     interrupted: bool = False  # Then it holds the runs that had ended.
+    edited: bool = False  # minijvm's own files changed meanwhile.
 
 
 def judge(experiment: Experiment, goal: Goal, gc: str, measured: Sequence[Measurement]) -> Verdict | None:

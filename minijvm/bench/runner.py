@@ -7,13 +7,14 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
 from minijvm.bench import jdk
 from minijvm.bench.experiments import DRAFT, Failure, Outcome, Trial
-from minijvm.tools.cache import PACKAGE
+from minijvm.tools.cache import PACKAGE, version_of
 from minijvm.tools.places import printable
 
 NAMESAKES = {"serial": "Serial", "parallel": "Parallel", "g1": "G1", "g1-jep522": "G1"}
@@ -33,6 +34,11 @@ class Job(NamedTuple):
     @property
     def is_ours(self) -> bool:
         return self.gc in NAMESAKES
+
+    @property
+    def build(self) -> Job:
+        """Equal for jobs that run the same machine code."""
+        return self._replace(trial=self.trial._replace(args=(), expected=""))
 
     def on_hotspot(self, extra_flags: tuple[str, ...]) -> Job:
         # HotSpot keeps no compiled code, so to it a source file is always new.
@@ -59,12 +65,14 @@ class Runner:
             sources = {job.trial.source for job in jobs if not job.is_ours and job.trial.start == "compiled"}
             jdk.compile_classes(self.java, sorted(sources), self.scratch)
 
+    def version(self) -> str:
+        """Changes when someone edits minijvm itself, which empties our cache in effect."""
+        return version_of.__wrapped__("")
+
     def warm_up(self, job: Job) -> None:
         """Fill our cache. A run that fails here fails again when it is timed, and is reported then."""
-        try:
+        with suppress(Failure):
             self.run(job._replace(extra_flags=("--max-gcs=1",)))
-        except Failure:
-            return
 
     def run(self, job: Job) -> Outcome:
         with tempfile.TemporaryDirectory(dir=self.scratch) as name:

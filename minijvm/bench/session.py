@@ -19,6 +19,7 @@ from minijvm.bench.results import Measurement, Report, Sample, judge
 from minijvm.bench.runner import Job, Runner
 from minijvm.gc.flags import GB
 from minijvm.gc.sizing import COLLECTORS, physical_memory
+from minijvm.tools.cache import Cache
 from minijvm.tools.errors import UsageError
 from minijvm.tools.options import Options, resolve
 
@@ -67,6 +68,8 @@ def measure(
     comparisons = list(plan(experiments, collectors, java))
     if not comparisons:
         raise UsageError(f"none of those experiments is for {' or '.join(collectors) or 'no collector'}")
+    if Cache.of_user().folder is None:
+        raise UsageError("without a cache, every run would be timed together with its compilation")
     with tempfile.TemporaryDirectory(prefix="minijvm-bench-", ignore_cleanup_errors=True) as scratch:
         session = Session(Runner(Path(scratch), java), progress or (lambda *_: None))
         interrupted = False
@@ -82,7 +85,8 @@ def measure(
         for name in collectors
     )
     verdicts = [verdict for verdict in judged if verdict]
-    return Report(_machine(), java.description if java else None, runs, measured, verdicts, interrupted)
+    hotspot = java.description if java else None
+    return Report(_machine(), hotspot, runs, measured, verdicts, interrupted, edited=bool(session.rebuilt))
 
 
 def plan(experiments: Sequence[Experiment], gc: Sequence[str], java: Jdk | None) -> Iterator[Comparison]:
@@ -117,6 +121,8 @@ class Session:
         self.progress = progress
         self.outcomes: defaultdict[Job, list[Outcome]] = defaultdict(list)
         self.failures: dict[Job, Failure] = {}
+        self.version = runner.version()
+        self.rebuilt: dict[Job, str] = {}  # The version of each build that was made again, after an edit.
 
     def carry_out(self, jobs: Sequence[Job]) -> None:
         self._prepare(jobs)
@@ -124,13 +130,14 @@ class Session:
             self.progress(_label(job), done, len(jobs))
             try:
                 if job not in self.failures:
+                    self._rebuild_if_stale(job)
                     self.outcomes[job].append(self.runner.run(job))
             except Failure as failure:
                 self.failures[job] = failure
 
     def _prepare(self, jobs: Sequence[Job]) -> None:
-        """Nothing is timed yet, so every processor can compile. Arguments do not shape the code."""
-        builds = {(job.trial._replace(args=(), expected=""), job.gc): job for job in jobs if job.is_ours}
+        """Nothing is timed yet, so every processor can compile."""
+        builds = {job.build: job for job in jobs if job.is_ours}
         pool = ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), _MOST_COMPILERS))
         try:
             tasks = [pool.submit(self.runner.compile_for_hotspot, jobs)]
@@ -140,6 +147,12 @@ class Session:
                 task.result()
         finally:
             pool.shutdown(cancel_futures=True)
+
+    def _rebuild_if_stale(self, job: Job) -> None:
+        """Or a collector that is edited meanwhile would be timed together with its translation."""
+        if job.is_ours and (version := self.runner.version()) != self.rebuilt.get(job.build, self.version):
+            self.runner.warm_up(job)
+            self.rebuilt[job.build] = version
 
     def measurement(self, comparison: Comparison) -> Measurement:
         experiment, row, our_job, their_jobs = comparison

@@ -66,7 +66,9 @@ def _setting(report: Report) -> str:
     beside = f"Beside {report.hotspot}." if report.hotspot else "HotSpot was not run."
     runs = f"Medians of {report.runs} runs, ± half their range; a figure without ± is from one run."
     sentences = [f"{report.machine}.", beside, runs if report.runs > 1 else "Each figure is from one run."]
-    return "\n".join(sentences + ["Interrupted: some runs are missing."] * report.interrupted)
+    sentences += ["Interrupted: some runs are missing."] * report.interrupted
+    sentences += ["minijvm was edited meanwhile: the figures are not all of one version."] * report.edited
+    return "\n".join(sentences)
 
 
 def _notes(measured: Sequence[Measurement]) -> Iterator[str]:
@@ -121,7 +123,9 @@ def _sample(sample: Sample | None) -> str:
 
 
 def _ratio(ratio: float | None) -> str:
-    return "-" if ratio is None else f"{ratio:.2f}"
+    if ratio is None:
+        return "-"
+    return f"{ratio:.2f}" if ratio >= 0.01 else f"{ratio:.1g}"
 
 
 def _verdict(verdict: Verdict) -> str:

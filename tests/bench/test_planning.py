@@ -79,14 +79,20 @@ class ScriptedRunner:
 
     def __init__(self, ours, plain, huge_pages):
         self.pauses = {(True, False): ours, (False, False): plain, (False, True): huge_pages}
+        self.edits = 0
+        self.events = []
+
+    def version(self):
+        return self.edits
 
     def compile_for_hotspot(self, jobs):
         pass
 
     def warm_up(self, job):
-        pass
+        self.events.append("warm up")
 
     def run(self, job):
+        self.events.append("run")
         ms = self.pauses[job.is_ours, bool(job.extra_flags)].pop(0)
         if ms is None:
             raise Failure("it crashed")
@@ -99,6 +105,16 @@ def measurement_of(**pauses):
     session = Session(ScriptedRunner(**pauses), lambda *_: None)
     session.carry_out(schedule(comparisons, 3))
     return session.measurement(comparisons[0])
+
+
+def test_an_edit_of_minijvm_is_compiled_outside_the_timed_runs():
+    runner = ScriptedRunner(ours=[1, 1, 1], plain=[], huge_pages=[])
+
+    def edit_before_the_second_run(step, done, total):
+        runner.edits += step != "compiling" and done == 1
+
+    Session(runner, edit_before_the_second_run).carry_out(schedule(planned(["K=0"], java=None), 3))
+    assert runner.events == ["warm up", "run", "warm up", "run", "run"]
 
 
 def test_hotspot_counts_at_its_best():
