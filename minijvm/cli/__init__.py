@@ -1,5 +1,6 @@
 """The `minijvm` command: a thin layer over `tools`."""
 
+import gc
 import os
 import sys
 from contextlib import suppress
@@ -14,6 +15,8 @@ INTERRUPTED, PIPE_CLOSED = 130, 141  # As a shell reports SIGINT and SIGPIPE.
 
 
 def main() -> NoReturn:
+    # Compiling makes many objects and frees few, so looking for cycles as often as usual is wasted time.
+    gc.set_threshold(200_000)
     status = status_of(sys.argv[1:])
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError, AttributeError):

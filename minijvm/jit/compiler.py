@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import pickle
 from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 from minijvm.classfile.descriptors import is_reference
 from minijvm.gc.build import BUILD
@@ -58,17 +59,20 @@ def emit_program(
     return unit
 
 
-def compile_program(
-    classes: Mapping[str, bytes],
-    main_class: str,
-    library: Callable[[str], bytes | None],
-    settings: Settings,
-    runtime: Image,
-) -> Program:
-    unit = emit_program(classes, main_class, library, settings)
+class Compiled(NamedTuple):
+    unit: Unit
+    optimised_ir: str
+    object_code: bytes
+
+
+def compile_program(unit: Unit) -> Compiled:
     module = backend.optimise(str(unit.module))
-    optimised = str(module) if settings.keep_ir else ""
-    object_code = backend.emit_object(module)
+    return Compiled(unit, str(module) if unit.settings.keep_ir else "", backend.emit_object(module))
+
+
+def link_program(compiled: Compiled, runtime: Image) -> Program:
+    """Only this step needs the runtime, so the two can be compiled at the same time."""
+    unit, optimised, object_code = compiled
     code = elf.link(object_code, PROGRAM_CODE, runtime.symbols)
     tables = _write_tables(unit, code)
     details = Details(

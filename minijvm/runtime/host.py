@@ -3,7 +3,7 @@
 import ctypes
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from minijvm.lowlevel import Address, Array, bind_statics, size_of
@@ -69,9 +69,10 @@ def _pass(texts: Sequence[str], words: Words) -> None:
     words.count, words.texts = len(texts), Array[str](Address(ctypes.addressof(array)))
 
 
+def symbols() -> Iterator[tuple[str, int, int]]:
+    """The name, address and size of each function and static that is loaded."""
+    return ((name, start, image.sizes[name]) for image in _images for name, start in image.symbols.items())
+
+
 def _function_at(address: int) -> str:
-    for image in _images:
-        for name, start in image.symbols.items():
-            if start <= address < start + image.sizes[name]:
-                return name
-    return "the C library"
+    return next((name for name, start, size in symbols() if start <= address < start + size), "the C library")

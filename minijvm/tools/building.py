@@ -94,8 +94,12 @@ class Builder:
 
             with self._translating_runtime(settings, may_fork):
                 main_name = main_class.choose(self.files, self.classes, main)
-                from minijvm.jit.compiler import compile_program
-            return compile_program(self.classes, main_name, self.library.class_bytes, settings, runtime())
+                from minijvm.jit.compiler import compile_program, emit_program, link_program
+
+                compiled = compile_program(
+                    emit_program(self.classes, main_name, self.library.class_bytes, settings)
+                )
+            return link_program(compiled, runtime())
 
         barrier = digest_of(Path(settings.barrier_file)) if settings.barrier_file else None
         key = self._key("program", (*_FRONT_END, *_BACK_END), settings, main, barrier)

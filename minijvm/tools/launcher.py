@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 from minijvm.gc.flags import flags
 from minijvm.runtime import host
@@ -34,6 +36,9 @@ def launch(program: str, arguments: Sequence[str], options: Options) -> int:
     vm = configuration.vm
     properties = [f"{key}={value}" for key, value in vm.properties.items()]
     status = host.run(host.Launch(arguments, properties, vm.stack_bytes, vm.enable_assertions))
+    if vm.is_on("DumpPerfMapAtExit"):
+        lines = (f"{start:x} {size:x} {name}\n" for name, start, size in host.symbols() if size)
+        files.write(Path(f"/tmp/perf-{os.getpid()}.map"), "".join(lines).encode(errors="replace"))
     if options.stats or options.count_barriers or status == VM_FAILED:
         from minijvm.tools import aftermath
 

@@ -16,6 +16,7 @@ HOST_SWITCHES = {
     "UseParallelGC": switch(False, "The same as --gc parallel"),
     "UseG1GC": switch(False, "The same as --gc g1"),
     "DoEscapeAnalysis": switch(True, "Do not allocate an object that never leaves its method"),
+    "DumpPerfMapAtExit": switch(False, "Write /tmp/perf-PID.map, from which `perf` names methods"),
     "PrintGC": switch(False, "The same as -Xlog:gc"),
     "PrintGCDetails": switch(False, "The same as -Xlog:gc*"),
     "PrintFlagsFinal": switch(False, "Print every flag's value before the run"),
