@@ -1,0 +1,245 @@
+"""Seeded, well-typed Java programs that end, and print checksums of all that they compute.
+
+A program is a tree of text. Any `Statement` may be cut out of it and what is left still compiles, which is
+all that the shrinker needs: a variable is declared only at the head of its own block, and every jump is
+conditional.
+"""
+
+import random
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from trust.grammar import COMPOUND_STATEMENTS, EXPRESSIONS, LITERALS, LOOPS, SIMPLE_STATEMENTS, WORDS
+
+PRELUDE = Path(__file__).with_name("Prelude.java").read_text("utf-8")
+METHODS = 7
+MAX_STEPS = 3000  # Roughly, the statements that one call of a method may run.
+TYPES = [*LITERALS, "int", "int", "Node", "Node", "Cell", "Cell", "Cell"]
+HOLE = re.compile(r"<(=?(?:Pair<Node>|[\w\[\]]+)|[^\s<>|]+(?:\|[^\s<>|]+)+)>")
+TYPE_ARGUMENT = re.compile(r"Pair$")
+
+# A program that can start a thread is compiled differently, and this one also collects at any poll.
+CHURN = """Thread churn = new Thread(() -> {
+for (int i = 0; i < 20000; i++) { garbage = new int[i & 63]; if (i % 64 == 0) Thread.yield(); } });
+churn.start();
+"""
+
+
+class Statement(list):
+    """Its parts are text, or lists of parts."""
+
+
+def text_of(part, without=frozenset()):
+    """`without` holds the ids of statements to leave out."""
+    if isinstance(part, str):
+        return part
+    return "" if id(part) in without else "".join(text_of(each, without) for each in part)
+
+
+def statements_in(part):
+    """Outer ones first."""
+    if not isinstance(part, str):
+        yield from [part] * isinstance(part, Statement)
+        for each in part:
+            yield from statements_in(each)
+
+
+class Method(NamedTuple):
+    name: str
+    result: str
+    parameters: list[str]
+    steps: int
+
+
+class Scope(NamedTuple):
+    readable: tuple[tuple[str, str], ...] = ()  # Types and names.
+    writable: tuple[tuple[str, str], ...] = ()
+    jumps: tuple[str, ...] = ()
+    turns: int = 1  # How often this place may run, for each call.
+    depth: int = 0  # How much deeper statements may nest,
+    height: int = 2  # and expressions.
+
+    def declare(self, type, name):
+        return self._replace(readable=(*self.readable, (type, name)), writable=(*self.writable, (type, name)))
+
+
+def generate(seed):
+    return _Generator(seed).program()
+
+
+class _Generator:
+    def __init__(self, seed):
+        self.random = random.Random(seed)
+        self.names = 0
+        self.methods = []
+        self.steps = 0
+        self.statics = {type: f"s{number}" for number, type in enumerate(LITERALS)}
+        # Each program leaves out some forms, so that the rest meet more often, and fewer classes flow.
+        self.expressions = {type: self.some_of(forms) for type, forms in EXPRESSIONS.items()}
+        self.simple, self.compound = self.some_of(SIMPLE_STATEMENTS), self.some_of(COMPOUND_STATEMENTS)
+
+    def some_of(self, forms):
+        return self.random.sample(forms, self.random.randint((len(forms) + 1) // 2, len(forms)))
+
+    def number(self):
+        self.names += 1
+        return str(self.names)
+
+    def program(self):
+        parts = [PRELUDE, "\npublic class Main extends Prelude {\nstatic volatile Object garbage;\n"]
+        parts += [f"static {type} {name} = {LITERALS[type][0]};\n" for type, name in self.statics.items()]
+        for number in range(3):
+            value = self.random.choice(
+                ["7", "(int) sum", f"Lazy{(number + 1) % 3}.value + 1", "pool[9].id++"]
+            )
+            parts.append(f"static class Lazy{number} {{ static int value = {value}; }}\n")
+        parts += [self.method(f"m{number}") for number in range(METHODS)]
+        parts.append("public static void main(String[] args) {\n")
+        if self.random.random() < 0.3:
+            parts.append(Statement([CHURN]))
+        for method in self.methods:
+            scope = Scope(readable=(("int", "round"),), height=0)
+            rounds = min(4 * MAX_STEPS // method.steps + 1, 200)
+            call = text_of(self.call_of(method, scope))
+            parts.append(
+                Statement(
+                    f"for (int round = 0; round < {rounds}; round++)\n"
+                    f"try {{ mix({call}); }} catch (RuntimeException e) {{ mix(e); }}\n"
+                    f'report("{method.name}");\n'.splitlines(keepends=True)
+                )
+            )
+        return [*parts, "}\n}\n"]
+
+    def method(self, name):
+        result = self.random.choice(["int", "int", "Node", "Cell"])
+        parameters = ["int", *self.random.choices(TYPES, k=self.random.choice([1, 2, 3, 14]))]
+        scope, self.steps = Scope(jumps=(f"return <{result}>",), depth=self.random.randint(1, 3)), 1
+        for number, type in enumerate(parameters):
+            scope = scope.declare(type, f"p{number}")
+        body = [self.block(scope), *self.fill(f"\nreturn <{result}>;\n}}\n", scope)]
+        self.methods.append(Method(name, result, parameters, self.steps))
+        declared = ", ".join(f"{type} p{number}" for number, type in enumerate(parameters))
+        modifier = "synchronized " * (self.random.random() < 0.1)
+        return [f"static {modifier}{result} {name}({declared}) {{\n", body]
+
+    def fill(self, form, scope, type=None, **given):
+        parts = []
+        for index, piece in enumerate(HOLE.split(form.replace("#", self.number()))):
+            if index % 2 == 0:
+                parts.append(piece)
+            elif isinstance(parts[-1], str) and TYPE_ARGUMENT.search(parts[-1]):
+                parts.append(f"<{piece}>")
+            else:
+                parts.append(given[piece]() if piece in given else self.hole(piece, scope, type))
+        return parts
+
+    def hole(self, name, scope, type):
+        if "|" in name or name in WORDS:
+            return self.random.choice(WORDS.get(name) or name.split("|"))
+        if name[0] == "=":
+            return self.variable(name[1:], scope.writable) or self.statics[name[1:]]
+        if name in LITERALS:
+            return self.expression(name, scope)
+        return self.call(type, scope) if name == "call" else getattr(self, f"make_{name}")(scope)
+
+    # Expressions
+
+    def variable(self, type, variables):
+        names = [name for declared, name in variables if declared == type]
+        return self.random.choice(names[-3:]) if names and self.random.random() < 0.92 else None
+
+    def expression(self, type, scope):
+        chance = self.random.random()
+        if scope.height == 0 or chance < 0.3:
+            return self.variable(type, scope.readable) or self.random.choice(
+                [*LITERALS[type], self.statics[type]]
+            )
+        form = (
+            f"(<boolean> ? <{type}> : <{type}>)"
+            if chance < 0.37
+            else self.random.choice(self.expressions[type])
+        )
+        return self.fill(form, scope._replace(height=scope.height - 1), type)
+
+    def call(self, type, scope):
+        """Only earlier methods are called, and only while there are steps to spare."""
+        room = (MAX_STEPS - self.steps) // scope.turns
+        methods = [method for method in self.methods if method.result == type and method.steps <= room]
+        if not methods:
+            return self.expression(type, scope)
+        method = self.random.choice(methods)
+        self.steps += method.steps * scope.turns
+        return self.call_of(method, scope._replace(height=0))
+
+    def call_of(self, method, scope):
+        return self.fill(f"{method.name}({', '.join(f'<{type}>' for type in method.parameters)})", scope)
+
+    def make_lambda(self, scope):
+        """It captures a parameter of another lambda, as that is sure to be effectively final."""
+        type, number = self.random.choice(["Node", "Cell", "long"]), self.number()
+        declared = "Long" if type == "long" else type
+        inner = Scope(((type, f"c{number}"), ("int", f"x{number}")), turns=MAX_STEPS + 1, height=0)
+        body = self.random.choice(
+            ["<int> + <Node>.id", "<Cell>.count++ ^ <int>", "<int> * (int) (long) <long>"]
+        )
+        return [
+            f"Prelude.<{declared}, IntUnaryOperator>apply(c{number} -> x{number} -> ",
+            *self.fill(body, inner),
+            *self.fill(f", <{type}>)", scope),
+        ]
+
+    # Statements
+
+    def block(self, scope):
+        count = self.random.randint(1, 3) + (scope.depth > 1)
+        return ["{\n", *(self.statement(scope) for _ in range(count)), "}"]
+
+    make_block = block
+
+    def statement(self, scope):
+        self.steps += scope.turns
+        if scope.depth and self.random.random() < 0.55:
+            parts = self.fill(self.random.choice(self.compound), scope._replace(depth=scope.depth - 1))
+        else:
+            parts = self.fill(self.random.choice(self.simple), scope)
+        return Statement([*parts, "\n"])
+
+    def make_closed(self, scope):
+        """No jump may leave a switch expression."""
+        return self.block(scope._replace(jumps=()))
+
+    def make_jump(self, scope):
+        return self.fill(self.random.choice(scope.jumps[-4:] or ["mix(0)"]), scope)
+
+    def make_assignment(self, scope):
+        type = (
+            self.random.choice(scope.writable)[0] if self.random.random() < 0.8 else self.random.choice(TYPES)
+        )
+        return self.fill(f"<={type}> = <{type}>", scope)
+
+    def make_declaration(self, scope):
+        parts, uses = ["{\n"], []
+        for type in self.random.choices(TYPES, k=self.random.randint(1, 3)):
+            name = f"v{self.number()}"
+            parts += [f"{type} {name} = ", self.expression(type, scope), ";\n"]
+            scope = scope.declare(type, name)
+            uses.append(
+                Statement([f"mix({name}.count + {name}.node.id);\n" if type == "Cell" else f"mix({name});\n"])
+            )
+        return [
+            *parts,
+            self.block(scope._replace(depth=scope.depth + (self.random.random() < 0.4))),
+            *uses,
+            "}",
+        ]
+
+    def make_loop(self, scope):
+        turns = self.random.choice([turns for turns in (1, 2, 5, 12, 60) if turns * scope.turns <= 300])
+        number, scope = self.number(), scope._replace(turns=scope.turns * turns)
+        inner = scope._replace(
+            readable=(*scope.readable, ("int", f"i{number}")),
+            jumps=(*scope.jumps, f"break l{number}", f"continue l{number}"),
+        )
+        form = self.random.choice(LOOPS).replace("#", number).replace("@", str(turns))
+        return self.fill(form, scope, body=lambda: self.block(inner))

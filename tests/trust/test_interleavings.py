@@ -1,0 +1,291 @@
+"""The real barriers against the real refinement, handshake and marker, in every order that x86 allows.
+
+Only the memory under them is a stand-in: one old card with two slots, and a few objects.
+"""
+
+from types import SimpleNamespace
+
+import pytest
+
+from minijvm.gc import marking, vm
+from minijvm.gc.barriers import card_queue, satb, two_tables
+from minijvm.gc.cards import CARD_TABLE, CLEAN, DIRTY, SECOND_CARD_TABLE
+from minijvm.gc.faults import FaultKind
+from minijvm.gc.g1 import jep522, queued, refinement, snapshot
+from minijvm.gc.g1.regions import Role
+from minijvm.gc.heap import HEAP_BOTTOM
+from minijvm.gc.objects import ObjectRef
+from minijvm.lowlevel import Address
+from minijvm.runtime import safepoints
+from trust.store_buffers import Entries, Shared, Word, fence, find_violation, load, store
+
+SLOTS = (HEAP_BOTTOM + 8, HEAP_BOTTOM + 12)
+FAR, FURTHER, FURTHEST = (ObjectRef.at(HEAP_BOTTOM + (number << 30)) for number in (1, 2, 3))
+
+
+def nothing(*_):
+    pass
+
+
+def load_slot(slot):
+    return load(f"slot {slot}") or ObjectRef.null()
+
+
+def card_for(_, table=CARD_TABLE):
+    start = type("Start", (Address,), {"prefetch": nothing})(int(HEAP_BOTTOM))
+    return Shared(f"card {table}", start=start, address=table)
+
+
+def store_young(barrier, mutator, slot, as_range):
+    store(f"slot {slot}", FAR)
+    if as_range:
+        barrier.post_write_range(mutator, slot, slot + 4)
+    else:
+        barrier.post_write(mutator, slot, FAR)
+
+
+@pytest.fixture
+def replace(monkeypatch):
+    """Replaces names in modules. To start with, puts a card under the real `refine`."""
+
+    def replace(*modules, **names):
+        for module in modules:
+            for name, value in names.items():
+                monkeypatch.setattr(module, name, value)
+
+    replace(
+        refinement,
+        slot_map=SimpleNamespace(slots_referring_above=lambda *_: SLOTS),
+        load_slot=load_slot,
+        role_of=lambda address: Role.UNTRACKED if address.is_null() else Role.YOUNG,
+        remember_if_tracked=nothing,
+    )
+    replace(queued, jep522, log_refinement=nothing, policy=SimpleNamespace(card_budget=int))
+    replace(card_queue, two_tables, jep522, card_for=card_for)
+    replace(
+        card_queue, two_tables, cards_covering=lambda start, _, table=CARD_TABLE: [card_for(start, table)]
+    )
+    return replace
+
+
+def test_a_load_overtakes_an_earlier_store_unless_there_is_a_fence():
+    def both_can_read_zero(between):
+        def first():
+            store("x", 1), between(), store("a", load("y"))
+
+        def second():
+            store("y", 1), between(), store("b", load("x"))
+
+        return find_violation(nothing, [first, second], lambda: load("a") or load("b")) is not None
+
+    assert both_can_read_zero(nothing)
+    assert not both_can_read_zero(fence)
+
+
+# g1: the barrier against refinement
+
+
+def lost_card(
+    replace, barrier_fence=fence, refinement_fence=fence, writers=1, was_dirty=True, as_range=False, **options
+):
+    shared, remembered = Entries("queued cards"), Entries("own remembered set")
+    remembered.add = remembered.push
+    replace(card_queue, queued_cards=shared, fence_store_load=barrier_fence)
+    replace(
+        queued,
+        queued_cards=shared,
+        fence_store_load=refinement_fence,
+        Card=SimpleNamespace(at=card_for),
+        is_worth_scanning=lambda card: True,
+        regions=SimpleNamespace(young_remembered_set=remembered),
+    )
+    refiner = Shared("own refiner", queued.QueueRefinement, batch=Entries("own batch"), has_work=lambda: True)
+    mutators = [
+        Shared(f"own {number}", dirty_cards=Entries(f"own queue {number}")) for number in range(writers)
+    ]
+
+    def set_up():
+        card_for(SLOTS[0]).value = DIRTY if was_dirty else CLEAN
+        if was_dirty:
+            shared.push(CARD_TABLE)
+
+    def writer(mutator, slot):
+        def program():
+            store_young(card_queue, mutator, slot, as_range)
+            card_queue.hand_over_cards(mutator)
+
+        return program
+
+    def refine():
+        refiner.work_a_slice(0)
+
+    def is_found():
+        return remembered.length or (card_for(SLOTS[0]).value == DIRTY and shared.length)
+
+    threads = [*map(writer, mutators, SLOTS), refine]
+    return find_violation(set_up, threads, is_found, private="own", **options)
+
+
+@pytest.mark.parametrize("was_dirty", [True, False])
+@pytest.mark.parametrize(("writers", "as_range"), [(1, False), (1, True), (2, False)])
+def test_refinement_loses_no_store(replace, writers, was_dirty, as_range):
+    assert lost_card(replace, writers=writers, was_dirty=was_dirty, as_range=as_range) is None
+
+
+@pytest.mark.parametrize("missing", ["barrier_fence", "refinement_fence"])
+def test_without_either_fence_a_card_is_lost_and_only_store_buffers_are_to_blame(replace, missing):
+    steps = lost_card(replace, **{missing: nothing})
+    assert f"program: load card {CARD_TABLE}.value {DIRTY}" in steps
+    assert f"refine: load slot {SLOTS[0]} 0" in steps
+    assert lost_card(replace, **{missing: nothing}, buffered=False) is None
+
+
+# g1-jep522: the barrier against the swap of the tables
+
+
+def lost_in_swap(replace, blocks, was_dirty, as_range=False, handshake_is_over=safepoints.handshake_is_over):
+    refiner = Shared("refiner", jep522.SweepRefinement, count_unrefined=int)
+    thread = Shared("thread", mutator=Shared("mutator"), poll_requested=Word("poll"))
+    world = Shared(
+        "world",
+        lock=Word("world lock"),
+        handshakes_owed=Word("owed"),
+        threads=lambda: [thread],
+        is_stopping=False,
+    )
+    replace(
+        safepoints, world=world, CHOSEN=SimpleNamespace(collector=SimpleNamespace(on_handshake=refiner.flush))
+    )
+    replace(vm, begin_handshake=safepoints.begin_handshake, handshake_is_over=handshake_is_over)
+    replace(
+        jep522,
+        turnstile=Word("turnstile"),
+        regions=SimpleNamespace(old_end=HEAP_BOTTOM + 1),
+        region_of=lambda _: SimpleNamespace(is_old=lambda: True),
+        dirty_cards_covering=lambda start, _, table: (
+            [card_for(start, table)] * (card_for(start, table).value != CLEAN)
+        ),
+    )
+
+    def set_up():
+        refiner.program_table, refiner.swept_table = CARD_TABLE, SECOND_CARD_TABLE
+        card_for(SLOTS[0], CARD_TABLE).value = DIRTY if was_dirty else CLEAN
+        card_for(SLOTS[0], SECOND_CARD_TABLE).value = CLEAN
+        refiner.attach(thread.mutator)
+
+    def under_lock(function):
+        world.lock.lock(), function(thread), world.lock.unlock()
+
+    def program():
+        if blocks:
+            under_lock(safepoints.block), under_lock(safepoints.unblock)
+        else:
+            safepoints.poll(thread)
+        store_young(two_tables, thread.mutator, SLOTS[0], as_range)
+        safepoints.poll(thread)
+
+    def refine():
+        refiner.swap_tables()
+        refiner.begin_sweep()
+        if refiner.has_work():
+            refiner.work_a_slice(0)
+
+    return find_violation(
+        set_up,
+        [program, refine],
+        lambda: refiner.check_card(SLOTS[0]) == FaultKind.NONE,
+        private=("refiner.swe", "refiner.refined", "refiner.round", "turnstile"),
+    )
+
+
+@pytest.mark.parametrize("was_dirty", [True, False])
+@pytest.mark.parametrize(("blocks", "as_range"), [(True, False), (False, False), (False, True)])
+def test_the_swap_loses_no_store(replace, blocks, was_dirty, as_range):
+    assert lost_in_swap(replace, blocks, was_dirty, as_range) is None
+
+
+def test_without_the_handshake_the_swap_loses_a_card(replace):
+    steps = lost_in_swap(replace, blocks=False, was_dirty=True, handshake_is_over=lambda: True)
+    assert f"program: load mutator.card_table {CARD_TABLE}" in steps
+    assert f"refine: store card {CARD_TABLE}.value {CLEAN}" in steps
+
+
+# The pre-write barrier against marking
+
+
+def unmarked_object(replace, programs, write):
+    """The snapshot is a chain of three objects, each with one slot at its own address."""
+    grey = Entries("own grey")
+
+    def reach(target):
+        store(f"mark {target.address}", True)
+        grey.push(target.address)
+
+    marker = Shared(
+        "marker",
+        snapshot.SnapshotMarker,
+        covers=lambda target: not target.is_null(),
+        reach=reach,
+        overwritten=Entries("handed over"),
+        taken=Entries("own taken"),
+    )
+    replace(satb, marker=marker, load_slot=load_slot)
+    replace(marking, load_slot=load_slot, marks=SimpleNamespace(contains=lambda at: load(f"mark {at}")))
+    mutators = [
+        Shared("", is_marking=True, overwritten=Entries(f"own queue {number}")) for number in range(2)
+    ]
+
+    def set_up():
+        store(f"slot {FAR.address}", FURTHER)
+        store(f"slot {FURTHER.address}", FURTHEST)
+        marker.mark(FAR)
+
+    def writer(mutator, stores):
+        def program():
+            for holder, target in stores:
+                write(mutator, holder.address, target)
+
+        return program
+
+    def mark():
+        marker.mark_overwritten()
+        while not grey.is_empty():
+            marker.visit(grey.pop())
+
+    def remark():
+        for mutator in mutators:
+            marker.accept(mutator.overwritten)
+        mark()
+        return all(load(f"mark {each.address}") for each in (FAR, FURTHER, FURTHEST))
+
+    return find_violation(set_up, [*map(writer, mutators, programs), mark], remark, private="own")
+
+
+def write_with_barrier(mutator, slot, target):
+    satb.pre_write(mutator, slot)
+    store(f"slot {slot}", target)
+
+
+def write_as_end_of_range(mutator, slot, target):
+    satb.pre_write_range(mutator, slot - 4, slot + 4)
+    store(f"slot {slot}", target)
+
+
+def write_before_barrier(mutator, slot, target):
+    store(f"slot {slot}", target)
+    satb.pre_write(mutator, slot)
+
+
+HIDING = [[(FAR, FURTHEST), (FURTHER, None)]]
+RACING = [[(FAR, None)], [(FAR, FURTHEST)]]
+CUTTING_BOTH = [[(FURTHER, FAR), (FAR, None)], [(FURTHER, None)]]
+
+
+@pytest.mark.parametrize("programs", [HIDING, RACING, CUTTING_BOTH], ids=["hiding", "racing", "cutting"])
+def test_the_snapshot_is_marked_only_if_the_barrier_comes_before_the_store(replace, programs):
+    assert unmarked_object(replace, programs, write_with_barrier) is None
+    assert unmarked_object(replace, programs, write_before_barrier)
+
+
+def test_the_snapshot_is_marked_though_a_copy_overwrites_it(replace):
+    assert unmarked_object(replace, HIDING, write_as_end_of_range) is None
