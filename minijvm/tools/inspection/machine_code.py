@@ -4,12 +4,18 @@ from __future__ import annotations
 
 import functools
 import os
-from typing import NamedTuple
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple, cast
 
 import capstone
 
+from minijvm.gc.mutator import Mutator
+from minijvm.lowlevel import Struct
+from minijvm.lowlevel.types import layout_of
 from minijvm.runtime.image import Image
 from minijvm.runtime.program import JAVA_FILE, Details, Program, Role
+from minijvm.runtime.threads import main_thread
 from minijvm.tools.inspection.debug_info import DebugInfo, Frame
 from minijvm.tools.inspection.model import Instruction
 from minijvm.tools.inspection.steps import step_at
@@ -39,6 +45,7 @@ class MachineCode:
         self._disassembler = capstone.Cs(capstone.CS_ARCH_X86, capstone.CS_MODE_64)
         self._disassembler.skipdata = True
         tables = (runtime.symbols, self.image.imports, self.image.symbols)
+        self._thread_fields = dict(_fields(Mutator, runtime.symbols[vars(main_thread)["symbol"]], "mutator."))
         self.symbol_at = {address: symbol for table in tables for symbol, address in table.items()}
 
     def java_functions(self) -> list[str]:
@@ -73,10 +80,26 @@ class MachineCode:
         is_direct = mnemonic.startswith(("j", "call")) and operands.startswith("0x")
         target = int(operands, 16) if is_direct else None
         calls = self.name_of(self.symbol_at[target]) if target in self.symbol_at else None
+        operands = re.sub(
+            r"(?<=\[)rip ([-+]) (\w+)", lambda found: self._place(address + len(code), found), operands
+        )
         text = f"{mnemonic} {calls or operands.replace(' ptr ', ' ')}".rstrip()
         return Decoded(
             Instruction(address, code.hex(), text, part, step, source, calls), java.line, python, target
         )
+
+    def _place(self, next_address: int, relative: re.Match[str]) -> str:
+        """A program with one thread keeps it at a fixed address. Its fields read better by name."""
+        address = next_address + int(relative[1] + relative[2], 0)
+        return self._thread_fields.get(address, relative[0])
+
+
+def _fields(struct: type[Struct], address: int, prefix: str) -> Iterator[tuple[int, str]]:
+    for name, field in layout_of(cast(Any, struct)).fields.items():
+        if field.type.in_place:
+            yield from _fields(field.type.python, address + field.offset, f"{prefix}{name}.")
+        else:
+            yield address + field.offset, prefix + name
 
 
 def _step_and_source(python: tuple[Frame, ...]) -> tuple[str, str]:

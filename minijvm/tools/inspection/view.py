@@ -29,6 +29,10 @@ def show(console: Console, inspections: Sequence[Inspection]) -> None:
     if any(each.slow_paths for each in inspections):
         console.print(_text("Slow paths, shared by the stores above", "bold"))
         view.columns([view.slow_paths(each) for each in inspections])
+    if view.has_dashes:
+        console.print(
+            _text("A dash marks an instruction of no one step, such as one that saves a register.", "dim")
+        )
     if not any(by_site):
         console.print("No reference is stored there.")
     if hidden := max(each.hidden_library_stores for each in inspections):
@@ -53,6 +57,7 @@ def _by_site(stores: list[Store]) -> Iterator[tuple[tuple[object, ...], Store]]:
 class _View:
     def __init__(self, console: Console, inspections: Sequence[Inspection]) -> None:
         self.console = console
+        self.has_dashes = False
         self.collectors = [each.gc for each in inspections]
         self.width = (console.width - 2 - _GAP * (len(inspections) - 1)) // len(inspections)
 
@@ -95,7 +100,7 @@ class _View:
         shown = _one_of_each(copy.instructions, copy.duplicates)
         fast, slow = ([each for each in shown if each.is_slow == wanted] for wanted in (False, True))
         yield from self._path("fast path", fast, [each for each in fast if each.part != "store"])
-        yield from self._path("on to a slow path", slow, slow)
+        yield from self._path("slow path", slow, slow)
         notes = list(copy.notes)
         if copy.duplicates > 1:
             notes.append(f"LLVM duplicated the store {copy.duplicates} times in this function; one is shown")
@@ -119,6 +124,7 @@ class _View:
         size = sum(len(each.bytes) // 2 for each in barrier)
         yield _text(f"{title}: {_count(len(barrier), 'instruction')}, {_count(size, 'byte')}", "underline")
         labels = [_label(each) for each in instructions]
+        self.has_dashes |= any(label.endswith("-") for label in labels)
         text_width = max(len(each.text) for each in instructions)
         label_width = max(map(len, labels))
         needed = 10 + text_width + 2 + label_width + 2 + max(len(each.source) for each in instructions)
