@@ -144,21 +144,21 @@ def _check_override(own: Candidate, inherited: Candidate, cls: ClassSymbol) -> N
     allowed = [inherited.renamed(each, own) for each in inherited.throws]
     undeclared = [each for each in own.throws if exceptions.needs_handling(each, allowed)]
     if (method.flags ^ other.flags) & STATIC:
-        hint = "a static method and an instance method cannot replace each other"
+        reason, hint = "only one of them is static", "make both static or neither"
     elif other.flags & FINAL or (cls.flags & ENUM and other.erased_signature == "finalize()"):
-        hint = "the overridden method is final"
+        reason, hint = "that is final", "choose another name"
     elif other.owner.superclass is None and method.flags & s.DEFAULT:
-        hint = "a default method cannot replace a method of Object"
+        reason, hint = "it is a default method", "override it in the classes instead"
     elif access_level(method.flags) < access_level(other.flags):
-        hint = f"it has weaker access; declare it {access_name(other.flags)}"
+        reason, hint = "it has weaker access", f"make it {access_name(other.flags)}"
     elif not _may_return(own, inherited):
-        hint = f"its return type {own.result} is not compatible with {inherited.result}"
+        reason, hint = f"it returns {own.result}", f"make it return {inherited.result}"
     elif undeclared:
-        hint = f"the overridden method does not throw {undeclared[0]}; catch it here"
+        reason, hint = f"that does not throw {undeclared[0]}", "catch the exception instead"
     else:
         return
-    pos = method.node.pos if method.owner is cls else cls.node.pos
-    cls.scope.error(pos, f"{method} in {method.owner} cannot override {other} in {other.owner}", hint)
+    message = f"{method} in {method.owner} cannot override {other} in {other.owner}: {reason}"
+    cls.scope.error(method.node.pos if method.owner is cls else cls.node.pos, message, hint)
 
 
 def _may_return(own: Candidate, inherited: Candidate) -> bool:

@@ -68,6 +68,8 @@ def mismatch(node: s.Node, source: Type, target: Type, session: Session) -> bool
     if source in NUMERIC and target in NUMERIC:
         message = f"incompatible types: possible lossy conversion from {source} to {target}"
         hint = f"cast it with ({target}), or use {source} throughout"
+    elif str(source) == str(target):
+        hint = "these are different types of one name; look for a declaration that hides another"
     elif source is VOID:
         hint = "this method returns nothing; call it in a statement of its own"
     elif target is BOOLEAN and isinstance(node, s.Assign) and not node.op:

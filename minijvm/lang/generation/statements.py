@@ -22,7 +22,7 @@ from minijvm.lang.semantics.types import (
 )
 
 # Far more than fits a method. Nested finally blocks multiply, so this must stop them before the writer does.
-MAX_INSTRUCTIONS = 200_000
+MAX_INSTRUCTIONS = 150_000
 
 ITERABLE = "java/lang/Iterable"
 ITERATOR = "java/util/Iterator"

@@ -1,4 +1,4 @@
-"""Feeds tokens to Lark's LALR parser, and words its refusals as a Java programmer would."""
+"""Feeds tokens to Lark's LALR parser."""
 
 from __future__ import annotations
 
@@ -13,25 +13,14 @@ from lark.parsers.lalr_analysis import Shift
 
 from minijvm.lang import syntax
 from minijvm.lang.cache import cached
-from minijvm.lang.diagnostics import CompileError, Diagnostic, Source, SyntaxFault
-from minijvm.lang.parsing.lexer import KEYWORDS, Token, tokenize
+from minijvm.lang.diagnostics import MAX_ERRORS, CompileError, Diagnostic, Source, SyntaxFault
+from minijvm.lang.parsing.lexer import Token, tokenize
 from minijvm.lang.parsing.lookahead import classify
+from minijvm.lang.parsing.mistakes import explain
 from minijvm.lang.parsing.tree_builder import TreeBuilder
 
 MAX_OPEN_SYMBOLS = 30_000  # On the parser's stack, where each `else if` of a chain leaves six.
 MAX_STATEMENT_TOKENS = 50_000
-
-_ORPHANS = {
-    "else": (
-        "'else' without 'if'",
-        "put braces around the statements of the if, and no ';' after its condition",
-    ),
-    "catch": ("'catch' without 'try'", "it must come right after a try block"),
-    "finally": ("'finally' without 'try'", "it must come right after a try or catch block"),
-    "case": ("'case' outside a switch", "check the braces of the switch"),
-    "import": ("misplaced import", "imports come after the package line and before the first class"),
-    "package": ("misplaced package declaration", "it must come first in the file"),
-}
 
 
 class _NoLexer(Lexer):
@@ -47,9 +36,8 @@ class _NoLexer(Lexer):
 def _build_tables() -> bytes:
     grammar = Path(__file__).with_name("java.lark").read_text("utf-8")
     saved = io.BytesIO()
-    Lark(
-        grammar, parser="lalr", lexer=_NoLexer, keep_all_tokens=True, transformer=cast(Any, TreeBuilder())
-    ).save(saved)
+    builder = cast(Any, TreeBuilder())
+    Lark(grammar, parser="lalr", lexer=_NoLexer, keep_all_tokens=True, transformer=builder).save(saved)
     return saved.getvalue()
 
 
@@ -107,9 +95,8 @@ class _Run:
         for kind in kinds:
             terminal = self.terminals.get(kind, kind)
             while True:
-                action, argument = table[pushed[-1] if pushed else stack[depth - 1]].get(
-                    terminal, (None, None)
-                )
+                state = pushed[-1] if pushed else stack[depth - 1]
+                action, argument = table[state].get(terminal, (None, None))
                 if action is None:
                     return False
                 if action is Shift:
@@ -126,62 +113,11 @@ class _Run:
     def recover(self, previous: Token, token: Token) -> object:
         end = previous.pos + len(previous.text)
         starts_line = "\n" in self.source.text[end : token.pos]
-        if not (
-            (starts_line or token.kind == "}")
-            and previous.kind not in ";{}"
-            and self.accepts(";", token.kind)
-        ):
-            raise SyntaxFault(*self.explain(previous, token, end))
+        ends_statement = (starts_line or token.kind == "}") and previous.kind not in (";", "{", "}")
+        if not (ends_statement and self.accepts(";", token.kind)):
+            raise SyntaxFault(*explain(previous, token, self.accepts))
         self.errors.append(self.source.diagnostic(end, "';' expected", "end the statement with a semicolon"))
+        if len(self.errors) >= MAX_ERRORS:
+            raise CompileError(self.errors)
         self.feed(Token(";", ";", end))
         return self.feed(token)
-
-    def explain(self, previous: Token, token: Token, end: int) -> tuple[int, str, str]:
-        found = f"'{token.text[:30]}'"
-        between_statements = previous.kind in (";", "{", "}")
-        if token.kind == "END":
-            return previous.pos, "reached end of file while parsing", "a closing '}' is probably missing"
-        if token.kind in _ORPHANS and between_statements:
-            return token.pos, *_ORPHANS[token.kind]
-        if previous.text == "module" and token.kind == "NAME":
-            return (
-                previous.pos,
-                "not supported: modules",
-                "import classes or packages, as in `import java.util.*;`",
-            )
-        if token.kind == "this" and self.accepts("NAME", ")", "{") and not self.accepts("LITERAL"):
-            return token.pos, "not supported: receiver parameters", "remove this parameter"
-        if token.kind == "<" and previous.kind == "new":
-            return (
-                token.pos,
-                "not supported: explicit type arguments of a constructor",
-                "let them be inferred",
-            )
-        if between_statements and self.accepts("class"):
-            if self.accepts("if"):
-                return token.pos, f"a statement cannot start with {found}", "check the brackets before it"
-            hint = "statements belong inside a method; check the braces above"
-            return token.pos, f"a declaration cannot start with {found}", hint
-        if self.accepts("LITERAL"):
-            return (
-                token.pos,
-                f"illegal start of expression: {found}",
-                "a value or a statement is missing here",
-            )
-        if token.text in KEYWORDS and self.accepts("NAME") and not self.accepts(";"):
-            return token.pos, f"a name is expected, but {found} is a keyword", "add a name, or choose another"
-        if previous.kind == "NAME" and token.kind == "(" and self.accepts("=") and self.accepts(";", "if"):
-            return token.pos, "a method cannot be declared inside a method", "a '}' is probably missing above"
-        expected = [
-            kind for kind in (")", "]", ";", "{", "(", ">", ":", "}", "while", "->") if self.accepts(kind)
-        ]
-        if self.accepts("NAME") and (not expected or not self.accepts("=")) and not self.accepts("{"):
-            hint = "a declaration needs a type and a name, and statements belong inside a method"
-            return end, f"a name is expected before {found}", hint
-        if expected:
-            return (
-                end,
-                f"'{expected[0]}' expected",
-                f"add it, or the operator or comma that is missing before {found}",
-            )
-        return token.pos, f"{found} is not expected here", "check the code just before it"

@@ -337,7 +337,7 @@ class ClassSymbol:
                     seen = symbol.raw if supertype.is_raw else substitute(ancestor, supertype.bindings)
                     assert isinstance(seen, ClassType)
                     found[symbol] = seen
-        if len(found) > MAX_ANCESTORS:
+        if len(found) - 1 > MAX_ANCESTORS:
             message = f"{self} has more supertypes than the limit of {MAX_ANCESTORS}"
             raise self.file.source.refusal(self.node.pos, message, "flatten the hierarchy")
         return found

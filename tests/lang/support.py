@@ -1,0 +1,122 @@
+"""Compiles small programs, by us and by javac.
+
+Each line in `cases/` is a program. One that ends in `==> text` must be refused with that message.
+"""
+
+import functools
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+import minijvm
+from minijvm.classfile.reader import read_class
+from minijvm.classfile.verifier import verify_class
+from minijvm.lang.compiler import Library, compile_sources
+from minijvm.lang.diagnostics import CompileError
+
+HERE = Path(__file__).parent
+LIBRARY_ROOT = Path(minijvm.__file__).parent / "library"
+LIBRARY = Library(LIBRARY_ROOT, Path(os.environ["MINIJVM_CACHE"]))
+IMPORTS = "import java.util.*; import java.util.function.*; import java.util.stream.*;"
+PARAMETERS = "boolean flag, int number, String text, Object object, List<String> list"
+AROUND = {
+    "statements": f"class T {{ static void test({PARAMETERS}) {{\nCASE\n}} }}",
+    "members": "class T {\nCASE\n}",
+    "newer_members": "class T {\nCASE\n}",
+}
+
+
+class Case(NamedTuple):
+    group: str
+    code: str
+    message: str
+
+    @property
+    def source(self):
+        return IMPORTS + AROUND[self.group].replace("CASE", self.code)
+
+
+def read_cases(group):
+    lines = (HERE / "cases" / f"{group}.txt").read_text("utf-8").splitlines()
+    split = (line.partition(" ==> ") for line in lines if not line.startswith("#"))
+    return [Case(group, code.strip(), message) for code, _, message in split]
+
+
+def javac_errors(sources, folder, java="java"):
+    """javac's first error in each source, or an empty string."""
+    (folder / "in").mkdir(parents=True)
+    for number, source in enumerate(sources):
+        (folder / "in" / f"{number}.java").write_text(source, "utf-8")
+    command = [java, "-XX:TieredStopAtLevel=1", HERE / "Verdicts.java", folder / "in", folder / "out"]
+    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    errors = dict(line.split("\t", 1) for line in output.splitlines())
+    return [errors[f"{number}.java"] for number in range(len(sources))]
+
+
+@functools.cache
+def _java_version():
+    if not (shutil.which("java") and shutil.which("javac")):
+        return 0
+    output = subprocess.run(["javac", "-version"], capture_output=True, text=True, check=True).stdout
+    return int(re.search(r"\d+", output or "0")[0])
+
+
+def require_java(oldest=17, newest=99):
+    if not oldest <= _java_version() <= newest:
+        pytest.skip(f"needs a JDK from {oldest} to {newest}")
+
+
+@functools.cache
+def library_class(name):
+    data = LIBRARY.class_bytes(name)
+    return data and read_class(data, name)
+
+
+def compile_files(files):
+    """Takes the text or the bytes of each file, by its path."""
+    with tempfile.TemporaryDirectory() as folder:
+        for name, text in files.items():
+            Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+            Path(folder, name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        return compile_sources([Path(folder, name) for name in files], LIBRARY)
+
+
+def verified_classes(source):
+    """Takes one file's text, or several files."""
+    files = source if isinstance(source, dict) else {"T.java": source}
+    classes = {name: read_class(data, name) for name, data in compile_files(files).items()}
+    for cls in classes.values():
+        verify_class(cls, lambda name: classes.get(name) or library_class(name))
+    return classes
+
+
+def errors_in(source):
+    try:
+        verified_classes(source)
+    except CompileError as error:
+        return error.diagnostics
+    return []
+
+
+def messages_for(source):
+    return [error.message for error in errors_in(source)]
+
+
+def in_method(statements, members=""):
+    return f"{IMPORTS} class T {{ {members} static void test({PARAMETERS}) {{\n{statements}\n}} }}"
+
+
+def run_on_hotspot(classes, main, folder):
+    for name, data in classes.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / f"{name}.class").write_bytes(data)
+    command = ["java", "-Xverify:all", "-Dfile.encoding=UTF-8", "-cp", folder, main]
+    result = subprocess.run(command, capture_output=True, encoding="utf-8")
+    assert (result.returncode, result.stderr) == (0, "")
+    return result.stdout

@@ -1,0 +1,22 @@
+import pytest
+from lang.support import AROUND, javac_errors, messages_for, read_cases, require_java
+
+
+@pytest.mark.parametrize(
+    "case", [case for group in AROUND for case in read_cases(group)], ids=lambda case: case.code[:80]
+)
+def test_is_accepted_or_refused_as_listed(case):
+    assert messages_for(case.source)[:1] == ([case.message] if case.message else [])
+
+
+@pytest.mark.parametrize(
+    ("group", "versions"), [("statements", (17, 17)), ("members", (17, 17)), ("newer_members", (21, 25))]
+)
+def test_javac_agrees_with_the_list(group, versions, tmp_path, request):
+    require_java(*versions)
+    cases = [case for case in read_cases(group) if not case.message.startswith("not supported")]
+    cases = cases[:: 1 if request.config.getoption("all_crossings") else 8]
+    errors = javac_errors([case.source for case in cases], tmp_path)
+    assert [
+        (case, error) for case, error in zip(cases, errors, strict=True) if bool(case.message) != bool(error)
+    ] == []
