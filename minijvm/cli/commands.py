@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from itertools import chain
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
-from minijvm.cli.words import RUN_OPTIONS, is_repeatable, split
+from minijvm.cli.lab import lab
+from minijvm.cli.parameters import JavaCommand, run_options
+from minijvm.cli.words import RUN_OPTIONS
 from minijvm.tools import launcher
 from minijvm.tools.errors import UsageError
 from minijvm.tools.messages import say
 from minijvm.tools.options import Options, resolve
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 _VM_OPTIONS = """\b
 HotSpot's options:
@@ -26,36 +24,6 @@ HotSpot's options:
 """
 
 
-class _JavaCommand(click.Command):
-    """Takes options anywhere before `--`, HotSpot's among them, and negative numbers as arguments."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        known = [option for option in self.get_params(ctx) if isinstance(option, click.Option)]
-        options, others = split(args, {name: not option.is_flag for option in known for name in option.opts})
-        return super().parse_args(ctx, [*chain(*options), "--", *others])
-
-
-def _options(*names: str) -> Callable[[F], F]:
-    """These of a run's options."""
-
-    def decorate(command: F) -> F:
-        for name in reversed(names):
-            value, help = RUN_OPTIONS[name]
-            kind = {None: None, "N": click.IntRange(min=1)}.get(value, click.STRING)
-            command = click.option(
-                name,
-                type=kind,
-                is_flag=None if value else True,
-                multiple=is_repeatable(name),
-                metavar=value,
-                help=help,
-                hidden=not help,
-            )(command)
-        return command
-
-    return decorate
-
-
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(package_name="minijvm", message="minijvm %(version)s")
 def minijvm() -> None:
@@ -65,10 +33,10 @@ def minijvm() -> None:
     """
 
 
-@minijvm.command(cls=_JavaCommand, epilog=_VM_OPTIONS)
+@minijvm.command(cls=JavaCommand, epilog=_VM_OPTIONS)
 @click.argument("program", required=False, metavar="PROGRAM")
 @click.argument("args", nargs=-1)
-@_options(*RUN_OPTIONS)
+@run_options(*RUN_OPTIONS)
 def run(program: str | None, args: tuple[str, ...], **given: Any) -> int:
     """Compile and run a program. All that follows -- goes to the program."""
     options = Options(**given)
@@ -85,9 +53,9 @@ def run(program: str | None, args: tuple[str, ...], **given: Any) -> int:
     return 0
 
 
-@minijvm.command(cls=_JavaCommand)
+@minijvm.command(cls=JavaCommand)
 @click.argument("program")
-@_options("--class-path")
+@run_options("--class-path")
 def check(program: str, class_path: tuple[str, ...]) -> None:
     """Report a program's errors, without running it."""
     from minijvm.tools import api
@@ -95,7 +63,7 @@ def check(program: str, class_path: tuple[str, ...]) -> None:
     api.check(program, class_path=class_path)
 
 
-@minijvm.command(cls=_JavaCommand)
+@minijvm.command(cls=JavaCommand)
 @click.argument("program")
 @click.option(
     "-d", "--directory", default=".", metavar="DIR", help="Where they go; the current folder by default."
@@ -107,7 +75,7 @@ def compile(program: str, directory: str) -> None:
     api.compile(program, directory)
 
 
-@minijvm.command(cls=_JavaCommand)
+@minijvm.command(cls=JavaCommand)
 @click.argument("program")
 @click.option(
     "--gc",
@@ -119,7 +87,7 @@ def compile(program: str, directory: str) -> None:
 @click.option("--stage", type=click.Choice(["bytecode", "ir", "asm"]), help="List whole methods instead.")
 @click.option("--library", is_flag=True, help="Also the library's code that the program reaches.")
 @click.option("--json", "as_json", is_flag=True, help="Write the same facts as JSON.")
-@_options(*(name for name in RUN_OPTIONS if name not in ("--gc", "--stats")))
+@run_options(*(name for name in RUN_OPTIONS if name not in ("--gc", "--stats")))
 def inspect(
     program: str,
     gc: tuple[str, ...],
@@ -192,6 +160,9 @@ def bench(**given: Any) -> None:
     from minijvm.bench import command
 
     command.bench(**given)
+
+
+minijvm.add_command(lab)
 
 
 def invoke(words: list[str]) -> int:

@@ -119,4 +119,6 @@ def _cause(kind: FaultKind, settings: Settings) -> str:
         return " Here --drop-barrier left it out."
     if settings.barrier_file:
         return f" This run used the barrier in {settings.barrier_file}."
+    if settings.in_runtime.functions or settings.in_program.functions:
+        return " This run used a lab's code."
     return "" if settings.dropped else " No barrier was dropped or replaced, so this is a fault in minijvm."

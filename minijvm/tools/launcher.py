@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from minijvm.gc.flags import flags
@@ -19,7 +19,21 @@ from minijvm.tools.options import Configuration, Options, resolve
 
 def launch(program: str, arguments: Sequence[str], options: Options) -> int:
     """Returns the exit status."""
-    configuration = resolve(options)
+
+    def find_program() -> Builder:
+        return Builder(program_files.find(program, options.class_path), options.quiet)
+
+    return launch_with(find_program, resolve(options), arguments, options)
+
+
+def launch_with(
+    find_program: Callable[[], Builder],
+    configuration: Configuration,
+    arguments: Sequence[str],
+    options: Options,
+    once_loaded: Callable[[], None] = lambda: None,
+) -> int:
+    """A faulty option is refused before the program is looked for."""
     logs = []
     if configuration.vm.logs:
         from minijvm.tools import xlog
@@ -27,8 +41,9 @@ def launch(program: str, arguments: Sequence[str], options: Options) -> int:
         logs = xlog.parse(configuration.vm.logs)
     if options.stats is not None:
         files.check_writable(options.stats)
-    builder = Builder(program_files.find(program, options.class_path), options.quiet)
+    builder = find_program()
     code = load(builder, configuration, options.main)
+    once_loaded()
     if configuration.vm.is_on("PrintFlagsFinal"):
         print_flags(configuration)
     if logs:

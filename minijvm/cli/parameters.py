@@ -1,0 +1,43 @@
+"""A run's options, as click takes them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from itertools import chain
+from typing import Any, TypeVar
+
+import click
+
+from minijvm.cli.words import RUN_OPTIONS, is_repeatable, split
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class JavaCommand(click.Command):
+    """Takes options anywhere before `--`, HotSpot's among them, and negative numbers as arguments."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        known = [option for option in self.get_params(ctx) if isinstance(option, click.Option)]
+        options, others = split(args, {name: not option.is_flag for option in known for name in option.opts})
+        return super().parse_args(ctx, [*chain(*options), "--", *others])
+
+
+def run_options(*names: str) -> Callable[[F], F]:
+    """These of a run's options."""
+
+    def decorate(command: F) -> F:
+        for name in reversed(names):
+            value, help = RUN_OPTIONS[name]
+            kind = {None: None, "N": click.IntRange(min=1)}.get(value, click.STRING)
+            command = click.option(
+                name,
+                type=kind,
+                is_flag=None if value else True,
+                multiple=is_repeatable(name),
+                metavar=value,
+                help=help,
+                hidden=not help,
+            )(command)
+        return command
+
+    return decorate

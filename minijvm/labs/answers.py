@@ -1,0 +1,152 @@
+"""Loads an answer, and decides what it replaces. This runs the student's Python, so only `trials` uses it.
+
+A lab's `probe.py` may stand between the VM and the answer, to count its work or to check each call.
+It gets the answer with `from . import answer`. For the reference, that holds the VM's own functions.
+"""
+
+from __future__ import annotations
+
+import inspect
+import pkgutil
+import signal
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NamedTuple
+
+from minijvm.jit.settings import Replacements, Settings
+from minijvm.labs.kit import unreplaced
+from minijvm.labs.model import Lab
+from minijvm.lowlevel import Struct
+from minijvm.lowlevel.decorators import marks_of
+from minijvm.tools import cache
+from minijvm.tools.errors import Rejected, UsageError
+from minijvm.tools.program_files import digest_of
+
+PYTHON_SECONDS = 3  # To define a few functions, or for one call of a compiler's rule.
+
+_PACKAGE = "lab"
+_IN_PROGRAM = ("minijvm.gc.barriers.", "minijvm.jit.")
+
+Function = Callable[..., Any]
+
+
+class Answer(NamedTuple):
+    replacements: Replacements
+    is_in_program: bool  # Then the runtime need not be translated again.
+    tally: Struct | None  # The probe's counters and switches.
+
+    def applied_to(self, settings: Settings) -> Settings:
+        if self.is_in_program:
+            return settings._replace(in_program=self.replacements)
+        return settings._replace(in_runtime=self.replacements)
+
+
+def load_answer(lab: Lab, path: Path | None) -> Answer:
+    """With no path, the reference."""
+    own = {name: _own_function(lab, place) for name, place in lab.functions.items()}
+    is_in_program = all(
+        each.__module__.startswith(_IN_PROGRAM) and "entry" not in marks_of(each) for each in own.values()
+    )
+    if path is None:
+        answer = ModuleType("answer")
+        vars(answer).update({name: unreplaced(function) for name, function in own.items()})
+    else:
+        starter = _execute(lab.folder / "answer.py")  # Its imports are then no part of the answer's time.
+        with time_limit():
+            answer = _execute(path)
+            _check_functions(answer, starter, own, path)
+    functions = {function: getattr(answer, name) for name, function in own.items() if path}
+    files, tally = [path] if path else [], None
+    if (probe_file := lab.folder / "probe.py").exists():
+        package = sys.modules[_PACKAGE] = ModuleType(_PACKAGE)
+        vars(package)["answer"] = answer
+        probe = vars(_execute(probe_file))
+        functions |= probe.get("REPLACEMENTS", {})
+        files, tally = [*files, probe_file], probe.get("tally")
+    contents = [(str(file), digest_of(file)) for file in files]
+    version = cache.key("answer", lab.functions, contents, cache.version_of("labs")) if files else ""
+    return Answer(Replacements(functions, version), is_in_program, tally)
+
+
+class _TooSlow(BaseException):
+    """No `except Exception` of the answer's catches this."""
+
+
+@contextmanager
+def time_limit() -> Iterator[None]:
+    """The second timer ends the process, for Python that does not yield to the first."""
+
+    def interrupt(*_: object) -> None:
+        raise _TooSlow
+
+    signal.signal(signal.SIGALRM, interrupt)
+    signal.setitimer(signal.ITIMER_REAL, PYTHON_SECONDS)
+    signal.setitimer(signal.ITIMER_PROF, PYTHON_SECONDS + 1)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.setitimer(signal.ITIMER_PROF, 0)
+
+
+@contextmanager
+def blaming(file: str) -> Iterator[None]:
+    """Whatever goes wrong in Python is reported at the file's last line to run."""
+    try:
+        yield
+    except SyntaxError as error:
+        text = f"\n    {error.text.strip()}" if error.text else ""
+        raise Rejected(f"{file}:{error.lineno or 1}: error: {error.msg}{text}") from None
+    except (Exception, SystemExit, _TooSlow) as error:
+        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file]
+        line, text = (frames[-1].lineno, f"\n    {frames[-1].line}") if frames else (1, "")
+        what = {
+            _TooSlow: f"still running here after {PYTHON_SECONDS} seconds; does a loop never end?",
+            MemoryError: "this needs more memory than an answer may have",
+        }.get(type(error), f"{type(error).__name__}: {error}")
+        raise Rejected(f"{file}:{line}: error: {what}{text}") from None
+
+
+def _execute(path: Path) -> ModuleType:
+    module = ModuleType(f"{_PACKAGE}.{path.stem}")
+    module.__package__ = _PACKAGE
+    sys.modules[module.__name__] = module  # Annotations of classes are looked up there.
+    with blaming(str(path)):
+        exec(compile(path.read_bytes(), str(path), "exec", dont_inherit=True), vars(module))
+    return module
+
+
+def _own_function(lab: Lab, place: str) -> Function:
+    try:
+        function = pkgutil.resolve_name(place)
+    except (ImportError, AttributeError, ValueError):
+        function = None
+    if not inspect.isfunction(function):
+        raise UsageError(f"{lab.folder / 'lab.toml'}: the VM has no function {place}")
+    return function
+
+
+def _check_functions(answer: ModuleType, starter: ModuleType, own: dict[str, Function], path: Path) -> None:
+    for name, value in vars(answer).items():
+        if any(value is function for function in own.values()):
+            raise Rejected(f"{path}:1: error: `{name}` is the VM's own function, which yours is to replace")
+    for name in own:
+        function, wanted = vars(answer).get(name), inspect.signature(getattr(starter, name))
+        heading = f"def {name}{wanted}:"
+        for module in {each.__module__ for each in vars(starter).values() if isinstance(each, type)}:
+            heading = heading.replace(f"{module}.", "")
+        if not inspect.isfunction(function) or function.__code__.co_filename != str(path):
+            raise Rejected(f"{path}:1: error: there is no function `{name}`\n  help: write `{heading}`")
+        with blaming(str(path)):
+            found = inspect.signature(function, eval_str=True)
+        if _types(found) != _types(wanted):
+            place = f"{path}:{function.__code__.co_firstlineno}"
+            raise Rejected(f"{place}: error: `{name}` has the wrong heading\n  help: write `{heading}`")
+
+
+def _types(signature: inspect.Signature) -> list[object]:
+    return [*(each.annotation for each in signature.parameters.values()), signature.return_annotation]

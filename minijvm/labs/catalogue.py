@@ -1,0 +1,169 @@
+"""Finds the labs, ours and an instructor's, and reads their descriptions. docs/teaching.md has the format."""
+
+from __future__ import annotations
+
+import os
+import re
+import tomllib
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from minijvm.labs.model import STAGES, Case, Lab, Stage
+from minijvm.tools.errors import UsageError, did_you_mean
+from minijvm.tools.program_files import SOURCE_SUFFIXES
+
+AnyPath = str | os.PathLike[str]
+
+COURSE = Path(__file__).with_name("course")
+FORMAT = 1
+
+# The keys of each table, with a value of the right shape.
+_SHARED = {"program": "", "vm_options": [""], "hints": {"": ""}, "slack": 0.0, "points": 0.0}
+_CASE = _SHARED | {"name": "", "about": "", "args": [""], "probe": {"": 0}, "counts": [""], "hint": ""}
+_CASES: dict[str, object] = {stage: [{}] for stage in STAGES}
+_LAB = {"format": 0, "number": 0, "title": "", "minutes": 0, "gc": "", "functions": {"": ""}}
+
+
+def all_labs(more: AnyPath | None = None) -> list[Lab]:
+    """In teaching order. `more` is a lab's folder, or a folder of them; one with a name of ours wins."""
+    files = sorted(COURSE.glob("*/lab.toml"))
+    if more is not None:
+        own = [*Path(more).glob("lab.toml"), *sorted(Path(more).glob("*/lab.toml"))]
+        if not own:
+            raise UsageError(f"--labs {more}: there is no lab.toml there, or in a folder there")
+        files += own
+    labs = {lab.name: lab for lab in map(_read_lab, files)}
+    return sorted(labs.values(), key=lambda lab: lab.number)
+
+
+def find_lab(name: str, more: AnyPath | None = None, hidden: AnyPath | None = None) -> Lab:
+    """By its name or number. The programs in `hidden` become further cases."""
+    labs = all_labs(more)
+    for lab in labs:
+        if name in (lab.name, str(lab.number)):
+            return lab if hidden is None else _with_cases(lab, _hidden_cases(lab, Path(hidden).resolve()))
+    advice = did_you_mean(name, [lab.name for lab in labs], "; `minijvm lab list` shows them")
+    raise UsageError(f"{name!r}: there is no such lab{advice}")
+
+
+def _read_lab(file: Path) -> Lab:
+    table, folder = _read(file), file.parent.resolve()
+    if table.get("format") != FORMAT:
+        raise UsageError(f"{file}: this minijvm reads labs that say `format = {FORMAT}`")
+    _check(table, _LAB | _SHARED | _CASES, str(file), required=("title",))
+    lab = Lab(
+        name=folder.name.replace("_", "-"),
+        number=table.get("number", 99),
+        title=table["title"],
+        minutes=table.get("minutes", 60),
+        folder=folder,
+        gc=table.get("gc", "serial"),
+        functions=table.get("functions", {}),
+        cases=(),
+        defaults={key: table[key] for key in _SHARED if key in table},
+    )
+    for needed in ("handout.md", lab.answer_file):
+        if not (folder / needed).is_file():
+            raise UsageError(f"{file}: the lab has no {needed}")
+    lab = _with_cases(lab, list(_cases(lab, table, file, is_hidden=False)))
+    if not lab.graded:
+        raise UsageError(f"{file}: the lab has no case to grade")
+    return lab
+
+
+def _hidden_cases(lab: Lab, folder: Path) -> list[Case]:
+    """Those that `cases.toml` describes, and a safety case for each program that it does not mention."""
+    file = folder / "cases.toml"
+    table = _read(file) if file.exists() else {}
+    _check(table, _CASES, str(file))
+    described = {case.get("program") for cases in table.values() for case in cases}
+    table["safety"] = table.get("safety", []) + [
+        {"name": program.name, "program": program.name, "args": []}
+        for program in sorted(folder.glob("*"))
+        if program.suffix in SOURCE_SUFFIXES and program.name not in described
+    ]
+    if not any(table.values()):
+        raise UsageError(f"--hidden {folder}: there is no .mj or .java file there, and no cases.toml")
+    return list(_cases(lab, table, file, is_hidden=True))
+
+
+def _cases(lab: Lab, table: Mapping[str, Any], file: Path, is_hidden: bool) -> Iterator[Case]:
+    for stage in STAGES:
+        for number, own in enumerate(table.get(stage, []), 1):
+            place = f"{file}: [[{stage}]] number {number}"
+            is_counted = stage in ("economy", "prediction")
+            _check(own, _CASE, place, required=("name", "counts") if is_counted else ("name",))
+            case = _case(lab, stage, own, file.parent.resolve(), is_hidden)
+            if not case.program.is_file():
+                raise UsageError(f"{place}: `program` must name a file, and {case.program} is none")
+            if stage != "observe" and (stage == "prediction") == bool(lab.functions):
+                raise UsageError(f"{place}: a lab has either [functions] or predictions")
+            yield case
+
+
+def _case(lab: Lab, stage: Stage, own: Mapping[str, Any], folder: Path, is_hidden: bool) -> Case:
+    shared: Mapping[str, Any] = lab.defaults
+    given = {**shared, **own}
+    return Case(
+        name=own["name"],
+        stage=stage,
+        about=own.get("about", ""),
+        program=folder / own["program"] if "program" in own else lab.folder / shared.get("program", ""),
+        args=tuple(own.get("args", [re.sub("-(.)", lambda found: found[1].upper(), own["name"])])),
+        vm_options=(*shared.get("vm_options", ()), *own.get("vm_options", ())),
+        probe=own.get("probe", {}),
+        counts=tuple(own.get("counts", ())),
+        slack=given.get("slack", 0),
+        hint=own.get("hint", ""),
+        hints=shared.get("hints", {}) | own.get("hints", {}),
+        points=given.get("points", 1),
+        is_hidden=is_hidden,
+    )
+
+
+def _with_cases(lab: Lab, more: list[Case]) -> Lab:
+    cases = sorted([*lab.cases, *more], key=lambda case: STAGES.index(case.stage))
+    for name, count in Counter(case.name for case in cases).items():
+        if count > 1:
+            raise UsageError(f"the lab {lab.name} has {count} cases named {name!r}")
+    return lab._replace(cases=tuple(cases))
+
+
+def _read(file: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(file.read_text("utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise UsageError(f"{file}: {getattr(error, 'strerror', error)}") from None
+
+
+def _check(
+    table: Mapping[str, Any], shapes: Mapping[str, object], place: str, required: tuple[str, ...] = ()
+) -> None:
+    for key, value in table.items():
+        if key not in shapes:
+            raise UsageError(f"{place}: there is no key `{key}`{did_you_mean(key, shapes)}")
+        if not _fits(value, shapes[key]):
+            raise UsageError(f"{place}: `{key}` must be {_described(shapes[key])}")
+    for key in required:
+        if not table.get(key):
+            raise UsageError(f"{place}: `{key}` is missing")
+
+
+def _fits(value: object, shape: object) -> bool:
+    if isinstance(shape, list):
+        return isinstance(value, list) and all(_fits(each, shape[0]) for each in value)
+    if isinstance(shape, dict):
+        return isinstance(value, dict) and (not shape or _fits(list(value.values()), [shape[""]]))
+    if isinstance(shape, float):
+        return isinstance(value, int | float) and 0 <= value < 1e9
+    return isinstance(value, type(shape))
+
+
+def _described(shape: object) -> str:
+    if isinstance(shape, list):
+        return f"a list, each item {_described(shape[0])}"
+    if isinstance(shape, dict):
+        return f"a table, each value {_described(shape[''])}" if shape else "a table"
+    return {str: "a string", int: "a whole number", float: "a number, 0 or more"}[type(shape)]

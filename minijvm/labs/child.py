@@ -1,0 +1,98 @@
+"""The sandbox's child. It builds the programs with the answer in place, then forks once for each case."""
+
+from __future__ import annotations
+
+import json
+import os
+import pickle
+import resource
+import signal
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+from minijvm.labs.kit import REJECTED
+from minijvm.labs.model import Attempt, Case, Lab, Outcome
+from minijvm.labs.sandbox import JOB, RESULTS, WALL_PER_CPU_SECOND, read_text
+from minijvm.labs.trials import Trials
+from minijvm.runtime.process import VM_FAILED
+from minijvm.tools.errors import PREFIX, Error
+from minijvm.tools.options import Options
+
+_LIMITS = {resource.RLIMIT_DATA: 2 << 30, resource.RLIMIT_FSIZE: 32 << 20, resource.RLIMIT_CORE: 0}
+_STDOUT, _STDERR, _STATS, _COUNTS = map(Path, ("stdout.txt", "stderr.txt", "stats.json", "counts.json"))
+_LAST_LINES = 12
+
+
+def main() -> None:
+    lab, answer, seconds = pickle.loads(Path(JOB).read_bytes())
+    for limit, most in _LIMITS.items():
+        hard = resource.getrlimit(limit)[1]
+        resource.setrlimit(limit, (most if hard == resource.RLIM_INFINITY else min(most, hard), hard))
+    results = Path(RESULTS).absolute()
+    try:
+        found = _try_cases(lab, answer, seconds)
+    except Error as error:
+        found = Attempt({}, str(error))
+    results.write_text(json.dumps(found))
+
+
+def _try_cases(lab: Lab, answer: bytes | None, seconds: float) -> Attempt:
+    path = Path(lab.answer_file)  # Messages then name it as the student knows it.
+    path.write_bytes(answer or b"")
+    trials = Trials(lab, None if answer is None else path, Options(stats=str(_STATS), quiet=True))
+    outcomes = {}
+    for case in lab.graded:
+        trials.build(case)
+        for file in (_STATS, _COUNTS):
+            file.unlink(missing_ok=True)
+        sys.stdout.flush()
+        if (runner := os.fork()) == 0:
+            _run(trials, case, seconds)
+        status = os.waitstatus_to_exitcode(os.waitpid(runner, 0)[1])
+        symptom, story = _diagnose(status, seconds)
+        counts = {} if symptom else json.loads(_COUNTS.read_bytes())
+        story = story.replace(f"{case.program.parent}{os.sep}", "")
+        outcomes[case.name] = Outcome(symptom, story, read_text(_STDOUT), counts, trials.barriers(case))
+        if symptom == "timeout":  # So would the others, probably, and the student is waiting.
+            break
+    return Attempt(outcomes)
+
+
+def _run(trials: Trials, case: Case, seconds: float) -> NoReturn:
+    status = VM_FAILED
+    try:
+        for number, path in ((1, _STDOUT), (2, _STDERR)):
+            os.dup2(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC), number)
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        signal.setitimer(signal.ITIMER_PROF, seconds)
+        signal.setitimer(signal.ITIMER_REAL, seconds * WALL_PER_CPU_SECOND)
+        ended_with = trials.run(case)
+        _COUNTS.write_text(json.dumps(trials.counts(case)))
+        status = ended_with
+    except Error as error:
+        print(error, file=sys.stderr, flush=True)
+    finally:
+        os._exit(status)  # A heap that is too damaged to describe is a crash like any other.
+
+
+def _diagnose(status: int, seconds: float) -> tuple[str, str]:
+    """The symptom, and its story."""
+    if status in (-signal.SIGPROF, -signal.SIGALRM):
+        return "timeout", f"The run had not ended after {seconds:g} seconds, so it was stopped."
+    if status == 0 and _COUNTS.exists():
+        return "", ""
+    if fault := json.loads(read_text(_STATS) or "{}").get("fault"):
+        return fault["kind"], fault["report"]
+    lines = read_text(_STDERR).replace(PREFIX, "").splitlines()[-_LAST_LINES:]
+    if status == REJECTED:
+        return "probe", "".join(lines[-1:])
+    if status == VM_FAILED or status <= 0:
+        detail = lines or ["The heap or the VM's own data is too damaged to say more."]
+        return "crash", "\n".join(["The VM crashed:", *detail])
+    return "exception", "\n".join([f"The program ended with status {status}:", *lines])
+
+
+if __name__ == "__main__":
+    main()
+    os._exit(0)  # Without waiting for any thread of the answer's.

@@ -1,0 +1,162 @@
+"""Judges an answer by how the VM behaves with it, against how it behaves with its own code."""
+
+from __future__ import annotations
+
+import functools
+import os
+import re
+import tomllib
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from itertools import zip_longest
+from pathlib import Path
+
+from minijvm.labs import folders, sandbox
+from minijvm.labs.catalogue import AnyPath
+from minijvm.labs.model import Attempt, Case, Grade, Lab, Mark, Outcome, Status
+from minijvm.tools.errors import Error, Rejected, did_you_mean
+from minijvm.tools.options import Options, resolve
+
+CASE_SECONDS = 3.0
+
+_HINTS = {
+    "timeout": "Look for a loop whose variable does not advance, or a function that calls itself.",
+    "crash": "Your code used a wrong address, or damaged something that was used later. `say(f'{address}')`"
+    " prints one.",
+}
+
+
+class Grader:
+    """Grades any number of answers to one lab. The reference runs once."""
+
+    def __init__(self, lab: Lab, seconds: float = CASE_SECONDS) -> None:
+        resolve(Options(lab.gc))  # Refuses a system that we cannot run on.
+        self.lab = lab
+        self.seconds = seconds
+
+    def check(self, directory: AnyPath) -> Grade:
+        try:
+            answer = folders.read_submitted(Path(directory, self.lab.answer_file))
+            return self.grade(answer) if self.lab.functions else self._grade_predictions(answer)
+        except Rejected as refusal:
+            return self._grade([_mark(case, "skipped") for case in self.lab.graded], str(refusal))
+
+    def check_all(self, directory: AnyPath) -> Iterator[tuple[str, Grade]]:
+        """Each folder in the directory is one submission. They come in the order of their names."""
+        submissions = folders.submissions_in(directory, self.lab)
+        _ = self.reference
+        with ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), 8)) as pool:
+            yield from zip(submissions, pool.map(self.check, submissions.values()), strict=True)
+
+    def grade(self, answer: bytes | None) -> Grade:
+        """The source of an `answer.py`; or None, to grade the VM's own code."""
+        with ThreadPoolExecutor(1) as pool:
+            trying = pool.submit(sandbox.attempt, self.lab, answer, self.seconds)
+            reference, attempt = self.reference, trying.result()
+        marks: list[Mark] = []
+        for case in self.lab.graded:
+            is_unsafe = any(mark.stage == "safety" and mark.status != "passed" for mark in marks)
+            if case.name not in attempt.outcomes or (case.stage == "economy" and is_unsafe):
+                marks.append(_mark(case, "skipped"))
+            else:
+                marks.append(_judge(case, attempt.outcomes[case.name], reference.outcomes[case.name]))
+        return self._grade(marks, attempt.refusal)
+
+    @functools.cached_property
+    def reference(self) -> Attempt:
+        """It gets half the time, so that an answer is never cut short for being a little slower."""
+        found = sandbox.attempt(self.lab, None, self.seconds / 2)
+        if found.refusal:
+            raise Error(f"the lab {self.lab.name} does not run with the VM's own code:\n{found.refusal}")
+        for case in self.lab.graded:
+            outcome, place = found.outcomes[case.name], f"the case {case.name} of the lab {self.lab.name}"
+            if outcome.symptom:
+                advice = " Raise --seconds." * (outcome.symptom == "timeout")
+                raise Error(f"{place} fails with the VM's own code:\n{outcome.story}{advice}")
+            for name in set(case.counts) - set(outcome.counts):
+                raise Error(f"{place} counts `{name}`; choose from {', '.join(outcome.counts)}")
+        return found
+
+    def _grade_predictions(self, answer: bytes) -> Grade:
+        try:
+            predictions = tomllib.loads(answer.decode("utf-8-sig"))
+        except (ValueError, RecursionError) as error:
+            raise Rejected(f"{self.lab.answer_file}: {error}") from None
+        names = [case.name for case in self.lab.graded]
+        for name in predictions:
+            if name not in names:
+                raise Rejected(f"{self.lab.answer_file}: nothing is called {name}{did_you_mean(name, names)}")
+        outcomes = self.reference.outcomes
+        return self._grade([_compare(case, predictions, outcomes[case.name]) for case in self.lab.graded])
+
+    def _grade(self, marks: list[Mark], refusal: str = "") -> Grade:
+        passed = all(mark.status == "passed" for mark in marks)
+        score, most = sum(mark.score for mark in marks), sum(mark.max_score for mark in marks)
+        return Grade(self.lab.name, self.lab.title, passed, score, most, refusal, marks)
+
+
+def _judge(case: Case, found: Outcome, reference: Outcome) -> Mark:
+    if found.symptom:
+        hint = case.hints.get(found.symptom, _HINTS.get(found.symptom, ""))
+        is_verifiers = found.symptom not in ("crash", "timeout", "probe", "exception")
+        # The verifier ends with general advice. A lab's own is nearer the mark.
+        story = found.story.rpartition("\n\n")[0] if is_verifiers and hint else found.story
+        return _failed(case, story, hint)
+    if found.stdout != reference.stdout:
+        return _failed(case, _difference(found.stdout, reference.stdout), case.hints.get("output", ""))
+    counts = {name: (found.counts[name], reference.counts[name]) for name in case.counts}
+    for name, (count, enough) in counts.items():
+        if count > enough * (1 + case.slack):
+            story = f"{_words(name).capitalize()}: {count:,}, where {enough:,} would do."
+            if name.endswith("_barriers_left"):
+                needless = Counter(found.barriers) - Counter(reference.barriers)
+                story += "".join(f"\n  the {each} is needless" for each in needless if each[:3] == name[:3])
+            return _failed(case, story, case.hints.get(name, ""))
+    counted = ", ".join(f"{_words(name)} {count:,}" for name, (count, _) in counts.items())
+    return _mark(case, "passed")._replace(counted=counted)
+
+
+def _compare(case: Case, predictions: Mapping[str, object], reference: Outcome) -> Mark:
+    """A wrong prediction learns its direction, but not the number."""
+    predicted, count = predictions.get(case.name), sum(reference.counts[name] for name in case.counts)
+    if isinstance(predicted, bool) or not isinstance(predicted, int | float):
+        return _failed(case, f"There is no prediction yet. Write `{case.name} = NUMBER` in answer.toml.")
+    if count * (1 - case.slack) <= predicted <= count * (1 + case.slack):
+        return _mark(case, "passed")._replace(counted=f"predicted {predicted:,}, counted {count:,}")
+    return _failed(case, f"Your prediction of {predicted:,} is too {'high' if predicted > count else 'low'}.")
+
+
+def _difference(found: str, wanted: str) -> str:
+    pairs = zip_longest(found.split("\n"), wanted.split("\n"), fillvalue="")
+    number, (line, right) = next((each for each in enumerate(pairs, 1) if len(set(each[1])) > 1), (1, "  "))
+    return (
+        f"The heap passed the verifier, but line {number} of the program's output is wrong.\n"
+        f"  it printed  {line[:200] or '(nothing)'}\n  instead of  {right[:200] or '(nothing)'}"
+    )
+
+
+def _words(name: str) -> str:
+    return name.replace("_", " ")
+
+
+def _mark(case: Case, status: Status) -> Mark:
+    score = case.points if status == "passed" else 0
+    return Mark(case.name, case.stage, case.about, status, score, case.points, case.is_hidden)
+
+
+def _failed(case: Case, story: str, hint: str = "") -> Mark:
+    hints = "\n".join(filter(None, [case.hint, hint]))
+    return _mark(case, "failed")._replace(story=story, hint=hints, program=_excerpt(case))
+
+
+def _excerpt(case: Case) -> str:
+    """The method that the case's first argument names, with line numbers; or else the command."""
+    text = case.program.read_text("utf-8-sig", errors="replace")
+    name = re.escape(case.args[0]) if case.args else "main"
+    heading = f"{case.program.name} {' '.join(case.args)}".strip()
+    method = re.search(rf"(?m)(?:^[ \t]*//.*\n)*^([ \t]*)[\w ]*\bvoid {name}\(.*\{{\n(?:.*\n)*?\1\}}", text)
+    if not method:
+        return heading
+    lines = enumerate(method[0].split("\n"), text.count("\n", 0, method.start()) + 1)
+    return "\n".join([heading, *(f"{number:>4}  {line.removeprefix(method[1])}" for number, line in lines)])

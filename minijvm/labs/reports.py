@@ -1,0 +1,99 @@
+"""Puts grades into words for a student, into `results.json` for Gradescope, and into CSV for a gradebook."""
+
+from __future__ import annotations
+
+import csv
+import io
+import json
+import textwrap
+from collections.abc import Mapping
+from itertools import groupby
+
+from minijvm.labs.model import Grade, Mark
+from minijvm.tools.places import printable
+
+_WIDTH = 100
+_SIGNS = {"passed": "ok", "failed": "FAIL", "skipped": "--"}
+_SKIPPED = "Not judged: an answer must first run, end, and pass every safety case."
+
+
+def as_text(grade: Grade) -> str:
+    lines = [grade.title, ""]
+    if grade.refusal:
+        lines += ["The answer cannot run.", "", _indented(grade.refusal), ""]
+    else:
+        width = max(len(mark.case) for mark in grade.marks)
+        for stage, marks in groupby(grade.marks, lambda mark: mark.stage):
+            lines += [stage.capitalize(), *(_row(mark, width) for mark in marks), ""]
+    if failure := grade.first_failure():
+        lines += [f"The smallest case that fails is `{failure.case}`.", "", _explanation(failure), ""]
+    if not grade.refusal and any(mark.status == "skipped" for mark in grade.marks):
+        lines.append(f"-- {_SKIPPED}")
+    lines.append(f"{'Passed' if grade.passed else 'Not yet'}: {grade.score:g} of {grade.max_score:g} points.")
+    return _plain("\n".join(lines))
+
+
+def as_gradescope(grade: Grade) -> str:
+    """Students see a hidden case only once the grades are published."""
+    tests = [
+        {
+            "name": f"{mark.stage.capitalize()}: {mark.case}",
+            "score": mark.score,
+            "max_score": mark.max_score,
+            "status": "passed" if mark.status == "passed" else "failed",
+            "output": _plain(f"{mark.about}\n\n{_explanation(mark)}".strip()),
+            "output_format": "text",
+            "visibility": "after_published" if mark.is_hidden else "visible",
+        }
+        for mark in grade.marks
+    ]
+    output = _plain(grade.refusal or grade.title)
+    return json.dumps(
+        {"score": grade.score, "output": output, "output_format": "text", "tests": tests}, indent=1
+    )
+
+
+def as_csv(grades: Mapping[str, Grade]) -> str:
+    """A row for each submission, and a column for each case."""
+    cases = [mark.case for mark in next(iter(grades.values())).marks] if grades else []
+    rows: list[list[object]] = [["name", "lab", "passed", "score", "max_score", "first_problem", *cases]]
+    for name, grade in grades.items():
+        total = ["yes" if grade.passed else "no", grade.score, grade.max_score]
+        rows.append([name, grade.lab, *total, first_problem(grade), *(mark.score for mark in grade.marks)])
+    text = io.StringIO()
+    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows([map(_cell, row) for row in rows])
+    return text.getvalue()
+
+
+def first_problem(grade: Grade) -> str:
+    failure = grade.first_failure()
+    return printable((f"{failure.case}: {failure.story}" if failure else grade.refusal).split("\n")[0][:200])
+
+
+def _cell(value: object) -> object:
+    """A spreadsheet takes some text for a formula, even between quotes."""
+    if not isinstance(value, str):
+        return value
+    text = printable(value) if any(each < " " or "\ud800" <= each <= "\udfff" for each in value) else value
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def _row(mark: Mark, width: int) -> str:
+    counted = f" ({mark.counted})" if mark.counted else ""
+    return f"  {_SIGNS[mark.status]:<4}  {mark.case:<{width}}  {mark.about}{counted}".rstrip()
+
+
+def _explanation(mark: Mark) -> str:
+    if mark.status != "failed":
+        return mark.counted if mark.status == "passed" else _SKIPPED
+    hint = "\n".join(textwrap.fill(part, _WIDTH) for part in mark.hint.split("\n"))
+    parts = {"Program": mark.program, "What happened": mark.story, "Hint": hint}
+    return "\n\n".join(f"{heading}\n{_indented(text)}" for heading, text in parts.items() if text)
+
+
+def _indented(text: str) -> str:
+    return textwrap.indent(text[:4000], "  ")
+
+
+def _plain(text: str) -> str:
+    return "\n".join(map(printable, text.split("\n")))

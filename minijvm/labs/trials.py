@@ -1,0 +1,98 @@
+"""Runs a case in this process, with an answer in place. A process can do that only once."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from minijvm.jit.settings import Settings
+from minijvm.labs.answers import load_answer
+from minijvm.labs.model import Case, Lab
+from minijvm.lowlevel import bind_statics
+from minijvm.runtime.image import Image
+from minijvm.runtime.program import Program
+from minijvm.tools import aftermath, launcher, program_files
+from minijvm.tools.building import Builder
+from minijvm.tools.errors import UsageError
+from minijvm.tools.options import Configuration, Options, resolve
+
+_PAUSE_COUNTS = ("scanned_cards", "found_roots", "redirtied_cards", "copied_bytes", "promoted_bytes")
+
+
+class _RememberingBuilder(Builder):
+    """Cases share their code, and get it from the process that they are forked from."""
+
+    def __init__(self, program: Path, quiet: bool) -> None:
+        super().__init__(program_files.find(str(program)), quiet)
+        self.built: dict[str, tuple[Image, Program]] = {}
+
+    def build(self, settings: Settings, main: str | None, may_fork: bool = False) -> tuple[Image, Program]:
+        if repr(settings) not in self.built:
+            self.built[repr(settings)] = super().build(settings, main, may_fork)
+        return self.built[repr(settings)]
+
+
+class Trials:
+    """With no answer, the VM's own code runs. `options` adds to each case's."""
+
+    def __init__(self, lab: Lab, answer: Path | None, options: Options) -> None:
+        self.answer = load_answer(lab, answer)
+        self.options = options._replace(gc=lab.gc, verify=bool(lab.functions), deterministic=True)
+        self._builders: dict[Path, Builder] = {}
+
+    def build(self, case: Case) -> tuple[Image, Program]:
+        return self._builder(case).build(self._configuration(case).settings, None, may_fork=True)
+
+    def run(self, case: Case, args: Sequence[str] = ()) -> int:
+        """Returns the exit status."""
+
+        def set_up_probe() -> None:
+            runtime, program = self.build(case)
+            bind_statics(program.code.symbols | runtime.symbols)
+            for name, value in case.probe.items():
+                if name not in self._tallied():
+                    raise UsageError(f"case {case.name}: the probe's `tally` has no field `{name}`")
+                setattr(self.answer.tally, name, value)
+
+        return launcher.launch_with(
+            lambda: self._builder(case),
+            self._configuration(case),
+            args or case.args,
+            self.options,
+            set_up_probe,
+        )
+
+    def counts(self, case: Case) -> dict[str, int]:
+        """The work of the run that has ended."""
+        pauses = aftermath.pauses()
+        return {
+            "pauses": len(pauses),
+            **{name: sum(getattr(pause, name) for pause in pauses) for name in _PAUSE_COUNTS},
+            "bytes_kept": sum(pause.used_after for pause in pauses),
+            "cards_in_last_pause": pauses[-1].scanned_cards if pauses else 0,
+            "pre_barriers_left": sum(each.startswith("pre") for each in self.barriers(case)),
+            "post_barriers_left": sum(each.startswith("post") for each in self.barriers(case)),
+            **{name: int(getattr(self.answer.tally, name)) for name in self._tallied()},
+        }
+
+    def barriers(self, case: Case) -> list[str]:
+        details = self.build(case)[1].details()
+        return [
+            f"{barrier}-write barrier on line {position.line}"
+            for store in details.stores
+            if not (position := details.positions[store.position]).in_library
+            for barrier, why_not in (("pre", store.no_pre_write), ("post", store.no_post_write))
+            if why_not is None
+        ]
+
+    def _tallied(self) -> list[str]:
+        return list(type(self.answer.tally).__annotations__) if self.answer.tally else []
+
+    def _builder(self, case: Case) -> Builder:
+        if case.program not in self._builders:
+            self._builders[case.program] = _RememberingBuilder(case.program, self.options.quiet)
+        return self._builders[case.program]
+
+    def _configuration(self, case: Case) -> Configuration:
+        found = resolve(self.options._replace(vm_options=[*case.vm_options, *self.options.vm_options]))
+        return found._replace(settings=self.answer.applied_to(found.settings))
