@@ -68,8 +68,7 @@ def pauses() -> list[Experiment]:
 
 
 def barriers() -> list[Experiment]:
-    def loop(program: str, slots: int, *flags: str) -> Trial:
-        stores, repetitions = 15_000_000, 10
+    def loop(program: str, slots: int, stores: int, repetitions: int, *flags: str) -> Trial:
         return Trial(
             PROGRAMS / f"{program}.mj",
             (str(stores), str(repetitions)),
@@ -83,7 +82,8 @@ def barriers() -> list[Experiment]:
             "Old-to-young array store",
             "ns",
             readings.best_store_ns,
-            [Row("StoreLoop", loop("StoreLoop", 4096))],
+            # Repetitions are short, so that some run without the system interrupting them.
+            [Row("StoreLoop", loop("StoreLoop", 4096, 500_000, 300))],
             [Goal("worst", {"serial": 0.7, "parallel": 0.7, "g1": 1.0, "g1-jep522": 0.5})],
         ),
         Experiment(
@@ -92,8 +92,8 @@ def barriers() -> list[Experiment]:
             "ns",
             readings.median_store_ns,
             [
-                Row("unconditional", loop("FalseSharing", 32)),
-                Row("UseCondCardMark", loop("FalseSharing", 32, "-XX:+UseCondCardMark")),
+                Row("unconditional", loop("FalseSharing", 32, 15_000_000, 9)),
+                Row("UseCondCardMark", loop("FalseSharing", 32, 15_000_000, 9, "-XX:+UseCondCardMark")),
             ],
             collectors=_CARD_TABLE_COLLECTORS,
         ),

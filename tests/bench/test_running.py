@@ -46,9 +46,11 @@ def test_hotspot_runs_the_same_trial(has_javac):
 
 @pytest.mark.parametrize("experiment", suites.barriers(), ids=lambda each: each.name)
 def test_the_store_loops_report_each_repetition(experiment, tmp_path):
-    trial = experiment.rows[0].trial._replace(args=("5000", "10"))
+    trial = experiment.rows[0].trial
+    _, repetitions = trial.args
+    trial = trial._replace(args=("5000", repetitions))
     outcome = Runner(tmp_path, None).run(Job(trial, "serial"))
-    assert outcome.stderr.count("ns for 5000 stores") == 10
+    assert outcome.stderr.count("ns for 5000 stores") == int(repetitions)
     assert readings.best_store_ns(outcome) <= readings.median_store_ns(outcome)
 
 
