@@ -3,8 +3,10 @@
 In Dijkstra's colours, an object is white until it is reached. Then its slots turn *grey*: they wait on a
 stack. Visiting a grey slot reaches its target. When no slot is grey, what is still white is garbage.
 
-The walk is depth first, so an object is copied next to what it refers to, and it never recurses.
+The walk is nearly depth first, so an object is copied near what it refers to. It never recurses.
 """
+
+from typing import Annotated
 
 from minijvm.gc.objects import (
     ARRAY_HEADER_BYTES,
@@ -16,12 +18,24 @@ from minijvm.gc.objects import (
     load_slot,
 )
 from minijvm.gc.stack import Stack
-from minijvm.lowlevel import Address, Embedded, Struct, inline, noinline, ones_from_highest, unlikely
+from minijvm.lowlevel import (
+    Address,
+    Array,
+    Embedded,
+    InPlace,
+    Struct,
+    inline,
+    local,
+    noinline,
+    ones_from_highest,
+    unlikely,
+)
 
 # A long array waits on the stack as chunks, so that workers can share it and a slice of marking stays short.
 CHUNK_SLOTS = 64
 CHUNK_BYTES = CHUNK_SLOTS * SLOT_BYTES
 CHUNK_TAG = 1
+WINDOW_SLOTS = 8
 ALL = 1 << 62
 
 
@@ -108,17 +122,33 @@ def shade_fields(tracer: Tracer, holder: ObjectRef) -> None:
             shade(tracer, slot)
 
 
+class Window(Struct):
+    """A short queue between the stack and the visit (Cher, Hosking and Vijaykumar's buffered prefetch).
+
+    The slot on top of the stack was shaded a moment ago, so its target is still on its way from memory.
+    Waiting its turn here gives it time to arrive, and keeps several loads in flight.
+    """
+
+    slots: Annotated[Array[Address], InPlace(WINDOW_SLOTS)]
+
+
 @noinline
 def drain(tracer: Tracer, budget: int = ALL) -> None:
     """Visit grey slots until there are none, or until `budget` of them are done."""
-    while budget > 0 and not tracer.grey.is_empty():
-        entry = tracer.grey.pop()
-        if unlikely(int(entry) & CHUNK_TAG != 0):
-            visit_chunk(tracer, entry - CHUNK_TAG)
-            budget -= CHUNK_SLOTS
-        else:
-            tracer.visit(entry)
-            budget -= 1
+    window, entered, visited = local(Window), 0, 0
+    while True:
+        while entered < min(visited + WINDOW_SLOTS, budget) and not tracer.grey.is_empty():
+            entry = tracer.grey.pop()
+            if unlikely(int(entry) & CHUNK_TAG != 0):
+                visit_chunk(tracer, entry - CHUNK_TAG)
+                budget -= CHUNK_SLOTS
+            else:
+                window.slots[entered % WINDOW_SLOTS] = entry
+                entered += 1
+        if visited == entered:
+            return
+        tracer.visit(window.slots[visited % WINDOW_SLOTS])
+        visited += 1
 
 
 @noinline
