@@ -48,10 +48,9 @@ def _error(function: Callable[..., Any], message: str, advice: str) -> Translati
 def _annotations(function: Callable[..., Any]) -> dict[str, Any]:
     try:
         return annotations_of(function)
-    except NameError as undefined:
-        raise _error(
-            function, f"in the annotations of `{function.__name__}`: {undefined}", "import it"
-        ) from None
+    except Exception as problem:  # An annotation may be any expression, and is evaluated only now.
+        advice = "import it" if isinstance(problem, NameError) else TYPES
+        raise _error(function, f"in the annotations of `{function.__name__}`: {problem}", advice) from None
 
 
 def parameter_types(function: Callable[..., Any]) -> list[Type | None]:

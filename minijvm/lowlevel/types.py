@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import enum
 import functools
+import reprlib
 import typing
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Literal, NamedTuple
@@ -124,7 +125,7 @@ def type_of(annotation: Any) -> Type:
         return NONE
     if isinstance(annotation, type | None) and annotation in _SIMPLE:
         return _SIMPLE[annotation]
-    raise NotInSubset(getattr(annotation, "__name__", str(annotation)))
+    raise NotInSubset(getattr(annotation, "__name__", reprlib.repr(annotation)))
 
 
 def _fits_byte(members: type[enum.IntEnum]) -> bool:

@@ -26,6 +26,7 @@ def numbers(n: int) -> Iterator[int]:
     yield from numbers(n - 1)
 def untyped(x): return x
 def no_result(): pass
+def garbled(x: "Cell.Kind") -> None: pass
 def halfway(n: int) -> int:
     if n: return 1
 def unwritten() -> None:
@@ -52,7 +53,7 @@ def report(tmp_path, monkeypatch):
 
 def test_a_report_has_the_place_the_line_a_caret_and_help(report):
     assert report('x = "é" if cell.valu else "e"').splitlines() == [
-        "FILE:22:16: error: Cell has no `valu`",
+        "FILE:23:16: error: Cell has no `valu`",
         '        x = "é" if cell.valu else "e"',
         "                   ^",
         "  help: did you mean `value`?",
@@ -100,6 +101,7 @@ def test_a_report_has_the_place_the_line_a_caret_and_help(report):
         ("numbers(n)", "`numbers` is a generator", "loop over it with `for`"),
         ("collect()", "`collect` can reach a safepoint", "only a function marked @safepoint"),
         ("untyped(1)", "the parameter `x` has no type", "write `x: int`"),
+        ("garbled(1)", "in the annotations of `garbled`: ", "subclasses of Struct"),
         ("no_result()", "`no_result` has no result type", "write `-> None`"),
         ("halfway(n)", "`halfway` can end without returning int", "add a `return`"),
         ("unwritten()", "`unwritten` is not written yet", "replace this line"),

@@ -2,12 +2,14 @@
 
 import sys
 import time
+import traceback
+from collections import Counter
 from pathlib import Path
 
 import click
 
 from minijvm.gc.sizing import COLLECTORS
-from trust import differential, planting
+from trust import differential, fuzzing, planting
 from trust.generator import generate
 
 
@@ -64,6 +66,24 @@ def faults(names, whole_suite, seconds):
             survivors += not is_caught
     click.echo(f"{len(chosen) - survivors} of {len(chosen)} caught")
     sys.exit(survivors > 0)
+
+
+@main.command()
+@click.argument("name", type=click.Choice(list(fuzzing.FUZZERS)))
+@click.option("--first", default=0, help="The first seed.")
+@click.option("--seconds", default=1200, help="How long to go on for.")
+def fuzz(name, first, seconds):
+    """Feed one part of minijvm odd input."""
+    outcomes, deadline = Counter(), time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        seed = first + outcomes.total()
+        try:
+            outcomes[fuzzing.FUZZERS[name](seed)] += 1
+        except Exception:
+            click.echo(f"seed {seed}: {traceback.format_exc()}")
+            outcomes["FAILED"] += 1
+    click.echo(f"{outcomes.total()} inputs: {dict(outcomes)}")
+    sys.exit("FAILED" in outcomes)
 
 
 main(prog_name="python -m trust")

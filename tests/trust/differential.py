@@ -68,7 +68,7 @@ def run_on_java(source, folder):
         ["java", *quick_start, "-cp", "classes", "Main"],
     ):
         child = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=SECONDS)
-        assert child.returncode == 0, f"the generator wrote a bad program:\n{child.stderr}"
+        assert child.returncode == 0, f"the generator wrote a bad program:\n{child.stderr[:2000]}"
     return child.stdout
 
 

@@ -59,6 +59,7 @@ class Scope(NamedTuple):
     turns: int = 1  # How often this place may run, for each call.
     depth: int = 0  # How much deeper statements may nest,
     height: int = 2  # and expressions.
+    is_in_expression: bool = False
 
     def declare(self, type, name):
         return self._replace(readable=(*self.readable, (type, name)), writable=(*self.writable, (type, name)))
@@ -200,14 +201,18 @@ class _Generator:
     def statement(self, scope):
         self.steps += scope.turns
         if scope.depth and self.random.random() < 0.55:
-            parts = self.fill(self.random.choice(self.compound), scope._replace(depth=scope.depth - 1))
+            # javac 17 writes a class that does not verify for `synchronized` within a switch expression.
+            forms = [
+                form for form in self.compound if not (scope.is_in_expression and "synchronized" in form)
+            ]
+            parts = self.fill(self.random.choice(forms), scope._replace(depth=scope.depth - 1))
         else:
             parts = self.fill(self.random.choice(self.simple), scope)
         return Statement([*parts, "\n"])
 
     def make_closed(self, scope):
         """No jump may leave a switch expression."""
-        return self.block(scope._replace(jumps=()))
+        return self.block(scope._replace(jumps=(), is_in_expression=True))
 
     def make_jump(self, scope):
         return self.fill(self.random.choice(scope.jumps[-4:] or ["mix(0)"]), scope)

@@ -52,7 +52,12 @@ class Copy:
         # Or the test that each fault still fits its file would catch them all.
         command = [sys.executable, "-m", "pytest", "-xq", "--ignore=tests/trust/test_planting.py", *arguments]
         with subprocess.Popen(
-            command, cwd=self.folder, env=os.environ | own, stdout=subprocess.DEVNULL, start_new_session=True
+            command,
+            cwd=self.folder,
+            env=os.environ | own,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
         ) as child:
             try:
                 with contextlib.suppress(subprocess.TimeoutExpired):

@@ -140,6 +140,21 @@ def test_without_either_fence_a_card_is_lost_and_only_store_buffers_are_to_blame
     assert lost_card(replace, **{missing: nothing}, buffered=False) is None
 
 
+def test_two_threads_hand_over_their_queues_at_once(replace):
+    shared = Entries("queued cards")
+    replace(card_queue, queued_cards=shared)
+
+    def hand_over(name):
+        def program():
+            mutator = Shared(name, dirty_cards=Entries(name))
+            mutator.dirty_cards.push(name)
+            card_queue.hand_over_cards(mutator)
+
+        return program
+
+    assert find_violation(nothing, [hand_over("a"), hand_over("b")], lambda: shared.length == 2) is None
+
+
 # g1-jep522: the barrier against the swap of the tables
 
 
