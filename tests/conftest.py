@@ -12,5 +12,6 @@ if os.environ.pop("PYTHONDONTWRITEBYTECODE", None):
 
 
 def pytest_addoption(parser):
+    parser.addoption("--all-labs", action="store_true", help="grade every starter and mistake of every lab")
     parser.addoption("--all-collectors", action="store_true", help="run each program under every collector")
     parser.addoption("--all-crossings", action="store_true", help="cross each program with javac and HotSpot")
