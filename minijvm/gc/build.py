@@ -10,6 +10,7 @@ class Build(SimpleNamespace):  # Every run imports this, and `dataclasses` is sl
     conditional_card_mark: bool = False
     verify: bool = False
     count_barriers: bool = False
+    record: bool = False  # For the heap viewer.
 
     def become(self, other: "Build") -> None:
         vars(self).clear()

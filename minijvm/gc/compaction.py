@@ -16,6 +16,7 @@ from minijvm.gc.logs import Phase
 from minijvm.gc.marking import Marker
 from minijvm.gc.objects import HEAP_START, Kind, ObjectRef, decode, encode, load_slot, store_slot
 from minijvm.gc.pauses import Pause
+from minijvm.gc.recording import hooks as recording
 from minijvm.gc.references import all_roots, process_references
 from minijvm.gc.tracing import drain, trace_root
 from minijvm.lowlevel import Address, Array, Embedded, Struct, inline, local, static, u32, unsigned
@@ -55,6 +56,7 @@ def mark_and_compact(heap: Compactable, pause: Pause, clears_soft: bool) -> None
     phase.begin(pause.id, "Phase 2: Compute new object addresses")
     for area in heap.areas():
         plan_moves(heap, area)
+    recording.note_compaction(new_place_of)
 
     phase.begin(pause.id, "Phase 3: Adjust pointers and move objects")
     for root in all_roots():

@@ -18,6 +18,7 @@ from minijvm.gc.objects import Descriptor, ObjectRef
 from minijvm.gc.pauses import Pause, PauseKind, history
 from minijvm.gc.plan import Collector, Request
 from minijvm.gc.provenance import provenance
+from minijvm.gc.recording import hooks as recording
 from minijvm.gc.verifier import verifier, verify
 from minijvm.lowlevel import Address, Atomic, Embedded, noinline, safepoint
 from minijvm.lowlevel.system import Mutex, nanoseconds
@@ -120,6 +121,7 @@ class GenerationalCollector(Collector):
         if BUILD.verify:
             verifier.starts.initialise()
             provenance.initialise()
+        recording.initialise()
         self.tenuring_threshold = flags.MaxTenuringThreshold
         self.lay_out_heap()
         logs.log_initialisation(self.NAME)
@@ -137,6 +139,13 @@ class GenerationalCollector(Collector):
 
     def card_value(self, address: Address) -> int:
         return card_for(address, self.card_table()).value
+
+    @safepoint
+    def record_heap(self, mutator: Mutator, position: int) -> None:
+        if BUILD.record:
+            self.stop(mutator)
+            recording.note_moment(self, position)
+            self.resume()
 
     @safepoint
     def collect(self, mutator: Mutator, request: Request) -> None:
@@ -202,12 +211,14 @@ class GenerationalCollector(Collector):
         self.log_pause_start(pause)
         if BUILD.verify and flags.VerifyBeforeGC:
             verify(self, pause, Moment.BEFORE)
+        recording.note_pause_start(self, pause, self.tenuring_threshold)
         return pause
 
     @noinline
     def end_pause(self, pause: Pause) -> None:
         if BUILD.verify and flags.VerifyAfterGC:
             verify(self, pause, Moment.AFTER)
+        recording.note_pause_end(self, pause, self.tenuring_threshold)
         pause.used_after, pause.capacity = self.used_bytes(), self.capacity_bytes()
         pause.duration_ns += history.uptime_ns() - pause.start_ns
         history.pauses.push(pause.address)

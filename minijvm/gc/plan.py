@@ -68,6 +68,11 @@ class Collector(Struct):
         """The byte that the card table holds for this address in the heap."""
         raise NotImplementedError
 
+    @safepoint
+    def record_heap(self, mutator: Mutator, position: int) -> None:
+        """For the viewer: at a breakpoint or, with no position, at the end of the run."""
+        raise NotImplementedError
+
     def at_exit(self) -> None:
         """Log the summaries."""
         raise NotImplementedError

@@ -4,6 +4,7 @@ from minijvm.gc.ageing import AgeTable
 from minijvm.gc.card_scan import scan_dirty_cards
 from minijvm.gc.evacuation import Evacuator
 from minijvm.gc.pauses import Pause, Stopwatch
+from minijvm.gc.recording import hooks as recording
 from minijvm.gc.references import all_roots, process_references
 from minijvm.gc.stack import Stack
 from minijvm.gc.tracing import drain, trace_root
@@ -56,6 +57,7 @@ def evacuate_collection_set(leader: Evacuator, pause: Pause, tenuring_threshold:
     process_references(leader)
     scavenge.references_ns = clock.lap()
     finish(leader, pause)
+    recording.note_evacuation(scavenge.ages)
 
 
 @noinline
@@ -82,6 +84,7 @@ def scan_next_stripe(worker: Evacuator) -> bool:
     if first >= limit:
         return False
     scan_dirty_cards(worker, scavenge.cards, first, limit)
+    recording.note_scan(scavenge.cards, first, limit, worker.heap_roots)
     worker.scanned_cards += limit - first
     worker.found_roots += worker.heap_roots.length
     return True

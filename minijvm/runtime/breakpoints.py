@@ -1,10 +1,11 @@
 """`WhiteBox.breakpoint()`: the program stands still while the host looks at its heap."""
 
+from minijvm.gc.build import BUILD
 from minijvm.lowlevel import Struct, entry, i32, local, safepoint, static
 from minijvm.lowlevel.system import read, write
 from minijvm.runtime.platform import current_frame
 from minijvm.runtime.stacks import program_position
-from minijvm.runtime.threads import Thread
+from minijvm.runtime.threads import CHOSEN, Thread
 
 
 class Watcher(Struct):
@@ -21,8 +22,10 @@ watcher = static(Watcher)
 @entry
 @safepoint
 def breakpoint(thread: Thread) -> None:
+    thread.last_frame = current_frame()
+    if BUILD.record:
+        CHOSEN.collector.record_heap(thread.mutator, program_position(0, current_frame()))
     if watcher.stopped:
-        thread.last_frame = current_frame()
         watcher.position = program_position(0, current_frame())
         byte = local(Watcher).address
         write(watcher.stopped, byte, 1)

@@ -7,7 +7,10 @@ parameter of type Thread gets the calling thread, and one of type ClassInfo take
 from typing import Annotated
 
 from minijvm.gc import provenance, references
+from minijvm.gc.build import BUILD
+from minijvm.gc.cards import DIRTY, cards_covering
 from minijvm.gc.objects import HASH_SHIFT, ObjectRef
+from minijvm.gc.recording.writers import writers
 from minijvm.lowlevel import (
     Address,
     Array,
@@ -34,7 +37,7 @@ from minijvm.runtime.platform import current_frame
 from minijvm.runtime.process import process
 from minijvm.runtime.stacks import program_position
 from minijvm.runtime.tables import ClassInfo, tables
-from minijvm.runtime.threads import Thread, world
+from minijvm.runtime.threads import CHOSEN, Thread, world
 
 _READ_BYTES = 8192
 _hashes_given = static(Atomic)
@@ -129,6 +132,16 @@ def size_of(target: ObjectRef) -> int:
 def note_stores(start: Address, end: Address, position: int) -> None:
     """Under `--verify`. The site's high half is the program's own position that led to the store."""
     provenance.note_stores(start, end, program_position(position, current_frame().caller) << 32 | position)
+
+
+@entry
+def note_writer(start: Address, end: Address, position: int) -> None:
+    """For the viewer: a post-write barrier has just run for these slots."""
+    if BUILD.record:
+        for card in cards_covering(start, end):
+            if CHOSEN.collector.card_value(card.start) == DIRTY:
+                own = program_position(position, current_frame().caller)
+                writers.add(card.start, own if own else position)
 
 
 # Positions

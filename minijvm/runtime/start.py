@@ -108,6 +108,7 @@ def _end_early(status: Address) -> None:
 @safepoint
 def exit(thread: Thread, status: i32) -> None:
     thread.last_frame = current_frame()
+    CHOSEN.collector.record_heap(thread.mutator, 0)
     stop_the_world(thread.mutator)
     CHOSEN.collector.at_exit()
     end_run(status & 0xFF)

@@ -1,0 +1,165 @@
+"""The calls that the collectors make for the recording. Each vanishes unless `BUILD.record` is set.
+
+As with the verifier, the time that they take is left out of the pause's.
+"""
+
+from collections.abc import Callable
+from typing import ClassVar
+
+from minijvm.gc.ageing import AgeTable
+from minijvm.gc.bitmaps import Bitmap, marks
+from minijvm.gc.build import BUILD
+from minijvm.gc.cards import Card, card_bytes
+from minijvm.gc.evacuation import FORWARDED, forwardee
+from minijvm.gc.flags import flags
+from minijvm.gc.g1.regions import regions
+from minijvm.gc.heap import reserve
+from minijvm.gc.objects import SLOT_BYTES, ObjectRef, load_slot
+from minijvm.gc.pauses import Pause, PauseKind
+from minijvm.gc.recording.frames import BREAKPOINTS, END, Frame, album
+from minijvm.gc.recording.pictures import MOST_LISTED, Pictured, liveness
+from minijvm.gc.recording.rows import AreaRow, RootRow
+from minijvm.gc.recording.writers import writers
+from minijvm.gc.stack import ENTRY_BYTES, SharedStack, Stack
+from minijvm.lowlevel import Address, Array, Embedded, Struct, inline, noinline, static
+from minijvm.lowlevel.system import nanoseconds
+
+ROOTS_ALWAYS_LISTED = 2  # Of each listed card.
+
+
+class SlotSet(Bitmap):
+    UNIT: ClassVar[int] = SLOT_BYTES
+
+
+class Recorder(Struct):
+    frame: Frame  # Of the pause under way, or null if it gets none.
+
+    # What the workers have scanned and found: as they report it, and then in the order of addresses.
+    scanned: Embedded[SharedStack]
+    found: Embedded[Stack]
+    scanned_set: Embedded[SlotSet]
+    found_set: Embedded[SlotSet]
+
+    @noinline
+    def tally_scans(self) -> None:
+        for card in self.scanned.contents():
+            self.scanned_set.add(Card.at(card).start)
+        for slot in self.found.contents():
+            self.found_set.add(slot)
+        for area in self.frame.before.all_areas():
+            card = self.scanned_set.next_in(area.bottom, area.top)
+            while card < area.top:
+                self.tally_scan(area, card)
+                card = self.scanned_set.next_in(card + card_bytes(), area.top)
+        while not self.scanned.is_empty():
+            card = Card.at(self.scanned.pop()).start
+            self.scanned_set.remove_range(card, card + card_bytes())
+            self.found_set.remove_range(card, card + card_bytes())
+        self.found.clear()
+
+    def tally_scan(self, area: AreaRow, card: Address) -> None:
+        count = 0
+        for offset in range(0, card_bytes(), SLOT_BYTES):
+            count += self.found_set.contains(card + offset)
+        if not self.frame.scanned.add(area, card, 0, count):
+            return
+        room = max(MOST_LISTED - RootRow.count_in(self.frame.roots), ROOTS_ALWAYS_LISTED)
+        for offset in range(0, card_bytes(), SLOT_BYTES):
+            if room and self.found_set.contains(card + offset):
+                room -= 1
+                root, target = RootRow.add_to(self.frame.roots), load_slot(card + offset)
+                root.slot, root.target = card + offset, target.address
+                root.class_bits = target.class_bits if target.is_in_heap() else 0
+
+
+recorder = static(Recorder)
+
+
+def initialise() -> None:
+    if BUILD.record:
+        writers.initialise()
+        recorder.scanned_set.initialise()
+        recorder.found_set.initialise()
+        liveness.by_region = Array[int](reserve((flags.MaxHeapSize >> BUILD.region_shift) * ENTRY_BYTES))
+
+
+def note_moment(heap: Pictured, position: int) -> None:
+    """The world is stopped at a breakpoint or, with no position, at the end of the run."""
+    frame = album.new_frame(BREAKPOINTS if position else END)
+    if not frame.is_null():
+        frame.position = position
+        frame.before.take(heap)
+        album.keep(frame)
+
+
+@inline
+def note_pause_start(heap: Pictured, pause: Pause, tenuring_threshold: int) -> None:
+    if BUILD.record:
+        pause.duration_ns += nanoseconds()
+        recorder.frame = album.new_frame(pause.kind)
+        if not recorder.frame.is_null():
+            recorder.frame.tenuring_threshold = tenuring_threshold
+            recorder.frame.before.take(heap)
+        pause.duration_ns -= nanoseconds()
+
+
+@inline
+def note_scan(cards: Stack, first: int, limit: int, found: Stack) -> None:
+    """Any worker may call this."""
+    if BUILD.record and not recorder.frame.is_null():
+        recorder.scanned.mutex.lock()
+        for index in range(first, limit):
+            recorder.scanned.push(cards.entries[index])
+        for slot in found.contents():
+            recorder.found.push(slot)
+        recorder.scanned.mutex.unlock()
+
+
+@inline
+def note_evacuation(ages: AgeTable) -> None:
+    """While the originals still hold the addresses of their copies."""
+    if BUILD.record and not recorder.frame.is_null():
+        recorder.frame.ages.add(ages)
+        for row in recorder.frame.before.all_objects():
+            if row.start.load_word() & FORWARDED:
+                row.moved_to = forwardee(ObjectRef.at(row.start), row.start.load_word()).address
+
+
+@inline
+def note_compaction(new_place_of: Callable[[ObjectRef], ObjectRef]) -> None:
+    """While the live objects are still marked."""
+    if BUILD.record and not recorder.frame.is_null():
+        for row in recorder.frame.before.all_objects():
+            if marks.contains(row.start):
+                row.moved_to = new_place_of(ObjectRef.at(row.start)).address
+
+
+@inline
+def note_pause_end(heap: Pictured, pause: Pause, tenuring_threshold: int) -> None:
+    if BUILD.record:
+        pause.duration_ns += nanoseconds()
+        finish_frame(heap, pause, tenuring_threshold)
+        pause.duration_ns -= nanoseconds()
+
+
+def finish_frame(heap: Pictured, pause: Pause, tenuring_threshold: int) -> None:
+    frame = recorder.frame
+    if not frame.is_null():
+        recorder.tally_scans()
+    if pause.kind != PauseKind.REMARK and pause.kind != PauseKind.CLEANUP:
+        writers.forget_all()
+    if BUILD.collector in ("g1", "g1-jep522"):
+        update_liveness(pause)
+    if not frame.is_null():
+        frame.next_tenuring_threshold = tenuring_threshold
+        frame.after.take(heap)
+        album.keep(frame)
+
+
+def update_liveness(pause: Pause) -> None:
+    for number in range(regions.count):
+        region = regions.table[number]
+        if pause.kind == PauseKind.FULL or not region.is_old():
+            liveness.by_region[number] = 0
+        elif pause.kind == PauseKind.REMARK:
+            liveness.by_region[number] = region.live_bytes()

@@ -1,0 +1,186 @@
+"""A picture of the stopped heap. However large the heap is, a picture has a bounded size.
+
+Cards are counted in cells, and only some are listed one by one. Objects are listed only if they are few.
+"""
+
+from collections.abc import Iterator
+from typing import Protocol
+
+from minijvm.gc.areas import Area
+from minijvm.gc.bitmaps import marks
+from minijvm.gc.build import BUILD
+from minijvm.gc.cards import YOUNG, Card, card_bytes, dirty_cards_covering
+from minijvm.gc.g1.regions import Region, RegionKind, Role, region_bytes, regions
+from minijvm.gc.g1.remembered_set import RememberedSet, region_number
+from minijvm.gc.objects import ObjectRef, load_slot
+from minijvm.gc.plan import Space
+from minijvm.gc.recording.rows import (
+    NOWHERE,
+    AreaRow,
+    CardRow,
+    CellRow,
+    ObjectRow,
+    ReferenceRow,
+    RememberedRow,
+    WriterRow,
+)
+from minijvm.gc.recording.writers import writers
+from minijvm.gc.references import all_roots
+from minijvm.gc.stack import Stack
+from minijvm.lowlevel import Address, Array, Embedded, Struct, noinline, static
+
+MOST_AREAS = 4096
+MOST_CELLS = 2048  # But every area has one.
+CELLS_PER_SPACE, CELLS_PER_REGION = 256, 16
+MOST_LISTED = 128  # Of cards, and of roots. Beyond this, only the first card of each old cell is listed.
+MOST_REMEMBERED_ROWS = 1024
+MOST_REMEMBERED_CARDS = 32  # A larger set is listed by region.
+MOST_OBJECTS = 250
+MOST_REFERENCES = 1000
+
+
+class Pictured(Protocol):
+    def areas(self) -> Iterator[Area]: ...
+    def space_of(self, address: Address) -> Space: ...
+    def card_table(self) -> Address: ...
+
+
+class Liveness(Struct):
+    by_region: Array[int]  # G1 itself forgets these when it clears the marks.
+
+
+liveness = static(Liveness)
+
+
+class Tally(Struct):
+    """Some of the heap's cards: those that are dirty, or those that a pause scanned."""
+
+    cells: Embedded[Stack]
+    cards: Embedded[Stack]
+    writers: Embedded[Stack]
+
+    def add(self, area: AreaRow, start: Address, value: int, roots: int) -> bool:
+        """Cards come from the lowest up. Returns whether this one is listed."""
+        cell_start, last = start - (start - area.bottom) % area.cell_bytes, CellRow.count_in(self.cells) - 1
+        is_first = last < 0 or CellRow.at_index(self.cells, last).start != cell_start
+        cell = CellRow.add_to(self.cells) if is_first else CellRow.at_index(self.cells, last)
+        cell.start, cell.cards, cell.roots = cell_start, cell.cards + 1, cell.roots + roots
+        if CardRow.count_in(self.cards) >= MOST_LISTED and not (is_first and area.space >= Space.OLD):
+            return False
+        card = CardRow.add_to(self.cards)
+        card.start, card.value, card.roots = start, value, roots
+        for position in writers.of(start):
+            writer = WriterRow.add_to(self.writers)
+            writer.card, writer.position = start, position
+        return True
+
+    def tables(self) -> Iterator[Stack]:
+        yield self.cells
+        yield self.cards
+        yield self.writers
+
+
+class Picture(Struct):
+    areas: Embedded[Stack]
+    unlisted_areas: int
+    remembered: Embedded[Stack]
+    dirty: Embedded[Tally]
+    has_objects: bool
+    objects: Embedded[Stack]
+    references: Embedded[Stack]
+
+    def tables(self) -> Iterator[Stack]:
+        yield self.areas
+        yield self.remembered
+        yield from self.dirty.tables()
+        yield self.objects
+        yield self.references
+
+    def all_areas(self) -> Iterator[AreaRow]:
+        for index in range(AreaRow.count_in(self.areas)):
+            yield AreaRow.at_index(self.areas, index)
+
+    def all_objects(self) -> Iterator[ObjectRow]:
+        for index in range(ObjectRow.count_in(self.objects)):
+            yield ObjectRow.at_index(self.objects, index)
+
+    @noinline
+    def take(self, heap: Pictured) -> None:
+        if BUILD.collector in ("g1", "g1-jep522"):
+            self.add_remembered_set(NOWHERE, regions.young_remembered_set)
+        for area in heap.areas():
+            if AreaRow.count_in(self.areas) < MOST_AREAS:
+                self.add_area(heap, area)
+            else:
+                self.unlisted_areas += 1
+        self.has_objects = self.add_objects(heap)
+        if not self.has_objects:
+            self.objects.release()
+            self.references.release()
+
+    def add_area(self, heap: Pictured, area: Area) -> None:
+        row = AreaRow.add_to(self.areas)
+        row.bottom, row.top, row.end, row.space = area.bottom, area.top, area.end, heap.space_of(area.bottom)
+        if BUILD.collector in ("g1", "g1-jep522"):
+            share = MOST_CELLS // (regions.count - regions.counts[RegionKind.FREE])
+            row.cell_bytes = cell_bytes(region_bytes(), min(share, CELLS_PER_REGION))
+            self.describe_region(row, Region.at(area.address))
+        else:
+            row.cell_bytes, row.remembered_cards = cell_bytes(area.used(), CELLS_PER_SPACE), -1
+        for card in dirty_cards_covering(area.bottom, area.top, heap.card_table()):
+            if BUILD.collector != "g1" or card.value != YOUNG:
+                self.dirty.add(row, card.start, card.value, 0)
+
+    def describe_region(self, row: AreaRow, region: Region) -> None:
+        row.live_bytes, row.remembered_cards = liveness.by_region[region_number(region.bottom)], -1
+        if region.kind < RegionKind.OLD:
+            row.remembered_cards = regions.young_remembered_set.card_count
+        elif region.role == Role.TRACKED:
+            row.remembered_cards = region.remembered_set.card_count
+            self.add_remembered_set(region.bottom, region.remembered_set)
+
+    def add_remembered_set(self, owner: Address, remembered_set: RememberedSet) -> None:
+        if remembered_set.card_count <= MOST_REMEMBERED_CARDS:
+            for card in remembered_set.cards():
+                self.add_remembered(owner, card.start, card_bytes(), 1)
+        else:
+            for group in remembered_set.all_groups():
+                self.add_remembered(owner, Card.at(group.first_card).start, region_bytes(), group.count)
+
+    def add_remembered(self, owner: Address, start: Address, size: int, cards: int) -> None:
+        if RememberedRow.count_in(self.remembered) < MOST_REMEMBERED_ROWS:
+            row = RememberedRow.add_to(self.remembered)
+            row.owner, row.start, row.bytes, row.cards = owner, start, size, cards
+
+    def add_objects(self, heap: Pictured) -> bool:
+        """False as soon as there are too many."""
+        for area in heap.areas():
+            for found in area.objects():
+                if ObjectRow.count_in(self.objects) == MOST_OBJECTS:
+                    return False
+                row = ObjectRow.add_to(self.objects)
+                row.start, row.bytes, row.class_bits = found.address, found.size(), found.class_bits
+                row.length = found.length if found.descriptor.is_array() else -1
+                row.age, row.is_marked = found.age, int(marks.contains(found.address))
+                for slot in found.slots():
+                    if not self.add_reference(found.address, slot, load_slot(slot)):
+                        return False
+        for root in all_roots():
+            if not self.add_reference(NOWHERE, NOWHERE, ObjectRef.at(root.load_address())):
+                return False
+        return True
+
+    def add_reference(self, holder: Address, slot: Address, target: ObjectRef) -> bool:
+        """False if there are too many now."""
+        if target.is_in_heap():
+            row = ReferenceRow.add_to(self.references)
+            row.holder, row.slot, row.target = holder, slot, target.address
+        return ReferenceRow.count_in(self.references) <= MOST_REFERENCES
+
+
+def cell_bytes(size: int, most_cells: int) -> int:
+    """A power of two, so that the page can join cells."""
+    cell = card_bytes()
+    while cell * max(most_cells, 1) < size:
+        cell *= 2
+    return cell

@@ -1,0 +1,87 @@
+"""The tables that a recording is made of. Every field is one word, so the host reads a table in one go."""
+
+from typing import Self
+
+from minijvm.gc.stack import ENTRY_BYTES, Stack
+from minijvm.lowlevel import Address, Struct, size_of
+
+NOWHERE = Address(0)
+
+
+class Row(Struct):
+    @classmethod
+    def add_to(cls, table: Stack) -> Self:
+        """A zeroed row, which may move when the next is added."""
+        for _ in range(size_of(cls) // ENTRY_BYTES):
+            table.push(NOWHERE)
+        return cls.at_index(table, cls.count_in(table) - 1)
+
+    @classmethod
+    def at_index(cls, table: Stack, index: int) -> Self:
+        return cls.at(table.entries.address + index * size_of(cls))
+
+    @classmethod
+    def count_in(cls, table: Stack) -> int:
+        return table.length * ENTRY_BYTES // size_of(cls)
+
+
+class AreaRow(Row):
+    """A space, or a region in use."""
+
+    bottom: Address
+    top: Address
+    end: Address
+    space: int
+    cell_bytes: int  # Its cards are counted in *cells* of this size.
+    live_bytes: int  # G1: what the last marking cycle found, or 0 if it has not seen the region.
+    remembered_cards: int  # G1: the size of its remembered set, or -1 if it has none.
+
+
+class RememberedRow(Row):
+    """Part of a remembered set: one card, or some of a region's cards."""
+
+    owner: Address  # A region's bottom, or NOWHERE for the set that the young regions share.
+    start: Address
+    bytes: int
+    cards: int
+
+
+class CellRow(Row):
+    start: Address
+    cards: int
+    roots: int
+
+
+class CardRow(Row):
+    start: Address
+    value: int
+    roots: int
+
+
+class WriterRow(Row):
+    card: Address
+    position: int
+
+
+class RootRow(Row):
+    """A slot that a pause found on a card, with the target where the pause left it."""
+
+    slot: Address
+    target: Address
+    class_bits: int
+
+
+class ObjectRow(Row):
+    start: Address
+    bytes: int
+    class_bits: int
+    length: int
+    age: int
+    is_marked: int
+    moved_to: Address
+
+
+class ReferenceRow(Row):
+    holder: Address  # NOWHERE for a root.
+    slot: Address
+    target: Address
