@@ -26,6 +26,7 @@ if TYPE_CHECKING:
         inspect,
         listing,
         run,
+        view,
     )
 
 __all__ = [
@@ -45,6 +46,7 @@ __all__ = [
     "inspect",
     "listing",
     "run",
+    "view",
 ]
 
 

@@ -124,24 +124,39 @@ def inspect(
     "--gc", type=click.Choice(["serial", "g1"]), help="The collector; serial unless the demo is G1's."
 )
 @click.option("--json", "as_json", is_flag=True, help="Write the state of the heap at each step as JSON.")
+@click.option("-o", "--output", metavar="FILE.html", help="Write the demo as a page of the heap viewer.")
 @click.option("--quiet", is_flag=True, help="Show no progress.")
-def demo(name: str | None, gc: str | None, as_json: bool, quiet: bool) -> None:
+def demo(name: str | None, gc: str | None, as_json: bool, output: str | None, quiet: bool) -> None:
     """List the demos, or play one, by its name or its number."""
     from minijvm.tools import results, terminal
     from minijvm.tools.demo import recording, scripts, view
 
+    if name is None and output is not None:
+        raise click.UsageError("Missing argument 'NAME'.")
     if name is None:
         with terminal.console() as console:
             view.show_list(console, scripts.all_scripts())
         return
     script = scripts.find(name)
     gc = script.collector(gc)
-    scenes = recording.record(script, gc, quiet)
+    scenes = recording.record(script, gc, quiet, output)
     if as_json:
         click.echo(results.as_json({"demo": script.name, "gc": gc, "scenes": scenes}))
-        return
-    with terminal.console() as console:
-        view.play(console, script, gc, scenes)
+    elif output is None:
+        with terminal.console() as console:
+            view.play(console, script, gc, scenes)
+
+
+@minijvm.command(cls=JavaCommand, epilog=_VM_OPTIONS)
+@click.argument("program")
+@click.argument("args", nargs=-1)
+@click.option("-o", "--output", required=True, metavar="FILE.html", help="The page to write.")
+@run_options(*RUN_OPTIONS)
+def view(program: str, args: tuple[str, ...], output: str, **given: Any) -> int:
+    """Run a program, and write a page that shows its heap at each pause."""
+    from minijvm.tools.viewer import command
+
+    return command.view(program, args, Options(**given), output)
 
 
 @minijvm.command()

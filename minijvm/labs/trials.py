@@ -46,8 +46,8 @@ class Trials:
     def run(self, case: Case, args: Sequence[str] = ()) -> int:
         """Returns the exit status."""
 
-        def set_up_probe() -> None:
-            runtime, program = self.build(case)
+        def set_up_probe(program: Program) -> None:
+            runtime, _ = self.build(case)
             bind_statics(program.code.symbols | runtime.symbols)
             for name, value in case.probe.items():
                 if name not in self._tallied():

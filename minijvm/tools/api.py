@@ -9,7 +9,7 @@ import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from minijvm.tools import cache, files, program_files
 from minijvm.tools.building import Builder
@@ -36,6 +36,7 @@ __all__ = [
     "inspect",
     "listing",
     "run",
+    "view",
 ]
 
 AnyPath = str | os.PathLike[str]
@@ -58,11 +59,13 @@ def run(
     count_barriers: bool = False,
     stdin: str = "",
     timeout: float | None = None,
+    page: AnyPath | None = None,
 ) -> Result:
     """Run a program in a process of its own, so that nothing it does can harm this one.
 
     However the program ends, that is a result. If it cannot start, this raises `UsageError` or `Rejected`.
     After `timeout` seconds it is killed, and this raises `subprocess.TimeoutExpired`.
+    With `page`, this is `view`.
     """
     with tempfile.TemporaryDirectory(prefix="minijvm-") as folder:
         stats = Path(folder, "stats.json")
@@ -81,8 +84,9 @@ def run(
             stats=str(stats),
             quiet=True,
         )
+        command = ["run"] if page is None else ["view", f"--output={os.fspath(page)}"]
         child = _command(
-            ["run", *_as_words(options), "--", os.fspath(program), *_words(args)], stdin, timeout
+            [*command, *_as_words(options), "--", os.fspath(program), *_words(args)], stdin, timeout
         )
         if not stats.exists():
             raise _error_of(child)
@@ -96,6 +100,11 @@ def run(
         [BarrierCount(**count) for count in found.get("barriers", [])],
         Fault(**found["fault"]) if "fault" in found else None,
     )
+
+
+def view(program: AnyPath, output: AnyPath, args: Sequence[object] = (), **options: Any) -> Result:
+    """Run a program with the options of `run`, and write the heap viewer's page to `output`."""
+    return run(program, args, page=output, **options)
 
 
 def check(program: AnyPath, *, class_path: Sequence[AnyPath] = ()) -> None:
@@ -158,9 +167,10 @@ def listing(
     return Inspector(os.fspath(program), options, method, with_library=False).listings(stage)
 
 
-def demo(name: str, *, gc: str | None = None) -> list[Scene]:
-    """The heap at each step of a demo."""
-    child = _command(["demo", "--json", "--quiet", *([f"--gc={gc}"] if gc else []), "--", name])
+def demo(name: str, *, gc: str | None = None, output: AnyPath | None = None) -> list[Scene]:
+    """The heap at each step of a demo. With `output`, the heap viewer's page is written there too."""
+    options = [f"--{option}={value}" for option, value in {"gc": gc, "output": output}.items() if value]
+    child = _command(["demo", "--json", "--quiet", *options, "--", name])
     if child.returncode:
         raise _error_of(child)
     parts = {"pauses": Pause, "areas": Area, "objects": Object}

@@ -31,7 +31,7 @@ def launch_with(
     configuration: Configuration,
     arguments: Sequence[str],
     options: Options,
-    once_loaded: Callable[[], None] = lambda: None,
+    once_loaded: Callable[[Program], None] = lambda code: None,
 ) -> int:
     """A faulty option is refused before the program is looked for."""
     logs = []
@@ -43,7 +43,7 @@ def launch_with(
         files.check_writable(options.stats)
     builder = find_program()
     code = load(builder, configuration, options.main)
-    once_loaded()
+    once_loaded(code)
     if configuration.vm.is_on("PrintFlagsFinal"):
         print_flags(configuration)
     if logs:

@@ -59,9 +59,13 @@ class Places:
 
     def text(self, position: Position) -> str:
         """The source line, or nothing if the source is not at hand."""
-        path = self._source(position)
-        lines = self._lines_of(path) if path else []
+        lines = self.lines(position)
         return lines[position.line - 1].strip() if 0 < position.line <= len(lines) else ""
+
+    def lines(self, position: Position) -> list[str]:
+        """All those of its source file."""
+        path = self._source(position)
+        return self._lines_of(path) if path else []
 
     def code(self, position: Position) -> Code | None:
         """None for a method that the linker made."""

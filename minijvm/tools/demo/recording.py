@@ -25,11 +25,16 @@ _TINY_HEAP = (
 )
 
 
-def record(script: Script, collector: str, quiet: bool) -> list[Scene]:
+def record(script: Script, collector: str, quiet: bool, output: str | None = None) -> list[Scene]:
+    """With an `output`, this also writes the viewer's page there."""
     vm_options = [*_TINY_HEAP, *script.vm_options(collector)]
     configuration = resolve(Options(collector, vm_options, deterministic=True))
     # Unlike --drop-barrier, this leaves the verifier off: the damage is the lesson.
-    settings = configuration.settings._replace(dropped=script.dropped_barriers())
+    settings = plain = configuration.settings._replace(dropped=script.dropped_barriers())
+    if output is not None:
+        from minijvm.tools.viewer import command as viewer
+
+        settings = viewer.recording_settings(plain, output)
     builder = Builder(ProgramFiles(script.path, [script.path, NODE_CLASS], []), quiet)
     details = launcher.load(builder, configuration._replace(settings=settings)).details()
     BUILD.become(settings.build)
@@ -54,4 +59,8 @@ def record(script: Script, collector: str, quiet: bool) -> list[Scene]:
         os.write(resume, b".")
     if statuses != [0]:
         raise Error(f"the demo {script.name} did not run to its end")
+    if output is not None:
+        page = viewer.Page(builder, details, plain, None)
+        page.narrate(scenes)
+        page.write(output, title=script.header["title"], subtitle=f"demo {script.name}", status=0)
     return scenes

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from minijvm.classfile.descriptors import java_class_name
 from minijvm.classfile.listing import list_method
+from minijvm.jit.settings import Settings
 from minijvm.tools import program_files
 from minijvm.tools.building import Builder
 from minijvm.tools.errors import UsageError
@@ -49,9 +50,7 @@ class Inspector:
         return [Listing(collector, code.name_of(each), list(list_function(code, each))) for each in functions]
 
     def _machine_code(self, keep_ir: bool = False) -> MachineCode:
-        runtime, program = self.builder.build(self.settings._replace(keep_ir=keep_ir), self.options.main)
-        details = program.details()
-        return MachineCode(runtime, program, details, Places(self.builder, details))
+        return machine_code(self.builder, self.settings._replace(keep_ir=keep_ir), self.options.main)
 
     def _functions(self, code: MachineCode) -> list[str]:
         """Those that hold a selected method, inlined or not."""
@@ -84,6 +83,12 @@ class Inspector:
         ]
         self.selection.check_matched()
         return listings
+
+
+def machine_code(builder: Builder, settings: Settings, main: str | None) -> MachineCode:
+    runtime, program = builder.build(settings, main)
+    details = program.details()
+    return MachineCode(runtime, program, details, Places(builder, details))
 
 
 def _assembly(code: MachineCode, symbol: str) -> Iterator[str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from rich.console import Console, Group, RenderableType
 from rich.padding import Padding
@@ -17,6 +18,8 @@ from minijvm.tools.places import printable
 _STYLES = {"pre": "magenta", "store": "bold", "post": "cyan", "": ""}
 _GAP = 3
 _MOST_CALLERS = 4
+
+StyledLine = list[tuple[str, str]]  # Pieces of text, each with its style.
 
 
 def show(console: Console, inspections: Sequence[Inspection]) -> None:
@@ -43,6 +46,15 @@ def show_listings(console: Console, listings: Sequence[Listing]) -> None:
     for listing in listings:
         console.print(_text(listing.name + (f"  --gc {listing.gc}" if listing.gc else ""), "bold"))
         console.out(*(f"  {printable(line)}" for line in listing.lines), "", sep="\n")
+
+
+def styled_lines(inspection: Inspection, store: Store | None = None) -> list[StyledLine]:
+    """For the viewer's page: what `show` draws for one store, or else for the slow paths."""
+    view = _View(Console(width=120), [inspection])
+    lines = view.slow_paths(inspection)
+    if store:
+        lines = chain([_text(store.bytecode, "green")], view.store(store, inspection.gc))
+    return [[(line.plain[start:end], str(style)) for start, end, style in line.spans] for line in lines]
 
 
 def _by_site(stores: list[Store]) -> Iterator[tuple[tuple[object, ...], Store]]:

@@ -1,0 +1,80 @@
+"""Runs a program with recording on, and writes its page. A demo's page is written here too."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from minijvm.gc.build import Build
+from minijvm.gc.faults import recorded_fault
+from minijvm.jit.settings import Settings
+from minijvm.runtime.program import Details, Program
+from minijvm.tools import fault_report, files, launcher, program_files
+from minijvm.tools.building import Builder
+from minijvm.tools.demo import facts
+from minijvm.tools.demo.model import Scene
+from minijvm.tools.errors import UsageError
+from minijvm.tools.inspection.inspector import machine_code
+from minijvm.tools.inspection.selection import Selection
+from minijvm.tools.inspection.stores import Stores
+from minijvm.tools.messages import say
+from minijvm.tools.options import Options, resolve
+from minijvm.tools.places import Places, printable
+from minijvm.tools.viewer import contents, document, objects, reading
+from minijvm.tools.viewer.listing import Listing
+from minijvm.tools.viewer.model import Step
+
+_INPUTS = (".mj", ".java", ".class", ".jar", ".py")
+
+
+def view(program: str, arguments: Sequence[str], options: Options, output: str) -> int:
+    """Returns the program's exit status. However it ends, the page shows what happened until then."""
+    configuration = resolve(options)
+    recorded = configuration._replace(settings=recording_settings(configuration.settings, output))
+    builder = Builder(program_files.find(program, options.class_path), options.quiet)
+    loaded: list[Program] = []
+    status = launcher.launch_with(lambda: builder, recorded, arguments, options, loaded.append)
+    page = Page(builder, loaded[0].details(), configuration.settings, options.main)
+    command = shlex.join([*options.vm_options, *arguments])
+    page.write(output, title=Path(program).resolve().name, subtitle=command, status=status)
+    if not options.quiet:
+        say(printable(f"minijvm: wrote {output}"))
+    return status
+
+
+def recording_settings(settings: Settings, output: str) -> Settings:
+    """This also refuses a bad `output`, before the run and not after it."""
+    files.check_writable(output)
+    if output.endswith(_INPUTS):
+        raise UsageError(f"-o {output}: that is a program's name; give the page one that ends in .html")
+    return settings._replace(build=Build(**vars(settings.build) | {"record": True, "count_barriers": True}))
+
+
+class Page:
+    """`settings` are those of an ordinary run, whose machine code is what the page shows."""
+
+    def __init__(self, builder: Builder, details: Details, settings: Settings, main: str | None) -> None:
+        self.steps = reading.steps()
+        objects.identify(self.steps)
+        places = Places(builder, details)
+        stores = Stores(machine_code(builder, settings, main), settings.build)
+        listing = Listing(details, places, stores.inspect(Selection(None, with_library=True)))
+        self.data = contents.gather(settings.build.collector, self.steps, details, listing)
+        fault = recorded_fault()
+        self.data["fault"] = fault and fault_report.explain(fault, details, places, settings).report
+
+    def narrate(self, scenes: Sequence[Scene]) -> None:
+        """A demo's scenes are its breakpoints, and it has nothing to show after the last."""
+        names: dict[int, str] = {}
+        breakpoints: list[Step] = [step for step in self.steps if step.position]
+        for step, scene in zip(breakpoints, scenes, strict=True):
+            step.narration, step.code = scene.narration, scene.code
+            step.facts = list(facts.state(scene, self.data["gc"]))
+            names |= {it["id"]: name for it in step.before.objects if (name := scene.name_at(it["start"]))}
+        del self.steps[self.steps.index(breakpoints[-1]) + 1 :]
+        self.data["names"] = names
+
+    def write(self, output: str, **heading: Any) -> None:
+        files.write(Path(output), document.render(self.data | heading).encode())

@@ -1,0 +1,86 @@
+"""Gathers all that the page shows of a finished run, whose heap and recording are still mapped."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from minijvm.gc.flags import flags
+from minijvm.gc.objects import HEAP_START, Descriptor
+from minijvm.gc.pauses import recorded_pauses
+from minijvm.gc.plan import Space
+from minijvm.gc.recording import pictures
+from minijvm.lowlevel import Address
+from minijvm.runtime.program import Details
+from minijvm.tools import aftermath
+from minijvm.tools.heap_words import card_state
+from minijvm.tools.viewer import reading, timeline
+from minijvm.tools.viewer.listing import Listing
+from minijvm.tools.viewer.model import Step
+
+
+def gather(collector: str, steps: Sequence[Step], details: Details, listing: Listing) -> dict[str, Any]:
+    pauses, titles = aftermath.pauses(), [pause.title for pause in recorded_pauses()]
+    chosen = timeline.chosen_pauses(pauses, [step.pauses_before for step in steps if step.collection])
+    cycles = timeline.cycles(pauses, titles)
+    positions = {row["position"] for step in steps for tally in step.tallies() for row in tally.writers}
+    positions |= {step.position for step in steps if step.position}
+    lines = {position: listing.line_at(position) for position in sorted(positions)}
+    classes = set(_classes(steps))
+    return {
+        "gc": collector,
+        "heap_start": HEAP_START,
+        "heap_bytes": flags.MaxHeapSize,
+        "card_bytes": flags.GCCardSizeInBytes,
+        "region_bytes": flags.G1HeapRegionSize if collector.startswith("g1") else 0,
+        "spaces": [space.name.lower() for space in Space],
+        "card_states": [card_state(value, collector) for value in range(256)],
+        "classes": {bits: Descriptor.at(Address(bits)).name for bits in classes},
+        "fields": {bits: details.fields.get(bits, {}) for bits in classes},
+        "positions": lines,
+        "pauses": [pauses[n]._asdict() | {"number": n, "title": titles[n]} for n in chosen],
+        "pause_count": len(pauses),
+        "totals": timeline.totals(pauses),
+        "cycles": cycles[: timeline.MOST_PAUSES],
+        "steps": steps,
+        "source": listing.lines(set(lines.values())),
+        "slow_paths": listing.slow_paths,
+        "summarised": [*_what_was_summarised(steps, len(pauses), len(chosen), len(cycles)), *listing.notes],
+    }
+
+
+def _classes(steps: Sequence[Step]) -> Iterator[int]:
+    for step in steps:
+        rows = [row for picture in step.pictures() for row in picture.objects]
+        rows += step.collection.roots if step.collection else []
+        yield from (row["class_bits"] for row in rows if row["class_bits"])
+
+
+def _what_was_summarised(steps: Sequence[Step], pauses: int, chosen: int, cycles: int) -> Iterator[str]:
+    taken = [picture for step in steps for picture in step.pictures()]
+    if (pictured := sum(bool(step.collection) for step in steps)) < pauses:
+        yield f"{pictured:,} of {pauses:,} pauses have pictures of the heap, evenly spread within each kind."
+    if chosen < pauses:
+        yield (
+            f"The charts and the table have {chosen:,} pauses: those with pictures, and the longest of each"
+            " stretch. The totals count every pause."
+        )
+    if cycles > timeline.MOST_PAUSES:
+        yield f"The timeline shows the first {timeline.MOST_PAUSES:,} of {cycles:,} marking cycles."
+    if (kept := sum(bool(step.position) for step in steps)) < reading.breakpoints_reached():
+        yield f"{kept:,} of {reading.breakpoints_reached():,} breakpoints have a picture."
+    if not all(picture.has_objects for picture in taken):
+        yield (
+            f"Objects are drawn only where the heap holds at most {pictures.MOST_OBJECTS} of them and"
+            f" {pictures.MOST_REFERENCES:,} references."
+        )
+    tallies = (tally for step in steps for tally in step.tallies())
+    if any(len(tally.cards) < sum(cell["cards"] for cell in tally.cells) for tally in tallies):
+        yield (
+            f"Every dirty and scanned card is counted, but a picture lists {pictures.MOST_LISTED} of them one"
+            " by one, and then only a sample."
+        )
+    if any(len(picture.remembered) == pictures.MOST_REMEMBERED_ROWS for picture in taken):
+        yield f"A picture lists {pictures.MOST_REMEMBERED_ROWS:,} parts of remembered sets. Sizes are exact."
+    if any(picture.unlisted_areas for picture in taken):
+        yield f"A picture holds the lowest {pictures.MOST_AREAS:,} regions that are in use."

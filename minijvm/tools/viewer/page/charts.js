@@ -1,0 +1,193 @@
+// The timeline, the age table, and pause time against scanned cards. Each kind of pause has its own shape.
+
+const SHAPES = {
+  young: "M-1 0a1 1 0 1 0 2 0a1 1 0 1 0-2 0",
+  mixed: "M0-1.4L1.4 0L0 1.4L-1.4 0Z",
+  full: "M-1.1-1.1H1.1V1.1H-1.1Z",
+  remark: "M0-1.3L1.3 1H-1.3Z",
+  cleanup: "M0 1.3L1.3-1H-1.3Z",
+};
+const LEFT = 76; // Room for an axis's labels.
+const RIGHT = 24;
+
+function pauseMark(kind, x, y, radius) {
+  return svg(`path.mark.${kind}`, { d: SHAPES[kind], transform: `translate(${x} ${y}) scale(${radius})` });
+}
+
+const pauseSymbol = (kind) => svg("svg.symbol", { viewBox: "-8 -8 16 16" }, pauseMark(kind, 0, 0, 5.5));
+const scale = (top, from, to) => (value) => from + ((to - from) * value) / (top || 1);
+const label = (x, y, anchor, text) => svg("text", { x, y, "text-anchor": anchor }, text);
+const polyline = (points) => points.map(([x, y]) => `${x.toFixed(1)},${y.toFixed(1)}`).join(" ");
+
+/** Round values from 0 to at least `top`, in about so many steps. */
+function ticks(top, steps, unit = 1) {
+  const rough = (top || unit) / unit / steps;
+  const power = 10 ** Math.floor(Math.log10(rough));
+  const step = [1, 2, 5, 10].find((factor) => factor * power >= rough) * power * unit;
+  return range(Math.max(Math.ceil(top / step), 1) + 1).map((index) => index * step);
+}
+
+const sizeTicks = (top, steps) => ticks(top, steps, 1024 ** Math.floor(Math.log2(top || 1) / 10));
+const roundedMs = (value) => `${ROUNDED.format(value)} ms`;
+
+/** For pause times. It is logarithmic where a few long pauses would flatten all the others. */
+function durationAxis(pauses, from, to, steps) {
+  const sorted = pauses.map((pause) => pause.ms).sort((one, other) => one - other);
+  const [shortest, median, longest] = [0, sorted.length >> 1, -1].map((index) => Math.max(sorted.at(index) ?? 0, 1e-3));
+  if (longest <= 10 * median) {
+    const values = ticks(longest, steps);
+    return { values, y: scale(values.at(-1), from, to), isLogarithmic: false };
+  }
+  const low = Math.floor(Math.log10(shortest));
+  const stride = Math.ceil((Math.ceil(Math.log10(longest)) - low) / steps);
+  const lines = Math.ceil((Math.log10(longest) - low) / stride);
+  const y = (ms) => scale(lines * stride, from, to)(Math.max(Math.log10(ms) - low, 0));
+  return { values: range(lines + 1).map((index) => 10 ** (low + index * stride)), y, isLogarithmic: true };
+}
+
+function gridLines(values, y, width, format) {
+  return values.map((value) => [
+    svg("line.grid", { x1: LEFT, x2: width - RIGHT, y1: y(value), y2: y(value) }),
+    label(LEFT - 8, y(value) + 4, "end", format(value)),
+  ]);
+}
+
+function stepNearest(distanceOf) {
+  return run.steps.reduce((best, step, index) => (distanceOf(step) < distanceOf(run.steps[best]) ? index : best), 0);
+}
+
+/** Across the timeline. Spaced evenly, each pause has a column, and other steps lie between the columns. */
+function timeAxis(width) {
+  if (byId("in-order").checked) {
+    const x = scale(run.pause_count + 1, LEFT, width - RIGHT);
+    const ofStep = (step) => {
+      if (step.collection) return x(step.pauses_before + 1);
+      const alike = run.steps.filter((each) => !each.collection && each.pauses_before === step.pauses_before);
+      return x(step.pauses_before + (alike.indexOf(step) + 1) / (alike.length + 1));
+    };
+    const named = run.pauses.filter((_, index) => index % Math.ceil(run.pauses.length / (width / 110)) === 0);
+    return { at: (pause) => x(pause + 1), ofStep, labels: named.map((each) => [x(each.number + 1), `GC(${each.id})`]) };
+  }
+  const end = Math.max(most(run.steps, (step) => step.start_ms), most(run.pauses, (each) => each.start_ms + each.ms));
+  const x = scale(end, LEFT, width - RIGHT);
+  const labels = ticks(end, 8).filter((ms) => ms <= end).map((ms) => [x(ms), roundedMs(ms)]);
+  return { at: (_, ms) => x(ms), ofStep: (step) => x(pauseOf(step)?.start_ms ?? step.start_ms), labels };
+}
+
+function drawTimeline() {
+  const chart = byId("timeline");
+  const { clientWidth: width, clientHeight: height } = chart;
+  const axis = timeAxis(width);
+  const places = new Map(run.steps.map((step) => [step, axis.ofStep(step)]));
+  const [middle, floor] = [height * 0.46, height - 22];
+  const xOf = (pause) => axis.at(pause.number, pause.start_ms);
+
+  const usedIn = (picture, counts) => sum(picture.areas.filter(counts), (area) => area.top - area.bottom);
+  const inOrder = (points) => points.sort(([one], [other]) => one - other);
+  const used = inOrder([
+    ...run.pauses.flatMap((pause) => [[xOf(pause), pause.used_before], [xOf(pause), pause.used_after]]),
+    ...run.steps.filter((step) => !step.collection).map((step) => [places.get(step), usedIn(step.before, Boolean)]),
+  ]);
+  const old = run.steps.flatMap((step) =>
+    picturesOf(step).map((picture) => [places.get(step), usedIn(picture, (area) => !isYoung(area))]));
+  const sizes = sizeTicks(most(used, ([, bytes]) => bytes), 2);
+  const y = scale(sizes.at(-1), middle, 8);
+  const shape = (name, points) => svg(`polygon.${name}`, {
+    points: polyline([[LEFT, middle], ...points.map(([x, bytes]) => [x, y(bytes)]), [points.at(-1)?.[0] ?? LEFT, middle]]),
+  });
+
+  const { values: lengths, y: tall } = durationAxis(run.pauses, floor, middle + 24, 2);
+  const radius = run.pauses.length > 300 ? 2 : run.pauses.length > 80 ? 3.5 : 5;
+  const stem = (pause) => [
+    svg("line.stem", { x1: xOf(pause), x2: xOf(pause), y1: floor, y2: tall(pause.ms) }),
+    pauseMark(pause.kind, xOf(pause), tall(pause.ms), pause.kind === "young" ? radius : Math.max(radius, 3.5)),
+  ];
+  const band = (cycle) => {
+    const [from, to] = [axis.at(cycle.first, cycle.start_ms), axis.at(cycle.last, cycle.end_ms)];
+    return svg("rect.cycle", { x: from, width: Math.max(to - from, 2), y: middle + 5, height: 9 },
+      svg("title", {}, `Marking cycle, ${cycle.outcome}`));
+  };
+
+  fill(chart,
+    gridLines(sizes, y, width, size), shape("used", used), shape("used-old", old),
+    gridLines(run.pauses.length ? lengths : [], tall, width, roundedMs),
+    run.cycles.map(band),
+    run.pauses.filter((pause) => pause.kind === "young").map(stem),
+    run.pauses.filter((pause) => pause.kind !== "young").map(stem),
+    run.steps.filter((step) => !step.collection).map((step) =>
+      svg("path.moment", { d: `M${places.get(step)} ${floor}v-16l9 4l-9 4` })),
+    axis.labels.map(([x, text]) => label(x, height - 4, "middle", text)),
+    svg("line.cursor", { y1: 0, y2: floor + 4 }));
+  chart.onclick = (event) => {
+    const x = event.clientX - chart.getBoundingClientRect().left;
+    goTo(stepNearest((step) => Math.abs(places.get(step) - x)));
+  };
+  chart.moveCursor = () => {
+    for (const end of ["x1", "x2"]) chart.querySelector(".cursor").setAttribute(end, places.get(currentStep()) ?? LEFT);
+  };
+  chart.moveCursor();
+}
+
+function drawTimelineLegend() {
+  const swatch = (name, text) => html("span", {}, html(`i.swatch.${name}`), text);
+  fill(byId("timeline-legend"),
+    swatch("used", "heap in use"), swatch("used-old", "old"),
+    run.totals.map((total) => html("span", {}, pauseSymbol(total.kind), `${number(total.count)} ${total.kind}`)),
+    run.cycles.length > 0 && swatch("cycle", "marking cycle"));
+}
+
+function drawAges() {
+  const chart = byId("ages");
+  const { clientWidth: width, clientHeight: height } = chart;
+  const step = currentStep();
+  if (!step?.collection || !evacuates(pauseOf(step))) {
+    fill(chart, label(width / 2, height / 2, "middle", "Only a young or mixed pause has an age table."));
+    return;
+  }
+  const { ages, tenuring_threshold: threshold, next_tenuring_threshold: next } = step.collection;
+  const sizes = sizeTicks(Math.max(...ages, 4), 3);
+  const [x, y] = [scale(ages.length - 1, LEFT, width - RIGHT), scale(sizes.at(-1), height - 44, 28)];
+  const column = x(1) - x(0);
+  const border = x(Math.max(next - 1, 0));
+  fill(chart,
+    gridLines(sizes, y, width, size),
+    range(ages.length).slice(1).map((age) => [
+      svg("rect.age", { x: x(age - 1) + 3, width: Math.max(column - 6, 1), y: y(ages[age]), height: y(0) - y(ages[age]) },
+        svg("title", {}, `Age ${age}: ${count(ages[age], "byte")}`)),
+      label(x(age - 0.5), height - 26, "middle", String(age)),
+    ]),
+    svg("line.threshold", { x1: border, x2: border, y1: 4, y2: y(0) }),
+    label(border + (next > 8 ? -8 : 8), 16, next > 8 ? "end" : "start", `the next pause promotes from age ${next}`),
+    label(x(7.5), height - 4, "middle", `age after this pause, which promoted from age ${threshold}`));
+}
+
+function drawScatter() {
+  const chart = byId("scatter");
+  const { clientWidth: width, clientHeight: height } = chart;
+  const pauses = run.pauses.filter(evacuates);
+  if (!pauses.length) {
+    fill(chart, label(width / 2, height / 2, "middle", "There was no young or mixed pause."));
+    chart.moveCursor = () => {};
+    return;
+  }
+  const cards = ticks(Math.max(most(pauses, (pause) => pause.scanned_cards), 4), 4);
+  const { values: lengths, y, isLogarithmic } = durationAxis(pauses, height - 44, 12, 4);
+  const x = scale(cards.at(-1), LEFT + 10, width - RIGHT - 10);
+  const ring = svg("circle.cursor", { r: 11 });
+  fill(chart,
+    gridLines(lengths, y, width, roundedMs),
+    cards.map((value) => label(x(value), height - 26, "middle", number(value))),
+    label(x(cards.at(-1) / 2), height - 4, "middle", `scanned cards${isLogarithmic ? " (time is on a log scale)" : ""}`),
+    pauses.map((pause) => pauseMark(pause.kind, x(pause.scanned_cards), y(pause.ms), pauses.length > 300 ? 3 : 5)),
+    ring);
+  const pointOf = (step) => {
+    const pause = step && pauseOf(step);
+    return pause && evacuates(pause) ? [x(pause.scanned_cards), y(pause.ms)] : [-1e4, -1e4];
+  };
+  chart.onclick = (event) => {
+    const { left, top } = chart.getBoundingClientRect();
+    goTo(stepNearest((step) => Math.hypot(pointOf(step)[0] + left - event.clientX, pointOf(step)[1] + top - event.clientY)));
+  };
+  chart.moveCursor = () => ring.setAttribute("transform", `translate(${pointOf(currentStep())})`);
+  chart.moveCursor();
+}

@@ -1,0 +1,66 @@
+// Makes elements, and puts numbers into words. Text reaches the page only as text nodes, never as markup.
+
+const byId = (id) => document.getElementById(id);
+
+/** Children may be nested in arrays; null and false ones are left out. */
+function fill(element, ...children) {
+  element.replaceChildren();
+  for (const child of children.flat(Infinity)) {
+    if (child !== null && child !== undefined && child !== false) element.append(child);
+  }
+  return element;
+}
+
+function equip(element, classes, attributes, children) {
+  element.classList.add(...classes);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) element[name] = value;
+    else if (name === "is") element.classList.add(...Object.keys(value).filter((each) => value[each]));
+    else element.setAttribute(name, value);
+  }
+  return fill(element, children);
+}
+
+/** `html("div.card.old", {title: "…", is: {dirty: true}}, children…)` */
+function html(selector, attributes = {}, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  return equip(document.createElement(tag), classes, attributes, children);
+}
+
+function svg(selector, attributes = {}, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  return equip(document.createElementNS(byId("timeline").namespaceURI, tag), classes, attributes, children);
+}
+
+function table(headings, rows) {
+  return html("table", {}, html("tr", {}, headings.map((heading) => html("th", {}, heading))), rows);
+}
+
+const tableRow = (cells, attributes = {}) => html("tr", attributes, cells.map((cell) => html("td", {}, cell)));
+
+/** Pairs of a name and a value. A pair that is false is left out. */
+function facts(pairs) {
+  return pairs.filter(Boolean).map(([name, value]) => html("div", {}, html("dt", {}, name), html("dd", {}, value)));
+}
+
+const link = (text, onclick) => html("button.link", { type: "button", onclick }, text);
+
+const WHOLE = new Intl.NumberFormat("en");
+const ROUNDED = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
+
+const number = (value) => WHOLE.format(value);
+const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
+const milliseconds = (value) => `${value.toFixed(3)} ms`;
+const hex = (address) => `0x${address.toString(16)}`;
+const baseName = (path) => path.split("/").pop();
+
+function size(bytes) {
+  const power = Math.min(Math.floor(Math.log2(bytes || 1) / 10), 4);
+  const value = bytes / 1024 ** power;
+  return `${value < 100 ? ROUNDED.format(value) : number(Math.round(value))} ${["B", "KB", "MB", "GB", "TB"][power]}`;
+}
+
+const sum = (rows, valueOf) => rows.reduce((total, row) => total + valueOf(row), 0);
+const most = (rows, valueOf) => rows.reduce((best, row) => Math.max(best, valueOf(row)), 0);
+const range = (length) => Array.from({ length }, (_, index) => index);
+const powerOfTwoFrom = (value) => 2 ** Math.ceil(Math.log2(Math.max(value, 1)));

@@ -1,0 +1,114 @@
+// The recorded run, and what the reader has chosen of it. `viewer/model.py` describes the fields.
+
+/** Turns each `{columns, rows}` back into a list of objects when it is first read. Most never are. */
+function unpack(value) {
+  if (Array.isArray(value)) return value.map(unpack);
+  if (value === null || typeof value !== "object") return value;
+  for (const [name, field] of Object.entries(value)) {
+    if (Array.isArray(field?.columns)) {
+      let rows;
+      Object.defineProperty(value, name, { get: () => (rows ??= field.rows.map((cells) => named(field.columns, cells))) });
+    } else {
+      unpack(field);
+    }
+  }
+  return value;
+}
+
+function named(columns, cells) {
+  const row = {};
+  columns.forEach((name, index) => (row[name] = cells[index]));
+  return row;
+}
+
+const run = unpack(JSON.parse(byId("data").textContent));
+const isDemo = "names" in run;
+const hasRegions = run.region_bytes > 0;
+const pauseByNumber = new Map(run.pauses.map((pause) => [pause.number, pause]));
+
+const chosen = {
+  step: 0,
+  part: null, // Of the heap: {side, start, bytes} for some cards, {side, start} for an area, or {side, id}.
+  line: null,
+};
+
+const currentStep = () => run.steps[chosen.step];
+const pauseOf = (step) => (step.collection ? pauseByNumber.get(step.pauses_before) : null);
+const evacuates = (pause) => pause.kind === "young" || pause.kind === "mixed";
+const sidesOf = (step) => (step.collection ? ["before", "after"] : ["before"]);
+const pictureOf = (step, side) => (side === "after" ? step.collection.after : step.before);
+const picturesOf = (step) => sidesOf(step).map((side) => pictureOf(step, side));
+
+const NO_CARDS = { cells: [], cards: [], writers: [] };
+const scannedIn = (step, side) => (side === "before" && step.collection ? step.collection.scanned : NO_CARDS);
+
+const cardNumber = (address) => Math.floor((address - run.heap_start) / run.card_bytes);
+const cardStart = (address) => run.heap_start + cardNumber(address) * run.card_bytes;
+const regionNumber = (address) => Math.floor((address - run.heap_start) / run.region_bytes);
+const within = (rows, start, bytes, key = "start") => rows.filter((row) => start <= row[key] && row[key] < start + bytes);
+
+/** The space or region that holds an address. A humongous object's `top` lies beyond its first region. */
+function areaAt(picture, address) {
+  let [low, high] = [0, picture.areas.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (picture.areas[middle].bottom <= address) low = middle + 1;
+    else high = middle;
+  }
+  const area = picture.areas[low - 1];
+  return area && address < Math.max(area.end, area.top) ? area : null;
+}
+
+const spaceOf = (area) => (area ? run.spaces[area.space] : "free");
+const isYoung = (area) => spaceOf(area) === "eden" || spaceOf(area) === "survivor";
+
+/** Whether the pause empties this old region. */
+function isCollectedOld(step, side, area) {
+  return hasRegions && side === "before" && area && !isYoung(area) && step.collection
+    && pauseOf(step).kind !== "full" && !areaAt(step.collection.after, area.bottom);
+}
+
+/** A card's state, or null if it lies among dirty cards that were only counted. */
+function cardState(picture, start) {
+  const area = areaAt(picture, start);
+  const listed = picture.dirty.cards.find((card) => card.start === start);
+  if (listed) return run.card_states[listed.value];
+  if (!area || start >= area.top) return "unused";
+  const cell = picture.dirty.cells.find((each) => each.start <= start && start < each.start + area.cell_bytes);
+  if (cell && cell.cards > within(picture.dirty.cards, cell.start, area.cell_bytes).length) return null;
+  return run.gc === "g1" && isYoung(area) ? "young" : "clean";
+}
+
+/**
+ * The *plots* are the spaces, or the regions that are ever used. Each keeps its place and its scale
+ * from step to step, and is drawn as cells of `cellBytes`.
+ */
+const plots = (hasRegions ? regionPlots : spacePlots)(run.steps.flatMap(picturesOf));
+
+function regionPlots(pictures) {
+  const total = run.heap_bytes / run.region_bytes;
+  const used = new Set(total <= 128 ? range(total) : []);
+  let recordedCell = run.card_bytes;
+  for (const area of pictures.flatMap((picture) => picture.areas)) {
+    const last = regionNumber(Math.max(area.top, area.end) - 1);
+    for (let region = regionNumber(area.bottom); region <= last; region++) used.add(region);
+    recordedCell = Math.max(recordedCell, area.cell_bytes);
+  }
+  const cellBytes = Math.max(recordedCell, run.region_bytes / (used.size <= 128 ? 16 : used.size <= 512 ? 4 : 1));
+  return [...used]
+    .sort((one, other) => one - other)
+    .map((region) => ({ start: run.heap_start + region * run.region_bytes, bytes: run.region_bytes, cellBytes }));
+}
+
+function spacePlots(pictures) {
+  const mostCells = { old: 256, eden: 128, survivor: 32 };
+  return (pictures[0]?.areas ?? []).map((space) => {
+    const alike = pictures.flatMap((picture) => picture.areas).filter((area) => area.space === space.space);
+    const used = most(alike, (area) => area.top - area.bottom);
+    const capacity = most(alike, (area) => area.end - area.bottom);
+    const cells = mostCells[spaceOf(space)];
+    // A space that stays nearly empty is cut short, so that what it does hold can be seen.
+    const bytes = Math.min(capacity, Math.max(powerOfTwoFrom(used), cells * run.card_bytes));
+    return { start: space.bottom, bytes, cellBytes: Math.max(powerOfTwoFrom(bytes / cells), run.card_bytes) };
+  });
+}

@@ -1,0 +1,70 @@
+"""Reads the frames that a finished run left in memory."""
+
+from __future__ import annotations
+
+import ctypes
+
+from minijvm.gc.objects import MAX_AGE
+from minijvm.gc.recording import frames, pictures, rows
+from minijvm.gc.stack import ENTRY_BYTES, Stack
+from minijvm.tools.viewer.model import Collection, Picture, Row, Step, Tally
+
+
+def steps() -> list[Step]:
+    found = [
+        _step(frames.Frame.at(address))
+        for number in range(frames.SERIES)
+        for address in frames.album.series[number].frames.contents()
+    ]
+    return sorted(found, key=lambda step: step.start_ms)
+
+
+def breakpoints_reached() -> int:
+    return frames.album.series[frames.BREAKPOINTS].seen
+
+
+def _step(frame: frames.Frame) -> Step:
+    collection = Collection(
+        _picture(frame.after),
+        _tally(frame.scanned),
+        _rows(frame.roots, rows.RootRow),
+        [frame.ages.bytes[age] for age in range(MAX_AGE + 1)],
+        frame.tenuring_threshold,
+        frame.next_tenuring_threshold,
+    )
+    return Step(
+        frame.pauses_before,
+        frame.start_ns / 1e6,
+        frame.position,
+        _picture(frame.before),
+        collection if frame.series < frames.BREAKPOINTS else None,
+    )
+
+
+def _picture(picture: pictures.Picture) -> Picture:
+    return Picture(
+        _rows(picture.areas, rows.AreaRow),
+        picture.unlisted_areas,
+        _rows(picture.remembered, rows.RememberedRow),
+        _tally(picture.dirty),
+        picture.has_objects,
+        _rows(picture.objects, rows.ObjectRow),
+        _rows(picture.references, rows.ReferenceRow),
+    )
+
+
+def _tally(tally: pictures.Tally) -> Tally:
+    return Tally(
+        _rows(tally.cells, rows.CellRow),
+        _rows(tally.cards, rows.CardRow),
+        _rows(tally.writers, rows.WriterRow),
+    )
+
+
+def _rows(table: Stack, kind: type[rows.Row]) -> list[Row]:
+    words = memoryview(ctypes.string_at(int(table.entries.address), table.length * ENTRY_BYTES)).cast("q")
+    names = list(kind.__annotations__)
+    return [
+        dict(zip(names, words[first : first + len(names)], strict=True))
+        for first in range(0, len(words), len(names))
+    ]

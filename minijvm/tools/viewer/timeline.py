@@ -1,0 +1,47 @@
+"""The run as a whole: its pauses, their totals, and G1's marking cycles."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from minijvm.tools.results import Pause
+
+MOST_PAUSES = 2000  # Besides those that have pictures.
+SUMMED = ("ms", "scanned_cards", "found_roots", "copied_bytes", "promoted_bytes")
+
+
+def chosen_pauses(pauses: Sequence[Pause], pictured: Collection[int]) -> list[int]:
+    """The numbers of all the pauses or, in a long run, of the longest in each stretch and the pictured."""
+    stretch = math.ceil(len(pauses) / MOST_PAUSES) or 1
+    numbers = range(len(pauses))
+    longest = (
+        max(numbers[first : first + stretch], key=lambda n: pauses[n].ms) for first in numbers[::stretch]
+    )
+    return sorted({*longest, *pictured})
+
+
+def totals(pauses: Sequence[Pause]) -> list[dict[str, Any]]:
+    """For each kind, over every pause, chosen or not."""
+    by_kind: dict[str, list[Pause]] = {}
+    for pause in pauses:
+        by_kind.setdefault(pause.kind, []).append(pause)
+    return [
+        {"kind": kind, "count": len(alike), "longest_ms": max(pause.ms for pause in alike)}
+        | {name: sum(getattr(pause, name) for pause in alike) for name in SUMMED}
+        for kind, alike in by_kind.items()
+    ]
+
+
+def cycles(pauses: Sequence[Pause], titles: Sequence[str]) -> list[dict[str, Any]]:
+    """Each by the numbers of its first and last pause. A full collection aborts one."""
+    found: list[dict[str, Any]] = []
+    for number, (pause, title) in enumerate(zip(pauses, titles, strict=True)):
+        if "Concurrent Start" in title:
+            found.append({"first": number, "start_ms": pause.start_ms, "outcome": "unfinished"})
+        elif not found or found[-1]["outcome"] != "unfinished":
+            continue
+        outcome = {"cleanup": "finished", "full": "aborted"}.get(pause.kind, "unfinished")
+        found[-1] |= {"last": number, "end_ms": pause.start_ms + pause.ms, "outcome": outcome}
+    return found
