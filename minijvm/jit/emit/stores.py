@@ -115,7 +115,11 @@ class Stores(Arithmetic):
         write()
         if no_post_write is None:
             self._barrier(position, Role.POST_WRITE, *post_write)
+            # No instruction. It keeps LLVM from merging two branches' stores, which would lose their lines.
+            self.out.do("call void @llvm.sideeffect() nomerge")
         self.locate(self.position())
+        if no_post_write is None and self.unit.settings.build.record:
+            self.call_plain(natives.note_writer, *extent, position)
 
     def _known(self, ref: Ref | None) -> Known:
         if ref is None:  # The targets of a bulk store.
