@@ -6,8 +6,6 @@ import sys
 from contextlib import suppress
 from typing import NoReturn
 
-from minijvm.cli.words import plain_run
-from minijvm.tools import launcher
 from minijvm.tools.errors import Error
 from minijvm.tools.messages import say
 
@@ -17,6 +15,8 @@ INTERRUPTED, PIPE_CLOSED = 130, 141  # As a shell reports SIGINT and SIGPIPE.
 def main() -> NoReturn:
     # Compiling makes many objects and frees few, so looking for cycles as often as usual is wasted time.
     gc.set_threshold(200_000)
+    with suppress(AttributeError):  # Standard output may be closed.
+        sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     status = status_of(sys.argv[1:])
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError, AttributeError):
@@ -28,6 +28,9 @@ def main() -> NoReturn:
 def status_of(words: list[str]) -> int:
     """Carry out a command. Whatever goes wrong ends in a message, never a traceback."""
     try:
+        from minijvm.cli.words import plain_run
+        from minijvm.tools import launcher
+
         if run := plain_run(words):
             return launcher.launch(*run)
         from minijvm.cli import commands

@@ -102,7 +102,7 @@ class Builder:
             return link_program(compiled, runtime())
 
         barrier = digest_of(Path(settings.barrier_file)) if settings.barrier_file else None
-        key = self._key("program", (*_FRONT_END, *_BACK_END), settings, main, barrier)
+        key = self._key("program", (*_FRONT_END, *_BACK_END, "tools"), settings, main, barrier)
         program = self._cached(key, compile)
         return runtime(), program
 

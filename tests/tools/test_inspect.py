@@ -17,7 +17,7 @@ from minijvm.gc import barriers
 SOURCE = """\
 public class Main {
     static class Node {
-        Node next;
+        Node next, previous;
         Node(Node next) { this.next = next; }
     }
 
@@ -36,10 +36,13 @@ public class Main {
         System.gc();
         other.next = null;
         System.arraycopy(table, 0, table, 1, args.length);
+        Node holder = head;
+        if (System.in.read() > 0) holder.next = other;
+        else holder.previous = other;
     }
 }
 """
-FIELD, ELEMENT = line_of(SOURCE, "= table[1]"), line_of(SOURCE, "= other;")
+FIELD, ELEMENT = line_of(SOURCE, "= table[1]"), line_of(SOURCE, "] = other;")
 HEAP = "-Xmx32m"
 
 
@@ -95,6 +98,12 @@ def test_g1_filters_inline_and_fences_on_its_slow_path(program):
     file, line = fence.source.split(":")
     source = Path(barriers.__file__).with_name(file).read_text().splitlines()
     assert (fence.step, source[int(line) - 1].strip()) == ("fence", "fence_store_load()")
+
+
+@pytest.mark.parametrize("gc", ["serial", "g1"])
+def test_branches_that_store_alike_each_keep_their_barrier(program, gc):
+    for marker in ("holder.next", "holder.previous"):
+        assert barrier_on(inspect(program, gc), line_of(SOURCE, marker))
 
 
 def test_a_store_without_a_barrier_says_why(program):
@@ -154,7 +163,7 @@ def test_json_holds_the_same_facts(program):
 def test_a_store_in_the_library_leads_back_to_the_program(program):
     stores = inspect(program, "g1", library=True).stores
     assert any(
-        store.in_library and f"{program}:{line_of(SOURCE, 'in.read')}" in store.reached_from
+        store.in_library and f"{program}:{line_of(SOURCE, 'in.read();')}" in store.reached_from
         for store in stores
     )
 

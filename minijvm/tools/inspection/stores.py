@@ -74,6 +74,8 @@ class Stores:
         for part, reason in (("pre", store.no_pre_write), ("post", store.no_post_write)):
             if reason is None:
                 notes += self._notes(part, [each for each in own + shared if each.instruction.part == part])
+        if store.function and not own:
+            notes = ["LLVM left no instruction of it: it never runs, or has no effect"]
         return Copy(
             self.code.name_of(store.function) if store.function else None,
             [
@@ -97,7 +99,7 @@ class Stores:
         found = {each.instruction.step for each in barrier}
         for name in dict.fromkeys(step.name for step in written if step.exists_in(self.build)):
             if name not in found:
-                yield f'LLVM left no instruction of "{name}" here: it merged, hoisted or folded it'
+                yield f'LLVM left no instruction of "{name}" here: it knew the answer, or moved it'
 
     def _in_slow_paths(self, callers: list[Decoded], seen: set[str]) -> Iterator[Decoded]:
         """The instructions of the barrier's own functions that these call. The runtime's are only named."""
