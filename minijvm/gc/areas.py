@@ -93,8 +93,8 @@ class Area(Struct):
         return start
 
     def touch_ahead(self, size: int, is_old: bool) -> None:
-        """Expect a pause to copy this much here."""
-        wanted = min((self.top + size).align_up(HUGE_PAGE_BYTES), self.end)
+        """Expect a pause to copy about this much here."""
+        wanted = min((self.top + size + HUGE_PAGE_BYTES // 2).align_up(HUGE_PAGE_BYTES), self.end)
         start = max(self.bottom + self.touched_bytes, self.top)
         if start < wanted:
             touch(start, wanted)

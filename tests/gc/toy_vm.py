@@ -33,7 +33,7 @@ from minijvm.gc.objects import (
     load_slot,
     store_slot,
 )
-from minijvm.gc.pauses import Pause, recorded_pauses
+from minijvm.gc.pauses import Pause, history, recorded_pauses
 from minijvm.gc.plan import Request, Space
 from minijvm.gc.plans import plan_for
 from minijvm.gc.provenance import note_stores
@@ -344,7 +344,7 @@ class Machine:
 
     def young(self):
         self.collect(Request.YOUNG)
-        return self.pauses()[-1]
+        return snapshot(Pause.at(history.pauses.peek()), Pause)
 
     def full(self):
         self.collect(Request.FULL)

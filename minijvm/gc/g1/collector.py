@@ -98,7 +98,7 @@ class G1Collector(GenerationalCollector):
         if regions.counts[RegionKind.EDEN] >= policy.eden_target or not regions.counts[RegionKind.FREE]:
             return False
         regions.current_eden = regions.take(RegionKind.EDEN)
-        if regions.counts[RegionKind.EDEN] == policy.eden_target and not history.pauses.is_empty():
+        if regions.counts[RegionKind.EDEN] == policy.eden_target:
             regions.touch_ahead(policy.survived.generously(), policy.promoted.generously())
         return regions.current_eden.refill(mutator, size, preferred)
 
