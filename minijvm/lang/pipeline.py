@@ -29,6 +29,7 @@ class Pipeline:
         self._bodies: dict[
             str, bytes
         ] = {}  # Of each library file's methods, left pickled until it is compiled.
+        self._compiled: dict[str, dict[str, bytes]] = {}
         self._library = LibraryWorld(sources, self._read_outline)
 
     @cached_property
@@ -54,11 +55,13 @@ class Pipeline:
 
     def compile_library_file(self, name: str) -> dict[str, bytes]:
         def run() -> dict[str, bytes]:
-            cls = self._library.type(name).symbol
-            statements = pickle.loads(self._bodies[name])
-            for body, own in zip(_bodies(cls.file.unit.classes), statements, strict=True):
-                body.statements = own
-            return self._translate([cls.file], self._library)
+            if name not in self._compiled:  # Checking changes the tree, so it can be done only once.
+                file = self._library.type(name).symbol.file
+                statements = pickle.loads(self._bodies[name])
+                for body, own in zip(_bodies(file.unit.classes), statements, strict=True):
+                    body.statements = own
+                self._compiled[name] = self._translate([file], self._library)
+            return self._compiled[name]
 
         return with_deep_stack(run)
 

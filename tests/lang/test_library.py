@@ -54,9 +54,12 @@ def test_a_cache_that_cannot_be_written_is_done_without(tmp_path):
 
 
 def test_threads_can_share_a_library(tmp_path):
-    library = Library(LIBRARY_ROOT, tmp_path)
+    root = shutil.copytree(LIBRARY_ROOT, tmp_path / "library")
+    (root / "Outer.mj").write_text("class Outer { Object f() { return new Object() {}; } }")
+    library = Library(root, tmp_path / "cache")
     with ThreadPoolExecutor(4) as pool:
-        assert set(pool.map(library.class_bytes, [NAME] * 4)) == {LIBRARY.class_bytes(NAME)}
+        (data,) = set(pool.map(library.class_bytes, ["Outer"] * 4))
+    assert read_class(data, "Outer").nest_members == ["Outer$1"]
 
 
 def test_editing_one_file_renews_the_classes_that_depend_on_it(tmp_path):
