@@ -21,7 +21,7 @@ PROGRAMS = {path.stem: path for folder in ("core", "java") for path in sorted((F
 
 # Release 8 has no nests and concatenates with StringBuilder; the later ones lean on invokedynamic.
 RELEASES = ["8", "newest"]
-QUICK_FROM_JAVAC = [("InnerClassesAndGenerics", "8", "folder"), ("RecordsAsKeys", "newest", "jar")]
+QUICK_FROM_JAVAC = [("OverloadsAndDispatch", "8", "folder"), ("RecordsAsKeys", "newest", "jar")]
 QUICK_TO_HOTSPOT = ["FinallyAndJumps", "EnumsAndSwitches", "CapturedRoots"]
 
 
