@@ -47,10 +47,11 @@ class Recorder(Struct):
         for slot in self.found.contents():
             self.found_set.add(slot)
         for area in self.frame.before.all_areas():
-            card = self.scanned_set.next_in(area.bottom, area.top)
-            while card < area.top:
+            end = max(area.top, area.end)  # A stale entry of a remembered set may lie above `top`.
+            card = self.scanned_set.next_in(area.bottom, end)
+            while card < end:
                 self.tally_scan(area, card)
-                card = self.scanned_set.next_in(card + card_bytes(), area.top)
+                card = self.scanned_set.next_in(card + card_bytes(), end)
         while not self.scanned.is_empty():
             card = Card.at(self.scanned.pop()).start
             self.scanned_set.remove_range(card, card + card_bytes())

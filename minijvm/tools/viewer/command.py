@@ -24,7 +24,6 @@ from minijvm.tools.options import Options, resolve
 from minijvm.tools.places import Places, printable
 from minijvm.tools.viewer import contents, document, objects, reading
 from minijvm.tools.viewer.listing import Listing
-from minijvm.tools.viewer.model import Step
 
 _INPUTS = (".mj", ".java", ".class", ".jar", ".py")
 
@@ -49,17 +48,25 @@ def recording_settings(settings: Settings, output: str) -> Settings:
     files.check_writable(output)
     if output.endswith(_INPUTS):
         raise UsageError(f"-o {output}: that is a program's name; give the page one that ends in .html")
-    return settings._replace(build=Build(**vars(settings.build) | {"record": True, "count_barriers": True}))
+    return _with_build(settings, record=True, count_barriers=True)
+
+
+def _with_build(settings: Settings, **switches: bool) -> Settings:
+    return settings._replace(build=Build(**vars(settings.build) | switches))
 
 
 class Page:
-    """`settings` are those of an ordinary run, whose machine code is what the page shows."""
+    """`settings` are the user's own. The page shows their machine code, which neither records nor counts."""
 
     def __init__(self, builder: Builder, details: Details, settings: Settings, main: str | None) -> None:
         self.steps = reading.steps()
         objects.identify(self.steps)
+        for step in self.steps:
+            for picture in step.pictures():
+                objects.classify(picture)
         places = Places(builder, details)
-        stores = Stores(machine_code(builder, settings, main), settings.build)
+        ordinary = _with_build(settings, count_barriers=False)
+        stores = Stores(machine_code(builder, ordinary, main), ordinary.build)
         listing = Listing(details, places, stores.inspect(Selection(None, with_library=True)))
         self.data = contents.gather(settings.build.collector, self.steps, details, listing)
         fault = recorded_fault()
@@ -68,7 +75,7 @@ class Page:
     def narrate(self, scenes: Sequence[Scene]) -> None:
         """A demo's scenes are its breakpoints, and it has nothing to show after the last."""
         names: dict[int, str] = {}
-        breakpoints: list[Step] = [step for step in self.steps if step.position]
+        breakpoints = [step for step in self.steps if step.position]
         for step, scene in zip(breakpoints, scenes, strict=True):
             step.narration, step.code = scene.narration, scene.code
             step.facts = list(facts.state(scene, self.data["gc"]))

@@ -6,11 +6,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from minijvm.gc.flags import flags
-from minijvm.gc.objects import HEAP_START, Descriptor
+from minijvm.gc.objects import HEAP_START
 from minijvm.gc.pauses import recorded_pauses
 from minijvm.gc.plan import Space
 from minijvm.gc.recording import pictures
-from minijvm.lowlevel import Address
 from minijvm.runtime.program import Details
 from minijvm.tools import aftermath
 from minijvm.tools.heap_words import card_state
@@ -35,7 +34,7 @@ def gather(collector: str, steps: Sequence[Step], details: Details, listing: Lis
         "region_bytes": flags.G1HeapRegionSize if collector.startswith("g1") else 0,
         "spaces": [space.name.lower() for space in Space],
         "card_states": [card_state(value, collector) for value in range(256)],
-        "classes": {bits: Descriptor.at(Address(bits)).name for bits in classes},
+        "classes": {bits: reading.class_name(bits) for bits in classes},
         "fields": {bits: details.fields.get(bits, {}) for bits in classes},
         "positions": lines,
         "pauses": [pauses[n]._asdict() | {"number": n, "title": titles[n]} for n in chosen],

@@ -8,10 +8,14 @@ from collections.abc import Sequence
 
 from minijvm.gc.recording.rows import NOWHERE
 from minijvm.tools.viewer.model import Picture, Step
+from minijvm.tools.viewer.reading import class_name
+
+# Every run starts with these, and with what they hold. The page keeps them in the background.
+_VM_CLASSES = ("java.lang.OutOfMemoryError[]", "java.io.PrintStream", "minijvm.internal.StandardInput")
 
 
 def identify(steps: Sequence[Step]) -> None:
-    """Give each object an `id` that it keeps as it moves, and say whether it `is_reachable`."""
+    """Give each object an `id` that it keeps as it moves."""
     new_ids = itertools.count(1)
     known: dict[int, int] = {}  # The ids by address.
     pauses_seen = 0
@@ -20,19 +24,25 @@ def identify(steps: Sequence[Step]) -> None:
             known = {}
         pauses_seen = step.pauses_before + bool(step.collection)
         for picture in step.pictures():
-            reachable = _reachable(picture)
             for each in picture.objects:
                 each["id"] = known.get(each["start"]) or next(new_ids)
-                each["is_reachable"] = int(each["start"] in reachable)
             stayed = {each["start"]: each["id"] for each in picture.objects}
             known = stayed | {each["moved_to"]: each["id"] for each in picture.objects if each["moved_to"]}
 
 
-def _reachable(picture: Picture) -> set[int]:
+def classify(picture: Picture) -> None:
+    """Say of each object whether it `is_reachable`, and whether it `is_background`."""
+    own = [each["start"] for each in picture.objects if class_name(each["class_bits"]) in _VM_CLASSES]
+    reachable, background = _reached(picture, [int(NOWHERE)]), _reached(picture, own)
+    for each in picture.objects:
+        each["is_reachable"] = int(each["start"] in reachable)
+        each["is_background"] = int(each["start"] in background)
+
+
+def _reached(picture: Picture, holders: list[int]) -> set[int]:
     targets = defaultdict(list)
     for reference in picture.references:
         targets[reference["holder"]].append(reference["target"])
-    reached = [int(NOWHERE)]
-    for holder in reached:
-        reached += targets.pop(holder, [])
-    return set(reached)
+    for holder in holders:
+        holders += targets.pop(holder, [])
+    return set(holders)

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import ctypes
+import functools
 
-from minijvm.gc.objects import MAX_AGE
+from minijvm.gc.objects import MAX_AGE, Descriptor
 from minijvm.gc.recording import frames, pictures, rows
 from minijvm.gc.stack import ENTRY_BYTES, Stack
+from minijvm.lowlevel import Address
 from minijvm.tools.viewer.model import Collection, Picture, Row, Step, Tally
 
 
@@ -21,6 +23,11 @@ def steps() -> list[Step]:
 
 def breakpoints_reached() -> int:
     return frames.album.series[frames.BREAKPOINTS].seen
+
+
+@functools.cache
+def class_name(class_bits: int) -> str:
+    return Descriptor.at(Address(class_bits)).name
 
 
 def _step(frame: frames.Frame) -> Step:

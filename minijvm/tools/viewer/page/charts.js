@@ -34,15 +34,14 @@ const roundedMs = (value) => `${ROUNDED.format(value)} ms`;
 function durationAxis(pauses, from, to, steps) {
   const sorted = pauses.map((pause) => pause.ms).sort((one, other) => one - other);
   const [shortest, median, longest] = [0, sorted.length >> 1, -1].map((index) => Math.max(sorted.at(index) ?? 0, 1e-3));
-  if (longest <= 10 * median) {
+  if (longest <= 30 * median) {
     const values = ticks(longest, steps);
     return { values, y: scale(values.at(-1), from, to), isLogarithmic: false };
   }
-  const low = Math.floor(Math.log10(shortest));
-  const stride = Math.ceil((Math.ceil(Math.log10(longest)) - low) / steps);
-  const lines = Math.ceil((Math.log10(longest) - low) / stride);
-  const y = (ms) => scale(lines * stride, from, to)(Math.max(Math.log10(ms) - low, 0));
-  return { values: range(lines + 1).map((index) => 10 ** (low + index * stride)), y, isLogarithmic: true };
+  const [low, high] = [Math.floor(Math.log10(shortest)), Math.ceil(Math.log10(longest))];
+  const stride = Math.ceil((high - low) / steps);
+  const values = range(Math.floor((high - low) / stride) + 1).map((index) => 10 ** (high - index * stride));
+  return { values, y: (ms) => scale(high - low, from, to)(Math.max(Math.log10(ms) - low, 0)), isLogarithmic: true };
 }
 
 function gridLines(values, y, width, format) {

@@ -38,7 +38,8 @@ function drawDetails() {
     : !part.bytes ? describeArea(step, part.side, part.start)
     : part.bytes > run.card_bytes ? describeCell(step, part.side, part.start, part.bytes)
     : describeCard(step, part.side, part.start);
-  fill(byId("details"), html("h3", {}, title, moment), body);
+  fill(byId("details"), html("h3", {}, title, moment), body,
+    step.facts.length > 0 && [html("h4", {}, "The whole heap"), html("dl", {}, facts(step.facts))]);
 }
 
 const cardLink = (side, start) =>
@@ -98,9 +99,10 @@ function describeCard(step, side, start) {
 }
 
 function remarkOnCard(area, state, isScanned, isWritten) {
-  if (state === "unused" || state === null) return "";
+  if (state === null) return "";
+  if (state === "unused") return isScanned ? "Nothing lies on it now: a remembered set's entry was stale." : "";
   if (isYoung(area)) return "No pause reads the cards of young objects: it traces all that are live.";
-  if (state === "clean") return isScanned ? "It is clean, but a remembered set or refinement had it on a list." : "";
+  if (state === "clean") return isScanned ? `It is clean, but ${run.gc === "g1" ? "a remembered set" : "a remembered set or the other table"} lists it.` : "";
   return isWritten ? "" : "The collector dirtied it, not a barrier: it may refer to a young object.";
 }
 

@@ -101,19 +101,20 @@ function drawRegions(step, side) {
 
 function drawHeapLegend(step) {
   const entry = (selector, text, inside = "") => html("span", {}, html(`i.${selector}`, {}, inside), text);
-  const spaces = ["eden", "survivor", "old", ...(hasRegions ? ["humongous"] : [])];
+  const spaces = ["eden", "survivor", "old", "humongous"];
   fill(byId("heap-legend"), showsObjects(step)
     ? [
-        entry("object.old.root", "held by a root"), entry("object.old.garbage", "garbage"),
+        entry("object.old.root", "held by a root"), entry("object.old.garbage", "garbage"), entry("object.background", "the VM's"),
         html("span", {}, "⟶ reference"), step.collection && html("span", {}, "⇢ move"),
-        html("span", {}, "no pause reads a state in (parentheses)"),
+        html("span", {}, "(state): never read"),
       ]
     : [
         hasRegions && spaces.map((space) => entry(`swatch.${space}`, space, space[0].toUpperCase())),
         entry("cell.old.used.dirty", "dirty"), entry("cell.eden.used.dirty.unread", "dirty, never read"),
         entry("cell.old.used.scanned", "scanned"),
         hasRegions && [
-          entry("swatch.collected", "old, and freed"), entry("swatch.live", "live at last marking"),
+          entry("swatch.collected", "old, and freed"), entry("swatch.referrer", "in the chosen remembered set"),
+          entry("swatch.live", "live at last marking"),
           html("span", {}, `a square is ${count(plots[0].cellBytes / run.card_bytes, "card")}`),
         ],
       ]);

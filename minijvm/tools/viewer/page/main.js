@@ -54,7 +54,7 @@ function drawStory(step) {
   const told = run.steps.slice(chosen.step).find((each) => each.narration);
   byId("story").hidden = !told;
   if (!told) return;
-  fill(byId("story"), html("p", {}, told.narration), html("pre", {}, told.code.join("\n")), html("dl", {}, facts(step.facts)));
+  fill(byId("story"), html("p", {}, told.narration), html("pre", {}, told.code.join("\n")));
 }
 
 const WORK = ["cards scanned", "roots found", "bytes copied", "bytes promoted"];
@@ -84,11 +84,11 @@ function drawPauseTable() {
 function drawHeader() {
   document.title = `${run.title} · minijvm`;
   const about = [
-    `--gc ${run.gc}`, run.subtitle, `${size(run.card_bytes)} cards`, hasRegions && `${size(run.region_bytes)} regions`,
-    run.status !== 0 && `exit status ${run.status}`,
+    run.gc, `${size(run.card_bytes)} cards`, hasRegions && `${size(run.region_bytes)} regions`,
+    run.status !== 0 && `exit status ${run.status}`, run.subtitle,
   ];
   fill(byId("title"), run.title);
-  fill(byId("subtitle"), about.filter(Boolean).join(" · "));
+  fill(byId("subtitle"), about.filter(Boolean).join(" · ")).title = run.subtitle;
   fill(byId("fault"), run.fault).hidden = !run.fault;
   fill(byId("summary").lastElementChild, run.summarised.map((note) => html("li", {}, note)));
   byId("summary").hidden = byId("summary-link").hidden = !run.summarised.length;

@@ -1,7 +1,7 @@
 // A small heap: each object on the card where it starts, with arrows for references and moves.
 
 const ALL_CARDS_UP_TO = 32; // A larger heap shows only the cards that something happens on.
-const ALL_ARROWS_UP_TO = 40;
+const ALL_ARROWS_UP_TO = 20;
 const ALL_MOVES_UP_TO = 4;
 
 const objectAt = (picture, start) => picture.objects.find((object) => object.start === start);
@@ -12,14 +12,18 @@ function className(object) {
   return shortName(object.class_bits).replace("[]", object.length < 0 ? "[]" : `[${object.length}]`);
 }
 
-/** A demo's nodes go by their letters, and the objects that the VM makes for itself by none. */
-const isBackground = (object) => isDemo && shortName(object.class_bits) !== "Node";
+/** The objects that the VM makes for itself get no label. In a demo, that is all but the lettered nodes. */
+const isBackground = (object) => (isDemo ? shortName(object.class_bits) !== "Node" : object.is_background === 1);
 const objectName = (object) => run.names?.[object.id] ?? `${className(object)} #${object.id}`;
 
 function drawObjects(step, side) {
   const picture = pictureOf(step, side);
   const showsAll = run.heap_bytes / run.card_bytes <= ALL_CARDS_UP_TO;
-  const eventful = [picture.objects, picture.dirty.cards, scannedIn(step, side).cards].flat();
+  const eventful = [
+    picture.objects.filter((object) => !isBackground(object)),
+    picture.dirty.cards.filter((card) => !isYoung(areaAt(picture, card.start))),
+    scannedIn(step, side).cards,
+  ].flat();
   const starts = showsAll
     ? range(run.heap_bytes / run.card_bytes).map((card) => run.heap_start + card * run.card_bytes)
     : [...new Set(eventful.map((row) => cardStart(row.start)))].sort((one, other) => one - other);
@@ -70,8 +74,8 @@ function drawObject(step, side, object) {
 function drawArrows(step) {
   const heap = byId("heap");
   const origin = heap.getBoundingClientRect();
-  const arrow = (kind, from, to, isChosen) =>
-    curvedArrow(kind, byId(from).getBoundingClientRect(), byId(to).getBoundingClientRect(), origin, isChosen);
+  const arrow = (kind, from, to, isChosen) => byId(from) && byId(to)
+    && curvedArrow(kind, byId(from).getBoundingClientRect(), byId(to).getBoundingClientRect(), origin, isChosen);
   const isChosen = (object) => chosen.part?.id === object.id;
   const arrows = sidesOf(step).map((side) => {
     const picture = pictureOf(step, side);

@@ -1,0 +1,301 @@
+"""The viewer's page as a reader sees it in Chromium, against what `--stats` says of the same run.
+
+Each set of build options costs two runtimes, so the runs share theirs.
+"""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+from browser import CHROMIUM, Browser
+from programs_support import SECONDS, command, line_of
+
+import minijvm
+
+CHURN, TINY = (Path(__file__).with_name(name) for name in ("Churn.mj", "Tiny.mj"))
+MIXING = ["-Xms24m", "-Xmx24m", "-Xmn4m", "-XX:MaxTenuringThreshold=2", "-XX:-G1UseAdaptiveIHOP"]
+HOSTILE = '</script><img src="missing.png"><!-- $data'
+
+
+@pytest.fixture(scope="module")
+def chromium(tmp_path_factory):
+    if CHROMIUM is None:
+        pytest.skip("Chromium is not installed")
+    browser = Browser(tmp_path_factory.mktemp("profile"))
+    yield browser
+    browser.close()
+
+
+@pytest.fixture
+def browser(chromium):
+    yield chromium
+    assert chromium.complaints() == []
+
+
+def viewed(folders, program, args, **options):
+    page = folders.mktemp("my café") / "heap view.html"
+    return page, minijvm.view(program, page, args, timeout=SECONDS, **options)
+
+
+@pytest.fixture(scope="module")
+def mixing(tmp_path_factory):
+    options = {"vm_options": MIXING, "deterministic": True, "count_barriers": True}
+    return viewed(tmp_path_factory, CHURN, [20000, 90000], **options)
+
+
+@pytest.fixture(scope="module")
+def tiny(tmp_path_factory):
+    return viewed(tmp_path_factory, TINY, [0, HOSTILE], gc="serial", vm_options=["-Xmx8m"])
+
+
+@pytest.fixture(scope="module")
+def long_run(tmp_path_factory):
+    return viewed(tmp_path_factory, TINY, [5000], gc="serial", vm_options=["-Xmx8m"])
+
+
+def data_of(page):
+    return json.loads(re.search(r'type="application/json">(.*?)</script>', page.read_text("utf-8"))[1])
+
+
+def rows_of(table):
+    return [dict(zip(table["columns"], row, strict=True)) for row in table["rows"]] if table else []
+
+
+def facts(browser, selector):
+    """A size stands for its exact bytes."""
+    value = "[...it.querySelectorAll('data')].map(size => size.value).join() || it.lastChild.textContent"
+    return dict(browser.each(f"{selector} div", f"[it.firstChild.textContent, {value}]"))
+
+
+def table(browser, selector):
+    return browser.each(f"{selector} tr:has(td)", "[...it.cells].map(cell => cell.textContent)")
+
+
+def click_text(browser, selector, text):
+    browser.click(selector, browser.each(selector).index(text))
+
+
+def step_to(browser, heading):
+    for _ in range(100):
+        if heading in browser.text("#step-heading"):
+            return
+        browser.press("ArrowRight")
+    raise AssertionError(f"no step is headed {heading}")
+
+
+# The data, which needs no browser.
+
+
+def test_recording_changes_no_collection(mixing):
+    plain = minijvm.run(CHURN, [20000, 90000], vm_options=MIXING, deterministic=True, timeout=SECONDS)
+    _, recorded = mixing
+    assert (recorded.status, recorded.stdout) == (0, "done\n")
+    assert [pause._replace(ms=0, start_ms=0) for pause in recorded.pauses] == [
+        pause._replace(ms=0, start_ms=0) for pause in plain.pauses
+    ]
+
+
+def test_the_pictures_add_up_to_the_stats(mixing):
+    page, result = mixing
+    steps = [step for step in data_of(page)["steps"] if step["collection"]]
+    assert {pause.kind for pause in result.pauses} == {"young", "mixed", "remark", "cleanup"}
+    for step, pause in zip(steps, result.pauses, strict=True):
+        collection = step["collection"]
+        cells = rows_of(collection["scanned"]["cells"])
+        assert sum(cell["cards"] for cell in cells) == pause.scanned_cards
+        assert sum(cell["roots"] for cell in cells) == pause.found_roots
+        assert sum(collection["ages"]) == pause.copied_bytes - pause.promoted_bytes
+        assert [
+            sum(area["top"] - area["bottom"] for area in rows_of(picture["areas"]))
+            for picture in (step["before"], collection["after"])
+        ] == [pause.used_before, pause.used_after]
+
+
+def test_a_long_run_is_thinned_evenly_and_keeps_its_rare_pauses(long_run):
+    page, result = long_run
+    pictured = [step["pauses_before"] for step in data_of(page)["steps"] if step["collection"]]
+    full = [number for number, pause in enumerate(result.pauses) if pause.kind == "full"]
+    young = [number for number, pause in enumerate(result.pauses) if pause.kind == "young"]
+    assert 250 <= len(pictured) <= 500
+    assert pictured == sorted(full + young[::16])
+    assert page.stat().st_size < 20e6
+
+
+@pytest.mark.parametrize(
+    ("words", "complaint"),
+    [
+        ([], "Missing option '-o'"),
+        (["-o", "/no/such/folder/page.html"], "there is no folder /no/such/folder"),
+        (["-o", "Tiny.mj"], "that is a program's name"),
+    ],
+)
+def test_a_bad_output_is_refused_before_the_run(words, complaint, tmp_path):
+    done = command("view", CHURN, 1, 1, *words, cwd=tmp_path)
+    assert (done.returncode, done.stdout, list(tmp_path.iterdir())) == (2, "", [])
+    assert complaint in done.stderr
+
+
+# The page.
+
+
+def test_every_step_shows_what_the_stats_say(browser, mixing):
+    page, result = mixing
+    browser.open(page)
+    for pause in result.pauses:
+        assert f"GC({pause.id}) " in browser.text("#step-heading")
+        shown = facts(browser, "#figures")
+        assert float(shown.pop("pause").removesuffix(" ms")) == pytest.approx(pause.ms, abs=0.00051)
+        assert shown.pop("heap") == f"{pause.used_before},{pause.used_after}"
+        work = {
+            "cards scanned": f"{pause.scanned_cards:,}",
+            "roots found": f"{pause.found_roots:,}",
+            "copied": str(pause.copied_bytes),
+            "promoted": str(pause.promoted_bytes),
+        }
+        assert shown == (work if pause.kind in ("young", "mixed") else {})
+        cells = browser.each(".before .cell.scanned", "it.title")
+        assert sum(int(re.search(r"(\d+) scanned", title)[1]) for title in cells) == pause.scanned_cards
+        browser.press("ArrowRight")
+    assert "The end of the run" in browser.text("#step-heading")
+
+
+def test_the_charts_have_every_pause_and_cycle(browser, mixing):
+    page, result = mixing
+    kinds = [pause.kind for pause in result.pauses]
+    browser.open(page)
+    for kind in set(kinds):
+        assert len(browser.each(f"#timeline .mark.{kind}")) == kinds.count(kind)
+    assert browser.each("#timeline .cycle").count("Marking cycle, finished") == kinds.count("cleanup")
+    assert len(browser.each("#scatter .mark")) == kinds.count("young") + kinds.count("mixed")
+
+    browser.click("#in-order")
+    browser.click("#timeline .mark.mixed")
+    mixed = result.pauses[kinds.index("mixed")]
+    assert f"GC({mixed.id}) Pause Young (Mixed)" in browser.text("#step-heading")
+    ages = [int(re.sub(r"\D", "", title.partition(":")[2])) for title in browser.each("#ages .age")]
+    assert sum(ages) == mixed.copied_bytes - mixed.promoted_bytes > 0
+    browser.click("#previous")
+    assert "Prepare Mixed" in browser.text("#step-heading")
+
+
+def test_a_collected_region_shows_its_liveness_and_remembered_set(browser, mixing):
+    browser.open(mixing[0], theme="dark")
+    step_to(browser, "(Mixed)")
+    referrers = []
+    for index in range(len(browser.each(".before .region.collected"))):
+        browser.click(".before .region.collected .area-label", index)
+        shown = facts(browser, "#details")
+        assert int(re.search(r"(\d+)%", shown["live"])[1]) < 85
+        parts = [int(re.match(r"(\d+) cards? in|card", part)[1] or 1) for part in browser.each("#details li")]
+        assert sum(parts) == int(shown["remembered"].split()[0])
+        referrers += browser.each(".before .region.referrer")
+    assert referrers
+
+
+def test_a_line_shows_its_barrier_counts_and_the_code_of_an_ordinary_run(browser, mixing):
+    page, result = mixing
+    line = line_of(CHURN.read_text(), "the table's store")
+    browser.open(page)
+    browser.click("#source .line", line - 1)
+    assert browser.text("#store-heading") == f"Barriers of Churn.mj:{line}"
+    counts = [count.ended_at for count in result.barriers if (count.file, count.line) == (str(CHURN), line)]
+    assert [sum(each.values()) for each in counts] == [90000, 90000]
+    assert table(browser, "#store") == [[step, f"{n:,}"] for each in counts for step, n in each.items()]
+    (store,) = (each for each in minijvm.inspect(CHURN, vm_options=MIXING).stores if each.line == line)
+    first = store.copies[0].instructions[0]
+    assert f"{first.address:x}  {first.text}" in browser.text("#store .code")
+
+
+def test_a_card_shows_the_lines_that_dirtied_it_and_its_roots(browser, tiny):
+    browser.open(tiny[0])
+    step_to(browser, "Pause Young")
+    writers, roots = set(), []
+    for index in range(len(browser.each(".before .state.scanned"))):
+        browser.click(".before .state.scanned", index)
+        shown = facts(browser, "#details")
+        assert (shown["state"], shown["afterwards"]) == ("dirty", "dirty")
+        writers |= set(browser.each("#details li:has(code) .link"))
+        roots += [re.sub(r" #\d+", "", root) for root in browser.each("#details li:not(:has(code))")]
+    assert writers == {
+        f"Tiny.mj:{line_of(TINY.read_text(), f'the {which} store')}" for which in ("direct", "library's")
+    }
+    assert sorted(roots) == ["Box.content → int[7] in survivor", "Object[4] [0] → Box in survivor"]
+
+
+def test_an_object_can_be_followed_as_it_moves(browser, tiny):
+    browser.open(tiny[0])
+    step_to(browser, "Breakpoint")
+    assert "long[5]" in browser.each(".object.garbage")
+    click_text(browser, ".object", "int[7]")
+    name = browser.text("#details h3")
+    browser.press("ArrowRight")
+    assert browser.text("#details h3").startswith(name)
+    assert facts(browser, "#details")["this pause"] == "moves it from eden to survivor"
+    assert browser.each(".after .object.chosen") == ["int[7]age 1"]
+    click_text(browser, ".before .object", "long[5]")
+    assert facts(browser, "#details")["this pause"] == "frees it"
+
+
+def test_the_programs_text_stays_text(browser, mixing, tiny):
+    browser.open(mixing[0])
+    assert browser.each("#source code")[: CHURN.read_text().count("\n")] == CHURN.read_text().splitlines()
+    assert browser.complaints() == []
+    page, result = tiny
+    browser.open(page)
+    assert result.status == 1
+    assert f"exit status 1 · -Xmx8m 0 '{HOSTILE}'" in browser.text("#subtitle")
+    assert browser.each("img") == []
+
+
+def test_a_long_run_says_what_it_left_out_and_totals_everything(browser, long_run):
+    page, result = long_run
+    browser.open(page)
+    assert f"of {len(result.pauses):,} pauses have pictures" in browser.text("#summary")
+    young = [pause for pause in result.pauses if pause.kind == "young"]
+    totals = {row[0]: row for row in table(browser, "#totals")}
+    assert totals["young"][1] == f"{len(young):,}"
+    assert totals["young"][4:] == [
+        f"{sum(getattr(pause, name) for pause in young):,}"
+        for name in ("scanned_cards", "found_roots", "copied_bytes", "promoted_bytes")
+    ]
+    browser.click("#all-pauses summary")
+    browser.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
+    listed = table(browser, "#all-pauses")
+    assert len(listed) <= 2500
+    assert totals["young"][3] in [row[1] for row in listed]
+
+
+def test_a_demo_tells_its_story_with_arrows_between_the_right_objects(browser, tmp_path):
+    scenes = minijvm.demo("old-to-young", output=tmp_path / "demo.html")
+    browser.open(tmp_path / "demo.html", 1280, 720)
+    step_to(browser, "Breakpoint")
+    browser.press("ArrowRight")
+    assert browser.text("#story p") == scenes[1].narration
+    assert sorted(browser.each("#heap .object:not(.background)")) == ["A", "B", "Y"]
+    dirty = browser.each(".state.dirty:not(.unread)")
+    assert dirty == [f"{scenes[1].nodes()['B'].next_card} dirty"]
+    under_ends = """{
+        const shaft = document.querySelector('.reference .shaft');
+        const at = (length, down) => {
+            const {x, y} = shaft.getPointAtLength(length).matrixTransform(shaft.getScreenCTM());
+            return document.elementFromPoint(x, y + down).textContent;
+        };
+        [at(0, -5), at(shaft.getTotalLength(), 14)]
+    }"""
+    assert browser.evaluate(under_ends) == ["B", "Y"]
+    browser.press("End")
+    assert browser.text("#story p") == scenes[-1].narration
+
+
+def test_the_theme_follows_the_system_until_it_is_switched(browser, tiny):
+    def is_dark():
+        return (
+            int(re.search(r"\d+", browser.each("body", "getComputedStyle(it).backgroundColor")[0])[0]) < 128
+        )
+
+    for theme in ("light", "dark"):
+        browser.open(tiny[0], theme=theme)
+        assert is_dark() == (theme == "dark")
+        browser.click("#theme")
+        assert is_dark() == (theme == "light")
