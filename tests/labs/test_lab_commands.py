@@ -105,3 +105,10 @@ def test_the_lab_in_the_manual_works(lab, tmp_path):
     with (tmp_path / "work/answer.py").open("a") as file:
         file.write("    if not target.is_null():\n        card_for(slot, mutator.card_table).value = DIRTY\n")
     assert lab("check", "work", "--labs", "ours").returncode == 0
+
+
+def test_mixed_pauses_take_fewer_regions_as_they_get_dearer(lab):
+    """Lab 8's first question. It holds only if a region's liveness outlasts the cycle's marks."""
+    log = lab("run", ".", "budget", "--lab", "8", "--reference", "-Xlog:gc+ergo+cset=debug").stdout
+    taken = [int(count) for count in re.findall(r"Initial: (\d+) regions", log)]
+    assert taken == sorted(taken, reverse=True) and taken[0] > 2 * taken[-1]

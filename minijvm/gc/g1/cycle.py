@@ -165,6 +165,7 @@ class Cycle(BackgroundTask):
         for region in regions.in_use():
             if not region.is_old():
                 continue
+            region.garbage_bytes = region.top_at_mark_start - region.bottom - region.marked_bytes
             if region.live_bytes() == 0:
                 regions.free(region)
                 continue

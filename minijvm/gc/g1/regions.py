@@ -61,6 +61,8 @@ class Region(Area):
     top_at_remark: Address
     marked_bytes: int
 
+    garbage_bytes: int  # What the last Remark found dead. The mixed pauses need it after the marks are gone.
+
     @property
     def role(self) -> Role:
         return role_of(self.bottom)
@@ -72,7 +74,7 @@ class Region(Area):
         return self.kind >= RegionKind.OLD
 
     def live_bytes(self) -> int:
-        return self.marked_bytes + (self.top - self.top_at_mark_start)
+        return self.used() - self.garbage_bytes
 
     def stop_tracking(self) -> None:
         self.set_role(Role.UNTRACKED)
@@ -88,7 +90,7 @@ class Region(Area):
         """It starts out with no remembered set, and with no card that says anything."""
         regions.counts[self.kind] -= 1
         regions.counts[kind] += 1
-        self.kind, self.is_unscanned = kind, False
+        self.kind, self.is_unscanned, self.garbage_bytes = kind, False, 0
         self.stop_tracking()
         if kind == RegionKind.FREE:
             regions.lowest_free = min(regions.lowest_free, region_number(self.bottom))

@@ -5,6 +5,7 @@ from minijvm.gc.build import BUILD
 from minijvm.gc.cards import CARD_TABLE, CLEAN, DIRTY
 from minijvm.gc.mutator import Mutator
 from minijvm.gc.objects import ObjectRef
+from minijvm.gc.steps import step
 from minijvm.labs.kit import say
 from minijvm.lowlevel import Address, inline
 
@@ -12,6 +13,7 @@ from minijvm.lowlevel import Address, inline
 @inline
 def post_write(mutator: Mutator, slot: Address, target: ObjectRef) -> None:
     """The program has just stored `target` into `slot`. Dirty the slot's card."""
+    step("mark")  # Only a label, for `minijvm inspect`. Write your code below it.
 
 
 @inline
