@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shlex
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -46,6 +47,8 @@ def check(
     found = _lab_for(directory, lab, labs, hidden)
     for path in filter(None, (json_file, gradescope)):
         files.check_writable(path)
+    if sys.stderr.isatty():
+        say("minijvm: translating and running the cases, which takes a few seconds ...")
     grade = Grader(found, seconds or CASE_SECONDS).check(directory)
     for target, text in ((json_file, as_json(grade)), (gradescope, reports.as_gradescope(grade))):
         if target:

@@ -21,7 +21,8 @@ from minijvm.tools.options import Options, resolve
 CASE_SECONDS = 3.0
 
 _HINTS = {
-    "timeout": "Look for a loop whose variable does not advance, or a function that calls itself.",
+    "timeout": "Look for a loop whose variable does not advance, or a function that calls itself."
+    " The VM's own function is replaced by yours, so calling it is calling yourself.",
     "crash": "Your code used a wrong address, or damaged something that was used later. `say(f'{address}')`"
     " prints one.",
 }
@@ -97,6 +98,8 @@ class Grader:
 
 
 def _judge(case: Case, found: Outcome, reference: Outcome) -> Mark:
+    if found.symptom == "timeout":  # What the case is about has little to do with that.
+        case = case._replace(hint="")
     if found.symptom:
         hint = case.hints.get(found.symptom, _HINTS.get(found.symptom, ""))
         is_verifiers = found.symptom not in ("crash", "timeout", "probe", "exception")
