@@ -5,6 +5,7 @@ tests/programs/core and tests/programs/java, in each form.
 """
 
 import itertools
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -22,7 +23,7 @@ PROGRAMS = {path.stem: path for folder in ("core", "java") for path in sorted((F
 # Release 8 has no nests and concatenates with StringBuilder; the later ones lean on invokedynamic.
 RELEASES = ["8", "newest"]
 QUICK_FROM_JAVAC = [("OverloadsAndDispatch", "8", "folder"), ("RecordsAsKeys", "newest", "jar")]
-QUICK_TO_HOTSPOT = ["FinallyAndJumps", "EnumsAndSwitches", "CapturedRoots"]
+QUICK_TO_HOTSPOT = ["OverloadsAndDispatch", "FinallyAndJumps", "EnumsAndSwitches", "CapturedRoots"]
 
 
 def pytest_generate_tests(metafunc):
@@ -40,6 +41,10 @@ def jdk(*words, check=False):
     )
 
 
+def main_class(name):
+    return ".".join([*re.findall(r"(?m)^package (.*);", PROGRAMS[name].read_text("utf-8")), name])
+
+
 def assert_ends_as_on_java(program, status, stdout, stderr):
     assert status == int(header_of(program).get("exit", 0)), stderr
     assert stdout == program.with_suffix(".out").read_text("utf-8")
@@ -55,7 +60,7 @@ def test_we_run_what_javac_compiles(name, release, form, tmp_path):
     assert compiled.returncode == 0, compiled.stderr
     if form == "jar":
         target = tmp_path / "program.jar"
-        jdk("jar", "cfe", target, name, "-C", classes, ".", check=True)
+        jdk("jar", "cfe", target, main_class(name), "-C", classes, ".", check=True)
 
     result = run_as_header_says(target, header_of(PROGRAMS[name]), gc="serial")
     assert_ends_as_on_java(PROGRAMS[name], result.status, result.stdout, result.stderr)
@@ -66,5 +71,5 @@ def test_hotspot_runs_what_we_compile(name, tmp_path):
     header = header_of(PROGRAMS[name])
     options = ["-Xverify:all", "-XX:+UseSerialGC", f"-Xmx{header.get('heap', '32m')}"]
     options += ["-Dfile.encoding=UTF-8", "-Dstdout.encoding=UTF-8", *header.get("options", "").split()]
-    result = jdk("java", *options, "-cp", tmp_path, name, *header.get("args", "").split())
+    result = jdk("java", *options, "-cp", tmp_path, main_class(name), *header.get("args", "").split())
     assert_ends_as_on_java(PROGRAMS[name], result.returncode, result.stdout, result.stderr)
