@@ -16,6 +16,17 @@ from minijvm.lowlevel import Address, Atomic, Embedded, Struct, static
 from minijvm.lowlevel.system import Condition, Mutex, sched_yield, start_thread
 
 CACHE_LINE_PAIR = 128
+SPINS_BEFORE_YIELDING = 20_000
+
+
+def keep_trying() -> Iterator[int]:
+    """Spin at first: most waits are short, and on a busy machine a yield gives up a whole time slice."""
+    attempts = 0
+    while True:
+        yield attempts
+        attempts += 1
+        if attempts > SPINS_BEFORE_YIELDING:
+            sched_yield()
 
 
 class Gang(Struct):
@@ -65,8 +76,9 @@ class Gang(Struct):
         self.mutex.lock()
         self.is_open = False
         self.mutex.unlock()
-        while self.present.load():
-            sched_yield()
+        for _ in keep_trying():
+            if self.present.load() == 0:
+                return
 
     def each_call(self) -> Iterator[int]:
         """A helper's life: the loop's body runs once for each pause that it joins."""
@@ -121,9 +133,10 @@ class Worker(Tracer):
         """False once every worker has run out. A worker counts as busy while it has a surplus, or steals."""
         while not self.steal():
             gang.busy.fetch_and_add(-1)
-            while not self.sees_surplus():
+            for _ in keep_trying():
                 if gang.busy.load() == 0:
                     return False
-                sched_yield()
+                if self.sees_surplus():
+                    break
             gang.busy.fetch_and_add(1)
         return True
