@@ -16,6 +16,8 @@ public class Main {
     static int onTheStack(int n) { return 0; }
     static int wrongInterface() { return 0; }
     static int notOwner() { return 0; }
+    byte small;
+    static int tooWide() { return 0; }
     static int testedAtTheBottom() { return 0; }
 
     public static void main(String[] args) {
@@ -25,6 +27,7 @@ public class Main {
         try { wrongInterface(); } catch (IncompatibleClassChangeError e) { System.out.println(e.getMessage()); }
         try { notOwner(); } catch (IllegalMonitorStateException e) { System.out.println(Thread.holdsLock(e)); }
         System.out.println(testedAtTheBottom());
+        for (int n = 0; n < 1; n++) System.out.println(tooWide());
     }
 }
 """
@@ -47,6 +50,9 @@ METHODS = {
         swap; arraylength; imul; ireturn""",
     "wrongInterface()I": "ldc text; invokeinterface java/lang/Runnable run ()V; ldc 0; ireturn",
     "notOwner()I": "ldc text; monitorexit; ldc 0; ireturn",
+    "tooWide()I": """
+        new Main; dup; invokespecial Main <init> ()V
+        dup; ldc 300; putfield Main small B; getfield Main small B; ireturn""",
     # Eclipse's loops fall into their header, here straight from a store.
     "testedAtTheBottom()I": """
         ldc 0; newarray [I; astore 0; goto test
@@ -69,6 +75,7 @@ def test_unusual_bytecode_runs_while_objects_move(tmp_path):
         "Class java.lang.String does not implement the requested interface java.lang.Runnable",
         "false",
         "5",
+        "44",
     ]
 
 
