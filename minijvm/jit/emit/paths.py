@@ -377,7 +377,8 @@ class Paths:
                 incoming.append((expected, content))
             elif content != expected:
                 self.demote(state.objects[ref])
-        names = [self.operand(value)[1] if value else "poison" for _, value in incoming]
+        names = [self.operand(value)[1] for _, value in incoming if value]
+        assert len(names) == len(incoming), "a local that the next turn needs was forgotten"
         label = self.out.jump(loop.label)
         for (phi, _), name in zip(incoming, names, strict=True):
             phi.incoming.append((name, label))
