@@ -4,14 +4,20 @@ Each set of build options costs two runtimes, so the runs share theirs.
 """
 
 import json
+import os
 import re
 from pathlib import Path
+from types import SimpleNamespace
+from unittest import mock
 
 import pytest
 from browser import CHROMIUM, Browser
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from programs_support import SECONDS, command, line_of
 
 import minijvm
+from minijvm.tools.viewer import timeline
 
 CHURN, TINY = (Path(__file__).with_name(name) for name in ("Churn.mj", "Tiny.mj"))
 MIXING = ["-Xms24m", "-Xmx24m", "-Xmn4m", "-XX:MaxTenuringThreshold=2", "-XX:-G1UseAdaptiveIHOP"]
@@ -96,10 +102,15 @@ def test_recording_changes_no_collection(mixing):
     ]
 
 
-def test_the_pictures_add_up_to_the_stats(mixing):
+@pytest.mark.parametrize("gc", ["g1", "serial", "parallel", "g1-jep522"])
+def test_the_pictures_add_up_to_the_stats(gc, mixing, tmp_path_factory, request):
     page, result = mixing
-    steps = [step for step in data_of(page)["steps"] if step["collection"]]
     assert {pause.kind for pause in result.pauses} == {"young", "mixed", "remark", "cleanup"}
+    if gc not in ("g1", "serial") and not request.config.getoption("--all-collectors"):
+        pytest.skip("only with --all-collectors")
+    if gc != "g1":
+        page, result = viewed(tmp_path_factory, CHURN, [20000, 90000], gc=gc, vm_options=MIXING)
+    steps = [step for step in data_of(page)["steps"] if step["collection"]]
     for step, pause in zip(steps, result.pauses, strict=True):
         collection = step["collection"]
         cells = rows_of(collection["scanned"]["cells"])
@@ -134,6 +145,23 @@ def test_a_bad_output_is_refused_before_the_run(words, complaint, tmp_path):
     done = command("view", CHURN, 1, 1, *words, cwd=tmp_path)
     assert (done.returncode, done.stdout, list(tmp_path.iterdir())) == (2, "", [])
     assert complaint in done.stderr
+
+
+def test_a_cached_run_imports_nothing_of_the_viewer(tiny):
+    words = ("run", TINY, 0, "--gc=serial", "-Xmx8m")
+    imported = command(*words, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    assert "minijvm.runtime.host" in imported
+    assert not re.search("viewer|recording", imported)
+
+
+@given(st.lists(st.floats(0, 100), max_size=60), st.integers(1, 20))
+@settings(derandomize=True, max_examples=50, deadline=None)
+def test_a_summary_is_short_and_keeps_the_longest_pause(lengths, most):
+    pauses = [SimpleNamespace(ms=ms) for ms in lengths]
+    with mock.patch.object(timeline, "MOST_PAUSES", most):
+        chosen = timeline.chosen_pauses(pauses, [])
+    assert len(chosen) == len(pauses) if len(pauses) <= most else len(chosen) <= most
+    assert max((lengths[number] for number in chosen), default=0) == max(lengths, default=0)
 
 
 # The page.
@@ -191,6 +219,17 @@ def test_a_collected_region_shows_its_liveness_and_remembered_set(browser, mixin
         assert sum(parts) == int(shown["remembered"].split()[0])
         referrers += browser.each(".before .region.referrer")
     assert referrers
+
+
+def test_hundreds_of_regions_are_a_square_each(browser, tmp_path_factory):
+    vm_options = ["-Xms2g", "-Xmx2g", "-Xmn200m"]  # Its regions are as large as `mixing`'s.
+    page, result = viewed(tmp_path_factory, CHURN, [20000, 400000], vm_options=vm_options, max_gcs=1)
+    browser.open(page)
+    assert browser.each(".before .crowded .region.eden") == ["E"] * round(
+        result.pauses[0].used_before / 2**20
+    )
+    browser.click(".after .region.survivor")
+    assert re.match(r"Region \d+: survivor after the pause", browser.text("#details h3"))
 
 
 def test_a_line_shows_its_barrier_counts_and_the_code_of_an_ordinary_run(browser, mixing):

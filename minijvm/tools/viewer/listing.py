@@ -22,7 +22,8 @@ WIDEST_LINE = 200
 class Line:
     file: str
     number: int
-    text: str
+    in_library: bool
+    text: str = ""
     counts: list[BarrierCount] = field(default_factory=list)
     code: list[view.StyledLine] = field(default_factory=list)
 
@@ -38,8 +39,8 @@ class Listing:
         self.places = places
         self.slow_paths = view.styled_lines(inspection)
         self._lines: dict[tuple[str, int], Line] = {}
-        own = {places.file(each): each for each in details.positions[1:] if not each.in_library}
-        for file, position in sorted(own.items()):
+        self._own = {places.file(each): each for each in details.positions[1:] if not each.in_library}
+        for file, position in sorted(self._own.items()):
             for number, text in enumerate("\n".join(places.lines(position)).rstrip().split("\n"), 1):
                 self._line(file, number, text)
         for count in barrier_counts.read(details, places):
@@ -62,7 +63,7 @@ class Listing:
         return sorted(lines, key=lambda line: (order[line.file], line.number))
 
     def _line(self, file: str, number: int, text: str) -> Line:
-        line = self._lines.setdefault((file, number), Line(file, number, ""))
+        line = self._lines.setdefault((file, number), Line(file, number, file not in self._own))
         line.text = line.text or text[:WIDEST_LINE].rstrip() + "…" * (len(text) > WIDEST_LINE)
         return line
 

@@ -106,10 +106,17 @@ function remarkOnCard(area, state, isScanned, isWritten) {
   return isWritten ? "" : "The collector dirtied it, not a barrier: it may refer to a young object.";
 }
 
+function listCards(step, side, start, bytes) {
+  const cards = within([...pictureOf(step, side).dirty.cards, ...scannedIn(step, side).cards], start, bytes);
+  return [
+    list("Dirtied by", writersOf(step, side, start, bytes)),
+    list("Cards that are listed", [...new Set(cards.map((card) => card.start))].map((card) => cardLink(side, card))),
+  ];
+}
+
 function describeCell(step, side, start, bytes) {
   const [dirty, scanned] = [pictureOf(step, side).dirty, scannedIn(step, side)];
   const total = (tally, name) => number(sum(within(tally.cells, start, bytes), (cell) => cell[name]));
-  const listed = [...new Set(within([...dirty.cards, ...scanned.cards], start, bytes).map((card) => card.start))];
   return [
     cardsTitle(start, bytes),
     html("dl", {}, facts([
@@ -118,8 +125,7 @@ function describeCell(step, side, start, bytes) {
       scanned !== NO_CARDS && ["scanned", total(scanned, "cards")],
       scanned !== NO_CARDS && ["roots found", total(scanned, "roots")],
     ])),
-    list("Dirtied by", writersOf(step, side, start, bytes)),
-    list("Cards that are listed", listed.map((card) => cardLink(side, card))),
+    listCards(step, side, start, bytes),
   ];
 }
 
@@ -128,7 +134,7 @@ function describeArea(step, side, start) {
   const area = areaAt(picture, start);
   if (!area) return [areaTitle(start, area)];
   const used = area.top - area.bottom;
-  const total = (tally) => number(sum(within(tally.cells, area.bottom, used), (cell) => cell.cards));
+  const total = (tally) => number(sum(within(tally.cells, area.bottom, Math.max(area.top, area.end) - area.bottom), (cell) => cell.cards));
   const describePart = (part) => part.bytes === run.card_bytes
     ? [cardLink(side, part.start), " in ", areaLink(step, side, part.start)]
     : [`${count(part.cards, "card")} in `, areaLink(step, side, part.start)];
@@ -150,6 +156,7 @@ function describeArea(step, side, start) {
     ])),
     isCollectedOld(step, side, area) && html("p", {}, "This pause frees it."),
     hasRegions && list("Remembered set", rememberedSet(picture, area).map(describePart)),
+    isCrowded && listCards(step, side, start, run.region_bytes),
   ];
 }
 

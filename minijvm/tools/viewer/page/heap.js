@@ -74,29 +74,39 @@ function drawSpaces(step, side) {
   });
 }
 
+const initialOf = (area) => (area ? spaceOf(area)[0].toUpperCase() : "");
 const liveShare = (area) => (area ? area.live_bytes / (Math.max(area.top, area.end) - area.bottom) : 0);
+const isCrowded = plots.length > MOST_LABELLED_REGIONS;
 
 function drawRegions(step, side) {
   const picture = pictureOf(step, side);
   const cellsOf = cellPainter(step, side);
-  const chosenArea = chosen.part?.side === side && "start" in chosen.part && !chosen.part.bytes && areaAt(picture, chosen.part.start);
-  const referrers = new Set(chosenArea ? rememberedSet(picture, chosenArea).map((part) => regionNumber(part.start)) : []);
+  const chosenArea = isChosenArea(side, chosen.part?.start) && areaAt(picture, chosen.part.start);
+  const remembered = chosenArea ? rememberedSet(picture, chosenArea) : [];
+  const referrers = new Set(remembered.map((part) => regionNumber(part.start)));
+
+  const labelled = (plot, area) => html("div", {},
+    areaLabel(side, plot, area, html("b", {}, initialOf(area)), html("small", {}, String(regionNumber(plot.start)))),
+    html("div.cells", {}, cellsOf(plot, area)),
+    html("div.liveness", { style: `--share: ${liveShare(area)}` }));
+  const bare = (plot, area) => equip(cellsOf(plot, area)[0], [], {
+    is: { chosen: isChosenArea(side, plot.start) },
+    title: areaTitle(plot.start, area),
+    onclick: () => choose({ side, start: plot.start }),
+  }, spaceOf(area) !== "old" && initialOf(area));
+
   const tiles = plots.map((plot, index) => {
     const area = areaAt(picture, plot.start);
+    const tile = (isCrowded ? bare : labelled)(plot, area);
+    tile.classList.add("region", spaceOf(area));
+    tile.classList.toggle("collected", Boolean(isCollectedOld(step, side, area)));
+    tile.classList.toggle("referrer", referrers.has(regionNumber(plot.start)));
     const followsGap = index > 0 && plots[index - 1].start + plot.bytes < plot.start;
-    return [
-      followsGap && html("div.gap", { title: "Regions that are never used" }, "⋯"),
-      html(`div.region.${spaceOf(area)}`,
-        { is: { collected: isCollectedOld(step, side, area), referrer: referrers.has(regionNumber(plot.start)) } },
-        areaLabel(side, plot, area, html("b", {}, area ? spaceOf(area)[0].toUpperCase() : ""),
-          html("small", {}, String(regionNumber(plot.start)))),
-        html("div.cells", {}, cellsOf(plot, area)),
-        html("div.liveness", { style: `--share: ${liveShare(area)}` })),
-    ];
+    return [followsGap && html("div.gap", { title: "Regions that are never used" }, "⋯"), tile];
   });
-  const columns = Math.ceil(Math.sqrt(plots[0].bytes / plots[0].cellBytes));
+  const columns = Math.ceil(Math.sqrt(run.region_bytes / plots[0]?.cellBytes));
   const across = Math.max(6, Math.ceil(Math.sqrt(plots.length * 1.3))) * (step.collection ? 1 : 2);
-  return html("div.regions", { is: { crowded: plots.length > 128 }, style: `--columns: ${columns}; --across: ${across}` }, tiles);
+  return html("div.regions", { is: { crowded: isCrowded }, style: `--columns: ${columns}; --across: ${across}` }, tiles);
 }
 
 function drawHeapLegend(step) {
@@ -114,8 +124,8 @@ function drawHeapLegend(step) {
         entry("cell.old.used.scanned", "scanned"),
         hasRegions && [
           entry("swatch.collected", "old, and freed"), entry("swatch.referrer", "in the chosen remembered set"),
-          entry("swatch.live", "live at last marking"),
-          html("span", {}, `a square is ${count(plots[0].cellBytes / run.card_bytes, "card")}`),
+          !isCrowded && entry("swatch.live", "live at last marking"),
+          plots.length > 0 && html("span", {}, `a square is ${count(plots[0].cellBytes / run.card_bytes, "card")}`),
         ],
       ]);
 }

@@ -100,7 +100,7 @@ function curvedArrow(kind, from, to, origin, isChosen) {
   const goesDown = to.top > from.top;
   const y1 = (!isLevel && goesDown ? from.bottom : from.top) - origin.top;
   const y2 = (isLevel || goesDown ? to.top : to.bottom) - origin.top;
-  const bend = Math.min(18 + Math.hypot(x2 - x1, y2 - y1) / 8, 60);
+  const bend = Math.min(12 + Math.hypot(x2 - x1, y2 - y1) / 12, 50);
   const [leaves, arrives] = [!isLevel && goesDown ? 1 : -1, isLevel || goesDown ? -1 : 1];
   const base = y2 + arrives * 9; // Of the arrow's head.
   return svg(`g.${kind}`, { is: { chosen: isChosen } },

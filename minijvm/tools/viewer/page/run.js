@@ -79,6 +79,8 @@ function cardState(picture, start) {
   return run.gc === "g1" && isYoung(area) ? "young" : "clean";
 }
 
+const MOST_LABELLED_REGIONS = 128; // Where there are more, each is a single cell.
+
 /**
  * The *plots* are the spaces, or the regions that are ever used. Each keeps its place and its scale
  * from step to step, and is drawn as cells of `cellBytes`.
@@ -87,14 +89,14 @@ const plots = (hasRegions ? regionPlots : spacePlots)(run.steps.flatMap(pictures
 
 function regionPlots(pictures) {
   const total = run.heap_bytes / run.region_bytes;
-  const used = new Set(total <= 128 ? range(total) : []);
+  const used = new Set(total <= MOST_LABELLED_REGIONS ? range(total) : []);
   let recordedCell = run.card_bytes;
   for (const area of pictures.flatMap((picture) => picture.areas)) {
     const last = regionNumber(Math.max(area.top, area.end) - 1);
     for (let region = regionNumber(area.bottom); region <= last; region++) used.add(region);
     recordedCell = Math.max(recordedCell, area.cell_bytes);
   }
-  const cellBytes = Math.max(recordedCell, run.region_bytes / (used.size <= 128 ? 16 : used.size <= 512 ? 4 : 1));
+  const cellBytes = Math.max(recordedCell, run.region_bytes / (used.size <= MOST_LABELLED_REGIONS ? 16 : 1));
   return [...used]
     .sort((one, other) => one - other)
     .map((region) => ({ start: run.heap_start + region * run.region_bytes, bytes: run.region_bytes, cellBytes }));

@@ -28,14 +28,15 @@ function drawSource() {
       html("span.number", {}, String(line.number)),
       html("code", {}, line.text));
     rowOfLine.set(line, row);
-    return [line.file !== run.source[index - 1]?.file && html("h4", {}, line.file), row];
+    return [line.file !== run.source[index - 1]?.file && html("h4", {}, line.file, line.in_library && html("small", {}, " in the library")), row];
   });
   fill(byId("source"), rows);
-  const dirtying = Object.keys(run.positions).map(lineAt).filter((line) => line?.counts.length);
-  const candidates = dirtying.length ? dirtying : run.source.filter((line) => line.code.length);
-  const [first] = candidates.sort((one, other) => barriersRun(other) - barriersRun(one));
+  const own = run.source.filter((line) => !line.in_library && line.code.length > 0);
+  const dirtying = new Set(Object.keys(run.positions).map(lineAt));
+  const [first] = own.sort((one, other) =>
+    dirtying.has(other) - dirtying.has(one) || barriersRun(other) - barriersRun(one));
   if (first) chooseLine(first);
-  else fill(byId("store"), html("p.faint", {}, "The program stores no reference."));
+  else fill(byId("store"), html("p.faint", {}, "The program itself stores no reference."));
 }
 
 function chooseLine(line) {
