@@ -158,9 +158,9 @@ def forward(worker: Evacuator, original: ObjectRef, header: int, new_header: int
 
 @inline
 def has_room(worker: Evacuator, buffer: CopyBuffer, size: int, is_old: bool) -> bool:
-    return size <= buffer.end - buffer.top or (
-        not buffer.is_exhausted and refill(worker, buffer, size, is_old)
-    )
+    if size <= buffer.end - buffer.top:
+        return True
+    return not buffer.is_exhausted and refill(worker, buffer, size, is_old)
 
 
 @slow_path

@@ -50,9 +50,8 @@ class Stack(Struct):
     def move_oldest_to(self, other: Stack, count: int) -> None:
         while other.length + count > other.capacity:
             other.grow()
-        (other.entries.address + other.length * ENTRY_BYTES).copy_from(
-            self.entries.address, count * ENTRY_BYTES
-        )
+        others_top = other.entries.address + other.length * ENTRY_BYTES
+        others_top.copy_from(self.entries.address, count * ENTRY_BYTES)
         other.length += count
         self.drop_oldest(count)
 

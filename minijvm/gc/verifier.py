@@ -13,7 +13,7 @@ from minijvm.gc.cards import card_for
 from minijvm.gc.faults import FaultKind, Moment, fault
 from minijvm.gc.heap import heap_end
 from minijvm.gc.logs import log_verification
-from minijvm.gc.objects import HEAP_START, SLOT_BYTES, Kind, ObjectRef, load_slot
+from minijvm.gc.objects import HEADER_BYTES, HEAP_START, SLOT_BYTES, Kind, ObjectRef, load_slot
 from minijvm.gc.pauses import Pause
 from minijvm.gc.plan import Space
 from minijvm.gc.provenance import UNKNOWN_SITE, provenance
@@ -89,20 +89,16 @@ def objects_in(area: Area) -> Iterator[ObjectRef]:
 
 
 def slots_of(holder: ObjectRef) -> Iterator[Address]:
-    descriptor, first = holder.descriptor, holder.address
-    if descriptor.kind == Kind.PRIMITIVE_ARRAY:
-        return
-    is_array = descriptor.kind == Kind.REFERENCE_ARRAY
-    if is_array:
-        first += descriptor.base_bytes
-    for index in range(
-        0 if is_array else 2, holder.length if is_array else descriptor.base_bytes // SLOT_BYTES
-    ):
-        if not is_array:
+    """The slow and obvious way: ask of every 4 bytes whether they are a slot."""
+    descriptor = holder.descriptor
+    if descriptor.kind == Kind.REFERENCE_ARRAY:
+        for index in range(holder.length):
+            yield holder.elements() + index * SLOT_BYTES
+    elif descriptor.kind != Kind.PRIMITIVE_ARRAY:
+        for index in range(HEADER_BYTES // SLOT_BYTES, descriptor.base_bytes // SLOT_BYTES):
             bits = descriptor.reference_map if index < 64 else descriptor.further_maps[index // 64 - 1]
-            if not bits >> index % 64 & 1:
-                continue
-        yield first + index * SLOT_BYTES
+            if bits >> index % 64 & 1:
+                yield holder.address + index * SLOT_BYTES
 
 
 def check_objects(heap: Verifiable, area: Area) -> None:

@@ -7,6 +7,8 @@ import pytest
 from minijvm.gc.flags import KB, MB
 from minijvm.gc.g1.cycle import Step, cycle
 from minijvm.gc.g1.jep522 import Round, TwoTableG1
+from minijvm.gc.g1.policy import policy
+from minijvm.gc.g1.regions import regions_in
 from minijvm.gc.g1.snapshot import LONGEST_BACKLOG, marker
 from minijvm.gc.pauses import PauseKind
 from minijvm.gc.plan import Request, Space
@@ -160,6 +162,8 @@ def test_remark_frees_empty_regions_and_mixed_pauses_take_the_emptiest_first(col
                     kept = node
             machine.set(kept, 0, None)
         machine.collect(Request.SYSTEM_GC)
+        live = [region.live_bytes() for region in regions_in(policy.candidates)]
+        assert live and max(live) < 0.85 * REGION  # Still known, though the marks are cleared by now.
         for _ in range(3):
             machine.young()
 
@@ -224,3 +228,16 @@ def test_a_thread_that_ends_hands_over_its_queues(collector):
         assert machine.number(machine[1]) == 1
 
     run(collector, scenario, Deterministic=True, TLABSize=64)
+
+
+def test_a_short_pause_goal_keeps_young_small():
+    def largest_copy(goal_ms):
+        def scenario(machine):
+            machine.new(0, OBJECTS, 400)
+            assert machine.fill(0, 0, 400, 1, 1000)
+
+        heap = {"InitialHeapSize": 64 * MB, "MaxHeapSize": 64 * MB, "NewSize": MB}
+        given = {"MaxGCPauseMillis": goal_ms, "Deterministic": True}
+        return max(pause.copied_bytes for pause in run("g1", scenario, **heap, **given).pauses)
+
+    assert largest_copy(1) < 2.1 * MB < largest_copy(200)  # Counted work is 2 MB to the millisecond.

@@ -123,14 +123,13 @@ class G1Collector(GenerationalCollector):
         return new
 
     def make_room(self, effort: Effort, size: int) -> Effort:
+        is_humongous = self.belongs_in_old(size)
         if effort == Effort.YOUNG:
-            self.collect_young(
-                "G1 Humongous Allocation" if self.belongs_in_old(size) else "G1 Evacuation Pause"
-            )
+            self.collect_young("G1 Humongous Allocation" if is_humongous else "G1 Evacuation Pause")
         else:
             policy_logs.log_full_compaction(effort == Effort.CLEAR_SOFT_REFERENCES)
             self.collect_full("G1 Compaction Pause", effort == Effort.CLEAR_SOFT_REFERENCES)
-        if self.belongs_in_old(size):
+        if is_humongous:
             policy.grow_to(regions.old_count() + policy.young_target + regions_for(size))
             policy.grow_to(regions.count - regions.counts[RegionKind.FREE] + regions_for(size))
         return effort
@@ -146,9 +145,8 @@ class G1Collector(GenerationalCollector):
             title = "Pause Young (Concurrent Start)"
         elif has_candidates:
             title = "Pause Young (Mixed)" if is_mixed else "Pause Young (Prepare Mixed)"
-        pause = self.begin_pause(
-            history.take_id(), PauseKind.MIXED if is_mixed else PauseKind.YOUNG, title, cause
-        )
+        kind = PauseKind.MIXED if is_mixed else PauseKind.YOUNG
+        pause = self.begin_pause(history.take_id(), kind, title, cause)
 
         cycle.finish_root_regions()
         young_regions = regions.young.length
@@ -206,13 +204,12 @@ class G1Collector(GenerationalCollector):
 
     @safepoint
     def collect(self, mutator: Mutator, request: Request) -> None:
+        system_gc_is_concurrent = flags.ExplicitGCInvokesConcurrent and not flags.DisableExplicitGC
         if request == Request.CONCURRENT_CYCLE and cycle.step == Step.IDLE:
             self.start_cycle(mutator, "WhiteBox Initiated Run to Breakpoint")
         elif request == Request.CONCURRENT_CYCLE:
             self.finish_cycle(mutator)
-        elif (
-            request == Request.SYSTEM_GC and flags.ExplicitGCInvokesConcurrent and not flags.DisableExplicitGC
-        ):
+        elif request == Request.SYSTEM_GC and system_gc_is_concurrent:
             self.finish_cycle(mutator)
             self.start_cycle(mutator, "System.gc()")
             self.finish_cycle(mutator)

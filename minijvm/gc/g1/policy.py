@@ -53,9 +53,8 @@ class Policy(Struct):
     def card_budget(self) -> int:
         """How many dirty cards may be left to the next pause. Refinement takes the rest."""
         ns = pause_goal_ns() * flags.G1RSetUpdatingPauseTimePercent / 100
-        return max(
-            int(ns / self.predict_ns(WORK_PER_CARD)), flags.G1UpdateBufferSize * flags.ParallelGCThreads
-        )
+        a_queue_for_each_worker = flags.G1UpdateBufferSize * flags.ParallelGCThreads
+        return max(int(ns / self.predict_ns(WORK_PER_CARD)), a_queue_for_each_worker)
 
     def survivor_target(self) -> int:
         return (self.young_target + flags.SurvivorRatio - 1) // flags.SurvivorRatio
@@ -83,10 +82,8 @@ class Policy(Struct):
         self.young_target = max(min(self.young_target, most), least)
         self.grow_to(old + self.young_target)
 
-        wanted, free = (
-            self.young_target - regions.counts[RegionKind.SURVIVOR],
-            regions.counts[RegionKind.FREE],
-        )
+        wanted = self.young_target - regions.counts[RegionKind.SURVIVOR]
+        free = regions.counts[RegionKind.FREE]
         affordable = free - 1 if flags.NewSize == flags.MaxNewSize else self.affordable_eden(free)
         self.eden_target = max(min(wanted, affordable), 1)
 
@@ -94,9 +91,9 @@ class Policy(Struct):
         """Its survivors must fit beside it, and must leave a marking cycle the room to finish."""
         survival, promotion = self.survival_rate.padded(CONFIDENCE), self.promotion_rate.padded(CONFIDENCE)
         spare = free - regions.count * RESERVE_PERCENT / 100 - regions.counts[RegionKind.SURVIVOR] * survival
-        return max(
-            int(min(spare / (1 + survival), free / PAUSES_OF_HEADROOM / max(promotion, 0.01))), free // 8
-        )
+        fitting = spare / (1 + survival)
+        leaving_headroom = free / PAUSES_OF_HEADROOM / max(promotion, 0.01)
+        return max(int(min(fitting, leaving_headroom)), free // 8)
 
     def grow_to(self, capacity: int) -> None:
         self.capacity = min(max(self.capacity, capacity), regions.count)

@@ -41,9 +41,8 @@ class SerialEvacuator(Evacuator):
     @inline
     def wants(self, target: ObjectRef) -> bool:
         to_space = generations.to_space
-        return generations.is_young(target.address) and not unsigned_below(
-            target.address - to_space.bottom, to_space.capacity()
-        )
+        is_copy = unsigned_below(target.address - to_space.bottom, to_space.capacity())
+        return generations.is_young(target.address) and not is_copy
 
     @inline
     def remember(self, slot: Address, target: ObjectRef) -> None:
