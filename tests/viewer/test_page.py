@@ -259,7 +259,7 @@ def test_a_card_shows_the_lines_that_dirtied_it_and_its_roots(browser, tiny):
     assert writers == {
         f"Tiny.mj:{line_of(TINY.read_text(), f'the {which} store')}" for which in ("direct", "library's")
     }
-    assert sorted(roots) == ["Box.content → int[7] in survivor", "Object[4] [0] → Box in survivor"]
+    assert sorted(roots) == ["Box.content → int[7], now survivor", "Object[4] [0] → Box, now survivor"]
 
 
 def test_an_object_can_be_followed_as_it_moves(browser, tiny):

@@ -18,7 +18,7 @@ from minijvm.gc.objects import SLOT_BYTES, ObjectRef, load_slot
 from minijvm.gc.pauses import Pause, PauseKind
 from minijvm.gc.recording.frames import BREAKPOINTS, END, Frame, album
 from minijvm.gc.recording.pictures import MOST_LISTED, Pictured, liveness
-from minijvm.gc.recording.rows import AreaRow, RootRow
+from minijvm.gc.recording.rows import NOWHERE, AreaRow, RootRow
 from minijvm.gc.recording.writers import writers
 from minijvm.gc.stack import ENTRY_BYTES, SharedStack, Stack
 from minijvm.lowlevel import Address, Array, Embedded, Struct, inline, noinline, static
@@ -42,12 +42,14 @@ class Recorder(Struct):
 
     @noinline
     def tally_scans(self) -> None:
+        limit = NOWHERE
         for card in self.scanned.contents():
             self.scanned_set.add(Card.at(card).start)
+            limit = max(limit, Card.at(card).start + card_bytes())
         for slot in self.found.contents():
             self.found_set.add(slot)
         for area in self.frame.before.all_areas():
-            end = max(area.top, area.end)  # A stale entry of a remembered set may lie above `top`.
+            end = min(max(area.top, area.end), limit)  # A remembered set's stale card may lie above `top`.
             card = self.scanned_set.next_in(area.bottom, end)
             while card < end:
                 self.tally_scan(area, card)

@@ -15,7 +15,6 @@ from minijvm.tools import fault_report, files, launcher, program_files
 from minijvm.tools.building import Builder
 from minijvm.tools.demo import facts
 from minijvm.tools.demo.model import Scene
-from minijvm.tools.errors import UsageError
 from minijvm.tools.inspection.inspector import machine_code
 from minijvm.tools.inspection.selection import Selection
 from minijvm.tools.inspection.stores import Stores
@@ -24,8 +23,6 @@ from minijvm.tools.options import Options, resolve
 from minijvm.tools.places import Places, printable
 from minijvm.tools.viewer import contents, document, objects, reading
 from minijvm.tools.viewer.listing import Listing
-
-_INPUTS = (".mj", ".java", ".class", ".jar", ".py")
 
 
 def view(program: str, arguments: Sequence[str], options: Options, output: str) -> int:
@@ -46,8 +43,6 @@ def view(program: str, arguments: Sequence[str], options: Options, output: str) 
 def recording_settings(settings: Settings, output: str) -> Settings:
     """This also refuses a bad `output`, before the run and not after it."""
     files.check_writable(output)
-    if output.endswith(_INPUTS):
-        raise UsageError(f"-o {output}: that is a program's name; give the page one that ends in .html")
     return _with_build(settings, record=True, count_barriers=True)
 
 

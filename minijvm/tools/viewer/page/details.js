@@ -81,7 +81,7 @@ function describeCard(step, side, start) {
   const describeRoot = (root) => [
     `${slotName(picture, root.slot)} → `,
     root.class_bits ? (objectAt(step.collection.after, root.target) ? objectLink(step, "after", root.target) : shortName(root.class_bits)) : "null",
-    root.class_bits > 0 && [" in ", areaLink(step, "after", root.target)],
+    root.class_bits > 0 && [", now ", areaLink(step, "after", root.target)],
   ];
   return [
     cardsTitle(start, run.card_bytes),
@@ -90,11 +90,11 @@ function describeCard(step, side, start) {
       side === "before" && step.collection && ["afterwards", cardState(step.collection.after, start) ?? "not listed"],
       [hasRegions ? "region" : "space", areaLink(step, side, start)],
       ["starts at", hex(start)],
-      scan && ["scanned", `yes, and yielded ${count(scan.roots, "root")}`],
+      scan && ["scanned", `yes: ${count(scan.roots, "root")}`],
     ])),
     html("p.faint", {}, remarkOnCard(area, state, scan, writers.length > 0)),
     list("Dirtied by", writers),
-    list("Roots, and where their targets went", roots.map(describeRoot), scan?.roots ?? 0),
+    list("Roots that it yielded", roots.map(describeRoot), scan?.roots ?? 0),
   ];
 }
 

@@ -56,7 +56,9 @@ function drawObject(step, side, object) {
   const picture = pictureOf(step, side);
   const space = spaceOf(areaAt(picture, object.start));
   const root = picture.references.some((each) => !each.holder && each.target === object.start);
-  const is = { garbage: !object.is_reachable, root, background: isBackground(object), chosen: chosen.part?.id === object.id };
+  const dangles = object.is_reachable === 1
+    && picture.references.some((each) => each.holder === object.start && !objectAt(picture, each.target));
+  const is = { dangles, garbage: !object.is_reachable, root, background: isBackground(object), chosen: chosen.part?.id === object.id };
   return html(`button.object.${space}`, {
     is,
     id: `${side}-${object.start}`,
@@ -67,6 +69,7 @@ function drawObject(step, side, object) {
     run.names?.[object.id] ?? className(object),
     space === "survivor" && html("small", {}, `age ${object.age}`),
     object.is_marked === 1 && html("small", {}, "marked"),
+    dangles && html("small", {}, "→ freed!"),
   ]);
 }
 
@@ -83,7 +86,8 @@ function drawArrows(step) {
       .map((each) => [objectAt(picture, each.holder), objectAt(picture, each.target), each.slot])
       .filter(([holder, target]) => holder && target && !isBackground(holder));
     const isWanted = ([holder, target, slot]) =>
-      isChosen(holder) || isChosen(target) || holdsChoice(side, cardStart(slot), run.card_bytes);
+      isChosen(holder) || isChosen(target)
+      || (holdsChoice(side, cardStart(slot), run.card_bytes) && isYoung(areaAt(picture, target.start)));
     return pairs.filter((pair) => pairs.length <= ALL_ARROWS_UP_TO || isWanted(pair))
       .map((pair) => arrow("reference", `${side}-${pair[0].start}`, `${side}-${pair[1].start}`, isWanted(pair)));
   });
