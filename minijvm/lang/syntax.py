@@ -90,7 +90,7 @@ TypeNode = TypeName | ArrayOf | WildcardOf
 @node
 class Modifiers:
     flags: int = 0
-    annotations: tuple[TypeName, ...] = ()
+    annotations: tuple[Annotation, ...] = ()
 
 
 @node
@@ -127,6 +127,7 @@ class Method(Node):
     is_compact: bool = False  # A record's constructor that ends by storing its parameters.
     is_canonical: bool = False
     is_implicit: bool = False  # A constructor that nobody wrote, which has the access of its class.
+    default: Expression | None = None  # Of an element of an annotation type.
 
 
 @node
@@ -321,6 +322,20 @@ class InstanceOf(Expression):
 class ClassLiteral(Expression):
     of: TypeNode
     named: Type = checked()
+
+
+@node
+class AnnotationArgument(Node):
+    name: str
+    value: Expression
+
+
+@node
+class Annotation(Expression):
+    """An expression only in that it may be the value of another's argument."""
+
+    class_: TypeName
+    arguments: list[AnnotationArgument]
 
 
 @node

@@ -50,7 +50,8 @@ def test_the_report_shows_every_error(start, line_end, tmp_path, monkeypatch):
         ("WeakReference<String> a;", "add `import java.lang.ref.WeakReference;`"),
         ("string a;", "did you mean 'String'?"),
         ("text = object;", "cast it with (String) if you know that it is one"),
-        ("text.wobble();", "if Java has it, it is not supported by minijvm's library"),
+        ("text.wobble();", "check its spelling, and the type of what stands before the dot"),
+        ("Socket socket;", "declare it; minijvm's library does not have java.net.Socket"),
         ("Runnable r = new Runnable() {};", "add `public void run()`"),
         (
             "Thread.sleep(1);",
@@ -72,6 +73,50 @@ def test_one_mistake_is_reported_once():
 def test_parsing_goes_on_after_a_forgotten_semicolon():
     errors = errors_in(in_method("number++\nnumber = 1\nnumber--;"))
     assert [(error.line, error.message) for error in errors] == [(2, "';' expected"), (3, "';' expected")]
+
+
+SLIPS = """\
+class T {
+    enum E {
+        A B, C;
+        E() {}
+        int n;
+    }
+    int[] a = {1 2};
+    void f(int x {
+        g();
+    }
+    void g() {
+        int n = (1 + 2;
+        for (int i = 0, i < 3;
+             i++) {
+            n++;
+        }
+        if n > 0 {
+            n++;
+        }
+        else {
+            n--;
+        }
+        n + 1;
+        switch (n) {
+            case 1 n++;
+            case 2: break;
+        }
+        f(n,);
+        n = ;
+    }
+    int class;
+}
+"""
+
+
+def test_parsing_goes_on_after_a_faulty_statement_without_echoes():
+    assert [error.line for error in errors_in(SLIPS)] == [3, 7, 8, 12, 13, 17, 23, 25, 28, 29, 31]
+
+
+def test_parsing_stops_where_the_braces_do_not_match():
+    assert [error.line for error in errors_in(SLIPS.replace("{1 2}", "{1 2"))] == [3]
 
 
 @pytest.mark.parametrize("encoding", ["latin-1", "utf-16"])
@@ -98,8 +143,11 @@ def test_a_missing_file_is_reported(tmp_path):
         ("import module java.base; class T {}", "not supported: modules"),
         ("void main() {}", "not supported: methods, fields and blocks outside a class"),
         ("package java.util; class T {}", "this package belongs to the library"),
-        ("import minijvm.internal.VM; class T {}", "cannot find symbol: minijvm.internal.VM"),
-        ("class T { Object o = minijvm.internal.VM.classOf(1); }", "cannot find symbol: minijvm.internal.VM"),
+        ("import minijvm.internal.VM; class T {}", "cannot find symbol: class minijvm.internal.VM"),
+        (
+            "class T { Object o = minijvm.internal.VM.classOf(1); }",
+            "cannot find symbol: class minijvm.internal.VM",
+        ),
         ('class T { boolean b = "".$isWide(); }', "cannot find symbol: method $isWide in String"),
         ("import static java.lang.String.$wrap; class T {}", "cannot find symbol: static $wrap in String"),
         ("class T extends Error { int n = $depth(); }", "cannot find symbol: method $depth()"),
@@ -107,6 +155,44 @@ def test_a_missing_file_is_reported(tmp_path):
 )
 def test_what_is_out_of_reach_is_refused(source, message):
     assert messages_for(source) == [message]
+
+
+@pytest.mark.parametrize(
+    ("imports", "statements", "what"),
+    [
+        ("", "ProcessBuilder builder;", "java.lang.ProcessBuilder"),
+        ("import java.net.*;", "new Socket();", "java.net.Socket"),
+        ("import java.net.Socket;", "Socket socket = new Socket();", "java.net.Socket"),
+        ("import javax.swing.*;", "new JFrame();", "javax.swing"),
+        ("import static java.nio.file.Files.*;", "lines(null);", "java.nio.file.Files"),
+        ("", "java.time.ZoneOffset.UTC.getId();", "java.time.ZoneOffset"),
+        ("", "java.io.FileWriter writer;", "java.io.FileWriter"),
+        ("", 'System.loadLibrary("m");', "System.loadLibrary"),
+        ("import static java.lang.System.*;", 'loadLibrary("m");', "System.loadLibrary"),
+        ("import static java.lang.System.loadLibrary;", 'loadLibrary("m");', "System.loadLibrary"),
+        ("", "Runnable r = System::inheritedChannel;", "System.inheritedChannel"),
+        ("", "System.Logger logger;", "System.Logger"),
+        ("import java.lang.System.Logger;", "Logger logger;", "System.Logger"),
+        (
+            "",
+            "new Thread() { @Override public void setContextClassLoader(T t) {} };",
+            "overriding setContextClassLoader(T)",
+        ),
+        ("", '"".getBytes(0, 0, new byte[0], 0);', "method getBytes(int, int, byte[], int)"),
+    ],
+)
+def test_what_only_java_has_is_reported_once_as_not_supported(imports, statements, what):
+    (message,) = messages_for(f"{imports} class T {{ void f() {{ {statements} }} }}")
+    assert message == f"not supported: {what}"
+
+
+def test_a_failed_import_hides_no_other_error():
+    source = "import java.awt.Frame; class T { Frame f; Fram g; { java.time.ZonedDateTime.now(); } }"
+    assert messages_for(source) == [
+        "not supported: java.awt.Frame",
+        "cannot find symbol: class Fram",
+        "not supported: java.time.ZonedDateTime",
+    ]
 
 
 SHAPES = """package shapes;

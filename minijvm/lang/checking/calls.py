@@ -65,12 +65,12 @@ def _imported_methods(name: str, scope: Scope) -> list[Candidate]:
 
 
 def _refuse_name(node: s.Call, scope: Scope) -> Type:
-    classes = [ancestor for cls in scope.enclosing_classes() for ancestor in cls.ancestors]
-    if any(each.lacks_supertype for each in classes):
+    if names.is_out_of_reach(node.name, True, node.pos, scope):
         return ERROR
     if private := _private_above(scope.cls.type, node.name):
         refuse_access(private, private.flags, private.owner, node.pos, scope)
         return ERROR
+    classes = (ancestor for cls in scope.enclosing_classes() for ancestor in cls.ancestors)
     known = (name for cls in classes for name in cls.methods)
     hint = suggestion(node.name, known, f"declare it in {scope.cls}, or put its object or class before it")
     message = f"cannot find symbol: method {node.name}({overloads.describe(node.arguments)})"

@@ -17,6 +17,7 @@ from minijvm.classfile.model import (
 )
 from minijvm.lang import syntax as s
 from minijvm.lang.checking import (
+    annotated,
     exceptions,
     inheritance,
     modifiers,
@@ -155,6 +156,7 @@ def _allowed_modifiers(method: MethodSymbol) -> int:
 def _check_method(method: MethodSymbol, declared: set[Hashable]) -> None:
     node, scope = method.node, method.scope
     modifiers.check(node, _allowed_modifiers(method), scope)
+    annotated.check_element(method)
     for variable in method.variables:
         variable.upper  # noqa: B018 (resolving a bound reports its errors)
     erased = method.erased_signature

@@ -4,22 +4,16 @@ from __future__ import annotations
 
 from minijvm.classfile.model import STATIC
 from minijvm.lang import syntax as s
-from minijvm.lang.checking import assignment, classes
+from minijvm.lang.checking import assignment, classes, names
+from minijvm.lang.semantics import java_names
 from minijvm.lang.semantics.access import can_name, is_hidden, refuse_access
 from minijvm.lang.semantics.conversions import is_castable
 from minijvm.lang.semantics.file import File
 from minijvm.lang.semantics.members import methods_of
 from minijvm.lang.semantics.relations import is_subtype
 from minijvm.lang.semantics.symbols import ClassSymbol, FieldSymbol, MethodSymbol
-from minijvm.lang.semantics.type_names import refuse_missing
+from minijvm.lang.semantics.type_names import refuse_missing, refuse_nested
 from minijvm.lang.semantics.types import ClassType, Package, Wildcard, erasure, substitute
-
-# People import these on demand out of habit, so only the use of a missing class is refused.
-_JAVA_PACKAGES = """
-    java.io java.lang.annotation java.lang.management java.lang.ref java.lang.reflect java.math java.net
-    java.nio java.nio.charset java.nio.file java.text java.time java.util java.util.concurrent
-    java.util.concurrent.atomic java.util.concurrent.locks java.util.function java.util.regex java.util.stream
-"""
 
 
 def check_file(file: File) -> None:
@@ -29,7 +23,10 @@ def check_file(file: File) -> None:
         return
     imported: dict[str, ClassSymbol] = {node.name: node.symbol for node in file.unit.classes}
     for node in file.unit.imports:
+        count = len(file.world.errors)
         cls = _check_import(node, file)
+        if len(file.world.errors) > count:
+            file.failed_imports.append(node)
         is_single_class = not (node.on_demand or node.is_static)
         if cls and is_single_class and imported.setdefault(node.name.name, cls) is not cls:
             message = f"a class named {node.name.name} is already defined or imported in this file"
@@ -45,20 +42,21 @@ def check_file(file: File) -> None:
 
 def _check_import(node: s.Import, file: File) -> ClassSymbol | None:
     name = node.name.qualifier if node.is_static and not node.on_demand else node.name
-    dotted = s.dotted(name or node.name)
-    path = dotted.replace(".", "/")
+    path = s.dotted(name or node.name).replace(".", "/")
     cls = file.canonical(name) if name else None
     if cls is None:
-        is_package = file.world.has_package(path) or dotted in _JAVA_PACKAGES.split()
+        # People import Java's packages out of habit, so only the use of a missing class is refused.
+        is_package = file.world.has_package(path) or java_names.is_package(path)
         is_harmless = is_package and node.on_demand and not node.is_static
-        if not (is_harmless or path.startswith("java/lang/annotation/")):
+        outer = name and name.qualifier and file.canonical(name.qualifier)
+        if name and outer:
+            refuse_nested(name, outer.raw, file.scope)
+        elif not (is_harmless or path.startswith("java/lang/annotation/")):
             refuse_missing(Package(path), node.pos, file.scope)
     elif not can_name(cls, file.scope):
         refuse_access(cls, cls.flags, cls.outer or cls.package.replace("/", "."), node.pos, file.scope)
     elif name is not node.name and not _has_static_member(cls, node.name.name, file):
-        file.scope.error(
-            node.pos, f"cannot find symbol: static {node.name.name} in {cls}", "check its spelling"
-        )
+        names.refuse_member("static", node.name.name, cls.raw, node.pos, file.scope)
     return cls
 
 

@@ -6,7 +6,8 @@ from itertools import combinations
 
 from minijvm.classfile.model import ABSTRACT, ENUM, FINAL, STATIC
 from minijvm.lang import syntax as s
-from minijvm.lang.checking import exceptions, modifiers
+from minijvm.lang.checking import annotated, exceptions
+from minijvm.lang.semantics import java_names
 from minijvm.lang.semantics.access import access_level, access_name, is_inherited
 from minijvm.lang.semantics.members import (
     Candidate,
@@ -29,7 +30,7 @@ def check(cls: ClassSymbol) -> None:
         return
     _check_overriding(cls)
     _check_implemented(cls)
-    if (mark := modifiers.annotation(cls.node, "FunctionalInterface")) and not functional_method(cls):
+    if (mark := annotated.find(cls.node, "FunctionalInterface")) and not functional_method(cls):
         cls.scope.error(mark.pos, f"{cls} is not a functional interface", "give it one abstract method")
 
 
@@ -132,9 +133,14 @@ def _check_overriding(cls: ClassSymbol) -> None:
 def _check_override_marks(cls: ClassSymbol, overriders: set[MethodSymbol]) -> None:
     components = {each.name for each in cls.node.components}
     for member in cls.members.values():
-        if isinstance(member, MethodSymbol) and (mark := modifiers.annotation(member.node, "Override")):
+        if isinstance(member, MethodSymbol) and (mark := annotated.find(member.node, "Override")):
             is_accessor = member.name in components and not member.parameters
-            if not (is_accessor or member in overriders) or member.flags & STATIC:
+            if (is_accessor or member in overriders) and not member.flags & STATIC:
+                continue
+            is_lacking = not any(member.name in each.methods for each in cls.ancestors if each is not cls)
+            if is_lacking and java_names.has_member(cls.ancestors, member.name, True, len(member.parameters)):
+                cls.scope.error(mark.pos, f"not supported: overriding {member}", java_names.HINT)
+            else:
                 message = "method does not override or implement a method from a supertype"
                 cls.scope.error(mark.pos, message, "compare its name and parameters with the supertype's")
 

@@ -1,4 +1,4 @@
-"""Which modifiers and annotations a declaration may have."""
+"""Which modifiers a declaration may have."""
 
 from __future__ import annotations
 
@@ -15,12 +15,8 @@ from minijvm.classfile.model import (
     VOLATILE,
 )
 from minijvm.lang import syntax as s
+from minijvm.lang.checking import annotated
 from minijvm.lang.semantics.scope import Scope
-from minijvm.lang.semantics.type_names import resolve
-from minijvm.lang.semantics.types import ERROR, ClassType
-
-# These only describe other annotations, which are all ignored, so the library need not have them.
-META_ANNOTATIONS = ("Documented", "Inherited", "Repeatable", "Retention", "Target")
 
 _EXCLUDES = {
     PUBLIC: PROTECTED | PRIVATE,
@@ -30,11 +26,6 @@ _EXCLUDES = {
     s.DEFAULT: STATIC | PRIVATE | ABSTRACT,
 }
 _METHOD_EXCLUDES = _EXCLUDES | {ABSTRACT: PRIVATE | STATIC | NATIVE | SYNCHRONIZED | s.STRICTFP}
-_ONLY_ON: dict[str, type[s.Node]] = {
-    "Override": s.Method,
-    "SafeVarargs": s.Method,
-    "FunctionalInterface": s.Class,
-}
 
 
 def _spell(flags: int) -> str:
@@ -50,19 +41,5 @@ def check(node: s.Member, allowed: int, scope: Scope) -> None:
             if flags & flag and flags & others:
                 message = f"illegal combination of modifiers: {_spell(flag)} and {_spell(flags & others)}"
                 scope.error(node.pos, message, "remove one of them")
-    for index, name in enumerate(node.modifiers.annotations):
-        if name.name in META_ANNOTATIONS or (type_ := resolve(name, scope)) is ERROR:
-            continue
-        if not (isinstance(type_, ClassType) and type_.symbol.node.is_annotation):
-            scope.error(name.pos, f"{type_} is not an annotation type", "remove it")
-        elif type_.symbol.file.is_library:
-            if not isinstance(node, _ONLY_ON.get(name.name, s.Node)):
-                scope.error(
-                    name.pos, f"@{name.name} is not applicable to this kind of declaration", "remove it"
-                )
-            elif any(each.name == name.name for each in node.modifiers.annotations[:index]):
-                scope.error(name.pos, f"@{name.name} is repeated", "write it once")
-
-
-def annotation(node: s.Member, name: str) -> s.TypeName | None:
-    return next((each for each in node.modifiers.annotations if each.name == name), None)
+    if node.modifiers.annotations:
+        annotated.check(node, scope)

@@ -8,6 +8,7 @@ from minijvm.classfile.model import FINAL, PRIVATE, STATIC
 from minijvm.lang import syntax as s
 from minijvm.lang.checking import expressions, variables
 from minijvm.lang.diagnostics import suggestion
+from minijvm.lang.semantics import java_names
 from minijvm.lang.semantics.access import can_use, is_hidden, is_inherited, refuse_access
 from minijvm.lang.semantics.members import field_type
 from minijvm.lang.semantics.relations import capture
@@ -66,10 +67,26 @@ def _refuse_variable(name: str, pos: int, scope: Scope) -> Type:
             for cls in around.members_of.ancestors if around.members_of else ():
                 yield from cls.fields
 
-    if any(each.is_incomplete for each in scope.enclosing_classes()):
+    if is_out_of_reach(name, False, pos, scope):
         return ERROR
     hint = suggestion(name, visible(), "declare it before this use, in this block or one around it")
     return scope.error(pos, f"cannot find symbol: variable {name}", hint)
+
+
+def is_out_of_reach(name: str, is_method: bool, pos: int, scope: Scope) -> bool:
+    """Whether a simple name is missing only because of an earlier error or, as reported here, our library."""
+    around = list(scope.enclosing_classes())
+    if any(each.is_incomplete for each in around) or scope.file.may_have_failed_to_import(name, True):
+        return True
+    for cls in [*around, *scope.file.static_imports(name)[1]]:
+        if java_names.has_member(cls.ancestors, name, is_method):
+            _refuse_lacking(cls.raw, name, pos, scope)
+            return True
+    return False
+
+
+def _refuse_lacking(site: Type, name: str, pos: int, scope: Scope) -> Type:
+    return scope.error(pos, f"not supported: {erasure(site)}.{name}", java_names.HINT)
 
 
 def check_name(node: s.Name, scope: Scope, may_be_type: bool = False, is_written: bool = False) -> Type:
@@ -95,6 +112,9 @@ def refuse_member(kind: str, name: str, site: Type, pos: int, scope: Scope) -> T
     classes = [ancestor for cls in bounds for ancestor in cls.ancestors]
     if any(each.lacks_supertype for each in classes):
         return ERROR
+    forms = {"method": [True], "variable": [False], "static": [True, False]}[kind]
+    if any(java_names.has_member(classes, name, is_method) for is_method in forms):
+        return _refuse_lacking(site, name, pos, scope)
     fields = [each for cls in classes for each in cls.fields if each[0] != "$"] if classes else ["length"]
     methods = [each for cls in classes for each in cls.methods if each[0] not in "$<"]
     if kind == "variable" and name in methods:
@@ -103,8 +123,8 @@ def refuse_member(kind: str, name: str, site: Type, pos: int, scope: Scope) -> T
         hint = f"it is a field: write {name} without ()"
     else:
         hint = f"{site} has no such {kind}; declare it there, or cast to a class that has it"
-        if len(classes) > 1 and classes[0].file.is_library:
-            hint = "if Java has it, it is not supported by minijvm's library"
+        if classes and classes[0].file.is_library:
+            hint = "check its spelling, and the type of what stands before the dot"
         hint = suggestion(name, methods if kind == "method" else fields, hint)
     return scope.error(pos, f"cannot find symbol: {kind} {name} in {site}", hint)
 
@@ -152,7 +172,8 @@ def _fields(cls: ClassSymbol, name: str, scope: Scope) -> list[FieldSymbol]:
 
 def _check_order(node: s.Name, field: FieldSymbol, scope: Scope) -> None:
     """An initializer cannot read a field of its class that is declared later (JLS 8.3.3)."""
-    if scope.method or field.owner is not scope.cls or bool(field.flags & STATIC) != scope.is_static:
+    is_initializer = scope.member and not scope.method
+    if not is_initializer or field.owner is not scope.cls or bool(field.flags & STATIC) != scope.is_static:
         return
     if field.node is scope.member:
         scope.error(node.pos, "self-reference in initializer", f"write {field.owner}.{field} or this.{field}")

@@ -9,6 +9,7 @@ from itertools import zip_longest
 from minijvm.classfile.model import ABSTRACT, VARARGS
 from minijvm.lang import syntax as s
 from minijvm.lang.checking import creation, exceptions, targets
+from minijvm.lang.semantics import java_names
 from minijvm.lang.semantics.conversions import Context, is_convertible
 from minijvm.lang.semantics.functions import function_type
 from minijvm.lang.semantics.inference import Session, Variable
@@ -262,9 +263,19 @@ def _refuse(node: s.Invocation, candidates: Sequence[Candidate], best: list[Cand
     if len(shown) > MAX_CANDIDATES_SHOWN:
         shown[MAX_CANDIDATES_SHOWN:] = ["..."]
     hint = f"there is {', '.join(shown)}"
+    if not plausible and _is_in_java(candidates[0], count):
+        message = f"not supported: {kind} {name}({describe(node.arguments)})"
+        return scope.error(node.pos, message, f"{java_names.HINT}; {hint}")
     if isinstance(node, s.ConstructorCall) and node.is_implicit:
         hint += "; start a constructor of this class with super(...) and the arguments"
     return scope.error(node.pos, f"no suitable {kind} found for {name}({describe(node.arguments)})", hint)
+
+
+def _is_in_java(namesake: Candidate, count: int) -> bool:
+    method = namesake.method
+    if method.name == "<init>":
+        return java_names.has_member([method.owner], "new", True, count)
+    return java_names.has_member(namesake.site.symbol.ancestors, method.name, True, count)
 
 
 def describe(arguments: Arguments) -> str:

@@ -121,16 +121,25 @@ class DeclarationBuilder:
     def modifiers(self, children: Children) -> s.Modifiers:
         result = s.Modifiers()
         for token in children:
-            if token.kind == "ANNOTATION":
-                name = None
-                for part in token.text.split("."):
-                    name = s.TypeName(token.pos, part, name)
-                result.annotations += (name,) if name else ()
+            if isinstance(token, s.Annotation):
+                result.annotations += (token,)
             elif result.flags & s.MODIFIERS[token.text]:
                 raise SyntaxFault(token.pos, "repeated modifier", f"write '{token.text}' once")
             else:
                 result.flags |= s.MODIFIERS[token.text]
         return result
+
+    def annotation(self, children: Children) -> s.Annotation:
+        mark, _, arguments, _ = children
+        first, *rest = mark.text.split(".")
+        name = s.TypeName(mark.pos, first)
+        for part in rest:
+            name = s.TypeName(mark.pos, part, name)
+        return s.Annotation(mark.pos, name, arguments or [])
+
+    def annotation_argument(self, children: Children) -> s.AnnotationArgument:
+        name, _, value = children
+        return s.AnnotationArgument((name or value).pos, name.text if name else "value", value)
 
     def _class(self, head: Children, members: Children, **clauses: Children | None) -> s.Class:
         modifiers, keyword, name = head[:3]
@@ -163,7 +172,7 @@ class DeclarationBuilder:
         return self._class(children, body, type_parameters=parameters, implements=extends, permits=permits)
 
     def annotation_type(self, children: Children) -> s.Class:
-        annotation = self._class(children, [])
+        annotation = self._class(children, children[3])
         annotation.is_annotation = True
         return annotation
 
@@ -218,6 +227,11 @@ class DeclarationBuilder:
             throws or [],
             body,
         )
+
+    def element(self, children: Children) -> s.Method:
+        method = self.method(children[:-2])
+        method.default = children[-2]
+        return method
 
     def constructor(self, children: Children) -> s.Method:
         """Its name stands as its result until `add_implicit_members` has compared it with the class's."""

@@ -53,6 +53,10 @@ class Token:
         self.is_negated = False  # For a literal, whether a unary minus stands before it.
         self.partner = 0  # For an opening bracket, the index of the token that closes it.
 
+    @property
+    def end(self) -> int:
+        return self.pos + len(self.text)
+
 
 def tokenize(text: str) -> list[Token]:
     """The tokens of `text`, of which the last is END."""
@@ -129,6 +133,8 @@ _ESCAPES = dict(zip("btnfrs\"'\\", "\b\t\n\f\r \"'\\", strict=True))
 
 def literal_value(text: str, pos: int, negated: bool) -> tuple[str, Value | None]:
     """The name of a literal's type, and its value. Only after a minus may a number be 2**31 or 2**63."""
+    if text.isdecimal() and text.isascii() and len(text) < 10 and (text[0] != "0" or text == "0"):
+        return "int", int(text)  # Most literals are of this kind.
     if text == "null":
         return "null", None
     if text in ("true", "false"):

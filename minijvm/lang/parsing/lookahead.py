@@ -96,11 +96,10 @@ def _reading_of_parenthesis(token: Token, tokens: list[Token], index: int) -> st
 def _annotation(
     at: Token, tokens: list[Token], index: int, accepts: Callable[[str], bool]
 ) -> Generator[Token, None, int]:
-    """Reduce an annotation to its name, and an annotation type to an empty interface. Returns its end."""
-    if tokens[index].kind == "interface" and tokens[index + 2].kind == "{" and tokens[index + 2].partner:
+    """Join `@` and its name, and return where they end. An annotation on no declaration is dropped."""
+    if tokens[index].kind == "interface":
         yield Token("ANNOTATION_INTERFACE", "interface", at.pos)
-        yield tokens[index + 1]
-        return tokens[index + 2].partner + 1
+        return index + 1
     if tokens[index].kind != "NAME":
         yield at
         return index
@@ -110,6 +109,7 @@ def _annotation(
         index += 2
     if accepts("ANNOTATION"):
         yield Token("ANNOTATION", "".join(token.text for token in tokens[start:index]), at.pos)
+        return index
     return tokens[index].partner + 1 if tokens[index].kind == "(" and tokens[index].partner else index
 
 

@@ -66,7 +66,7 @@ def _misplaced(previous: Token, token: Token, accepts: Callable[..., bool]) -> E
 
 
 def _missing(previous: Token, token: Token, accepts: Callable[..., bool]) -> Explanation:
-    found, end = _quoted(token), previous.pos + len(previous.text)
+    found, end = _quoted(token), previous.end
     if accepts("LITERAL"):
         return token.pos, f"illegal start of expression: {found}", "a value or a statement is missing here"
     if token.text in KEYWORDS and accepts("NAME") and not accepts(";"):

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import io
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, cast
 
 import lark
 from lark import Lark, UnexpectedToken
+from lark.grammar import Rule
 from lark.lexer import Lexer
-from lark.parsers.lalr_analysis import Shift
+from lark.parsers.lalr_analysis import Reduce, Shift
 
 from minijvm.lang import syntax
 from minijvm.lang.cache import cached
@@ -41,13 +43,28 @@ def _build_tables() -> bytes:
     return saved.getvalue()
 
 
+class _Rule:
+    """What Lark's parser reads of a rule. It looks one up at each step, and its own are slow to hash."""
+
+    def __init__(self, rule: Rule) -> None:
+        self.origin, self.expansion = rule.origin, rule.expansion
+
+
 class Parser:
     def __init__(self, cache: Path | None) -> None:
         self._lark = Lark.load(io.BytesIO(cached(cache, f"grammar.{lark.__version__}.tables", _build_tables)))
         self._terminals = {each.pattern.value: each.name for each in self._lark.terminals} | {"END": "$END"}
+        tables: Any = self._lark.parse_interactive("").parser_state.parse_conf
+        self._tables = tables
+        rules = {rule: _Rule(rule) for rule in self._lark.rules}
+        tables.callbacks = {rules[rule]: tables.callbacks[rule] for rule in rules}
+        for row in tables.states.values():
+            row |= {key: (Reduce, rules[rule]) for key, (action, rule) in row.items() if action is Reduce}
 
     def parse(self, source: Source) -> syntax.Unit:
-        run = _Run(self._lark.parse_interactive("").parser_state, self._terminals, source)
+        state = self._lark.parse_interactive("").parser_state
+        state.parse_conf = self._tables
+        run = _Run(state, self._terminals, source)
         try:
             unit = run.parse()
         except SyntaxFault as fault:
@@ -58,18 +75,24 @@ class Parser:
 
 
 class _Run:
-    """The parsing of one file. It goes on after a forgotten `;`, and stops at any other error."""
+    """The parsing of one file. After an error it goes on where it is sure to find its footing again."""
 
     def __init__(self, state: Any, terminals: dict[str, str], source: Source) -> None:
         self.state = state
         self.terminals = terminals
         self.source = source
         self.errors: list[Diagnostic] = []
+        self.braces: list[int] = []  # For each open one, the height of the parser's stack just after it.
 
     def parse(self) -> syntax.Unit:
+        tokens = tokenize(self.source.text)
+        kinds = [token.kind for token in tokens]
+        # With a brace too many or too few, each later error might be a mere echo of that.
+        can_go_on = kinds.count("{") == kinds.count("}")
+        stream = classify(tokens, self.accepts)
         previous = Token(";", "", 0)
         length = 0
-        for token in classify(tokenize(self.source.text), self.accepts):
+        for token in stream:
             length = 0 if token.kind == ";" else length + 1
             if length > MAX_STATEMENT_TOKENS:
                 message = f"the statement is longer than the limit of {MAX_STATEMENT_TOKENS:,} tokens"
@@ -77,15 +100,28 @@ class _Run:
             if len(self.state.state_stack) > MAX_OPEN_SYMBOLS:
                 raise SyntaxFault(token.pos, "this code is nested or chained too deeply", "split it up")
             try:
-                result = self.feed(token)
-            except UnexpectedToken:
-                result = self.recover(previous, token)
+                try:
+                    result = self.feed(token)
+                except UnexpectedToken:
+                    result = self.insert_semicolon(previous, token)
+            except SyntaxFault as fault:
+                if not (can_go_on and self.braces):
+                    raise
+                self.report(*fault.args)
+                token = self.skip_statement(fault.args[0], token, stream)
+                self.feed(token)
             previous = token
         return cast(syntax.Unit, result)
 
     def feed(self, token: Token) -> object:
-        token.type = self.terminals.get(token.kind, token.kind)
-        return self.state.feed_token(token, token.kind == "END")
+        kind = token.kind
+        token.type = self.terminals.get(kind, kind)
+        result = self.state.feed_token(token, kind == "END")
+        if kind == "{":
+            self.braces.append(len(self.state.state_stack))
+        elif kind == "}":
+            self.braces.pop()
+        return result
 
     def accepts(self, *kinds: str) -> bool:
         """Whether the parser could go on with tokens of these kinds, found by a dry run on its tables."""
@@ -110,14 +146,40 @@ class _Run:
                 pushed.append(table[pushed[-1] if pushed else stack[depth - 1]][argument.origin.name][1])
         return True
 
-    def recover(self, previous: Token, token: Token) -> object:
-        end = previous.pos + len(previous.text)
-        starts_line = "\n" in self.source.text[end : token.pos]
+    def report(self, pos: int, message: str, hint: str) -> None:
+        self.errors.append(self.source.diagnostic(pos, message, hint))
+        if len(self.errors) >= MAX_ERRORS:
+            raise CompileError(self.errors)
+
+    def insert_semicolon(self, previous: Token, token: Token) -> object:
+        """Go on as if a line ended in `;`, if that is all that is wrong."""
+        starts_line = "\n" in self.source.text[previous.end : token.pos]
         ends_statement = (starts_line or token.kind == "}") and previous.kind not in (";", "{", "}")
         if not (ends_statement and self.accepts(";", token.kind)):
             raise SyntaxFault(*explain(previous, token, self.accepts))
-        self.errors.append(self.source.diagnostic(end, "';' expected", "end the statement with a semicolon"))
-        if len(self.errors) >= MAX_ERRORS:
-            raise CompileError(self.errors)
-        self.feed(Token(";", ";", end))
+        self.report(previous.end, "';' expected", "end the statement with a semicolon")
+        self.feed(Token(";", ";", previous.end))
         return self.feed(token)
+
+    def skip_statement(self, pos: int, token: Token, stream: Iterator[Token]) -> Token:
+        """Forget what the innermost braces hold so far. Returns the next statement's first token, or `}`.
+
+        That statement starts a line that is indented no further than the faulty one at `pos`.
+        """
+        height = self.braces[-1]
+        del self.state.state_stack[height:], self.state.value_stack[height - 1 :]
+        if has_statements := self.accepts(";"):  # Unlike a switch or an array. It ends an enum's constants.
+            self.feed(Token(";", ";", pos))
+        line = self.errors[-1].source_line
+        indent = len(line) - len(line.lstrip())
+        depth = 0
+        while token.kind != "}" or depth:
+            depth += (token.kind == "{") - (token.kind == "}")
+            previous, token = token, next(stream)
+            if token.kind == "END":
+                raise CompileError(self.errors)
+            _, newline, margin = self.source.text[previous.end : token.pos].rpartition("\n")
+            is_fresh = newline and len(margin) <= indent and previous.kind in (";", "}")
+            if has_statements and is_fresh and not depth and self.accepts(token.kind):
+                break
+        return token

@@ -30,6 +30,12 @@ def _increment(op: Token, target: s.Expression, is_postfix: bool) -> s.Assign:
     return s.Assign(op.pos, op.text[0], target, _literal(op.pos, "1"), True, is_postfix)
 
 
+def _operation(left: s.Expression, op: Token, right: Any) -> s.Expression:
+    if op.text == "instanceof":
+        return s.InstanceOf(op.pos, left, right)
+    return s.Binary(op.pos, op.text, left, right)
+
+
 def _evaluate(expression: s.Expression) -> s.Evaluate:
     if not s.is_statement_expression(expression):
         hint = "only an assignment, ++, --, a call or `new` can stand alone; assign or use this value"
@@ -176,16 +182,15 @@ class TreeBuilder(DeclarationBuilder):
 
     def binary(self, children: Children) -> Any:
         """Group a flat run of operands and operators by precedence, with the shunting-yard algorithm."""
+        if len(children) == 3:
+            return _operation(*children)
         operands: Children = [children[0]]
         operators: list[Token] = []
 
         def reduce_down_to(level: int) -> None:
             while operators and _PRECEDENCE[operators[-1].text] >= level:
-                op, right, left = operators.pop(), operands.pop(), operands.pop()
-                if op.text == "instanceof":
-                    operands.append(s.InstanceOf(op.pos, left, right))
-                else:
-                    operands.append(s.Binary(op.pos, op.text, left, right))
+                right, left = operands.pop(), operands.pop()
+                operands.append(_operation(left, operators.pop(), right))
 
         for op, operand in zip(children[1::2], children[2::2], strict=True):
             is_test = not isinstance(operands[-1], s.Expression)

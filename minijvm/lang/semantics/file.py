@@ -28,6 +28,7 @@ class File:
         # Bounds can be checked only once the classes that they name are complete.
         self.parameterized: list[tuple[ClassType, s.TypeName]] = []
         self.faulty: set[s.Node] = set()  # Members with errors, whose flow is not worth analysing.
+        self.failed_imports: list[s.Import] = []
         self._found: dict[str, list[ClassSymbol]] = {}
 
     def qualify(self, name: str) -> str:
@@ -69,6 +70,15 @@ class File:
             [found for each in single if each and (found := self.canonical(each))],
             [found for each in on_demand if (found := self.canonical(each))],
         )
+
+    def may_have_failed_to_import(self, name: str, is_member: bool = False) -> bool:
+        """If so, the import has been reported, and the uses of the name need not be."""
+        failed = (each for each in self.failed_imports if each.is_static or not is_member)
+        return any(each.on_demand or each.name.name == name for each in failed)
+
+    @property
+    def imported_packages(self) -> list[str]:
+        return [s.dotted(each.name).replace(".", "/") for each in self._on_demand]
 
     @cached_property
     def _on_demand(self) -> list[s.Import]:

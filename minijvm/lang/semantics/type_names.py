@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from minijvm.classfile.descriptors import package_of
 from minijvm.lang import syntax as s
 from minijvm.lang.diagnostics import suggestion
+from minijvm.lang.semantics import java_names
 from minijvm.lang.semantics.access import can_name, refuse_access
 from minijvm.lang.semantics.relations import as_super
 from minijvm.lang.semantics.types import (
@@ -72,8 +73,7 @@ def _type_or_package(
         qualifier = _type_or_package(node.qualifier, scope)
     found = select_type(qualifier, node.name, node.pos, scope)
     if found is None:
-        message = f"cannot find symbol: class {node.name} in {qualifier}"
-        return scope.error(node.pos, message, "check its spelling")
+        return refuse_nested(node, qualifier, scope)
     is_static = isinstance(found, ClassType) and not found.symbol.outer_instance
     if is_static and node.qualifier and node.qualifier.arguments:
         message = "cannot select a static class from a parameterized type"
@@ -165,28 +165,51 @@ def _argument(node: s.TypeNode, scope: Scope) -> Type:
     return Wildcard(None if bound and is_class(bound, OBJECT) else bound, None)
 
 
-def refuse_missing(name: Package, pos: int, scope: Scope, what: str = "class") -> Type:
+def refuse_nested(node: s.TypeName, outer: Type | None, scope: Scope) -> Type:
+    if isinstance(outer, ClassType) and java_names.has_member([outer.symbol], node.name, is_method=False):
+        return scope.error(node.pos, f"not supported: {outer.symbol}.{node.name}", java_names.HINT)
+    return scope.error(node.pos, f"cannot find symbol: class {node.name} in {outer}", "check its spelling")
+
+
+def refuse_missing(name: Package, pos: int, scope: Scope) -> Type:
     """Report a name that denotes no class."""
-    package, _, simple = name.name.rpartition("/")
+    if "/" in name.name:
+        return scope.error(pos, *_describe_qualified(name.name, scope))
+    if scope.file.may_have_failed_to_import(name.name):
+        return ERROR
+    return scope.error(pos, *_describe_simple(name.name, scope))
+
+
+def _describe_qualified(path: str, scope: Scope) -> tuple[str, str]:
+    """A message and a hint. The path may go on past the class, as `java/nio/file/Files/lines` does."""
+    package, _, simple = path.rpartition("/")
+    while "/" in package and package.rpartition("/")[2][0].isupper():
+        package, _, simple = package.rpartition("/")
+    dotted = f"{package}.{simple}".replace("/", ".")
+    if package in java_names.packages_with(simple):
+        return f"not supported: {dotted}", java_names.HINT
+    is_class = simple[0].isupper() and java_names.is_package(package)
+    if path.startswith(("java/", "javax/")) and not is_class:
+        return f"not supported: {dotted}", "minijvm's library has only some of Java's packages"
+    siblings = (each.rpartition("/")[2] for each in scope.world.all_names() if package_of(each) == package)
+    hint = suggestion(simple, siblings, "check its spelling, and that its file is given")
+    return f"cannot find symbol: class {dotted}", hint
+
+
+def _describe_simple(simple: str, scope: Scope) -> tuple[str, str]:
+    imported = ["java/lang", *scope.file.imported_packages]
+    in_java = [f"{package}/{simple}" for package in java_names.packages_with(simple)]
+    if lacking := [each for each in in_java if package_of(each) in imported]:
+        return _describe_qualified(lacking[0], scope)
     names = scope.world.all_names()
-    if package:
-        siblings = (each.rpartition("/")[2] for each in names if package_of(each) == package)
-        dotted = name.name.replace("/", ".")
-        if hint := suggestion(simple, siblings, ""):
-            return scope.error(pos, f"cannot find symbol: class {dotted}", hint)
-        if name.name.startswith(("java/", "javax/")):
-            return scope.error(pos, f"not supported: {dotted}", "minijvm's library has only part of Java's")
-        return scope.error(
-            pos, f"cannot find symbol: {dotted}", "check its spelling, and that its file is given"
-        )
     if importable := [each for each in names if each.endswith(f"/{simple}")]:
         hint = f"add `import {importable[0].replace('/', '.')};`"
+    elif in_java:
+        hint = f"declare it; minijvm's library does not have {in_java[0].replace('/', '.')}"
     else:
         nearby = [each.node.name for each in scope.file.classes] + [each.rpartition("/")[2] for each in names]
-        hint = suggestion(
-            simple, nearby, "declare it; if it is one of Java's, minijvm's library does not have it"
-        )
-    return scope.error(pos, f"cannot find symbol: {what} {simple}", hint)
+        hint = suggestion(simple, nearby, "declare it, or give the file that does")
+    return f"cannot find symbol: class {simple}", hint
 
 
 class _Parameter(TypeVariable):
@@ -244,6 +267,8 @@ def resolve_supertypes(cls: ClassSymbol) -> list[ClassType]:
         superclass = world.type("java/lang/Record")
     elif node.extends:
         superclass = _supertype(node.extends[0], cls, is_interface=False) or superclass
+    if node.is_annotation:
+        return [superclass, world.type("java/lang/annotation/Annotation")]
     interfaces = (_supertype(each, cls, is_interface=True) for each in node.implements)
     return [superclass, *filter(None, interfaces)]
 

@@ -1,0 +1,122 @@
+"""Annotations and their types (JLS 9.6 and 9.7). They are checked, and then left out of the class files."""
+
+from __future__ import annotations
+
+from minijvm.classfile.model import ENUM, FINAL, PRIVATE, STATIC
+from minijvm.lang import syntax as s
+from minijvm.lang.checking import expressions
+from minijvm.lang.diagnostics import suggestion
+from minijvm.lang.semantics import java_names
+from minijvm.lang.semantics.scope import Scope
+from minijvm.lang.semantics.symbols import ClassSymbol, FieldSymbol, MethodSymbol
+from minijvm.lang.semantics.type_names import resolve
+from minijvm.lang.semantics.types import ERROR, STRING, VOID, ArrayType, ClassType, Primitive, Type, is_class
+
+# These only describe other annotations, so the library need not have them, nor the enums that they take.
+_META_ANNOTATIONS = ("Documented", "Inherited", "Repeatable", "Retention", "Target")
+_ONLY_ON: dict[str, type[s.Node]] = {
+    "java/lang/Override": s.Method,
+    "java/lang/SafeVarargs": s.Method,
+    "java/lang/FunctionalInterface": s.Class,
+}
+_VALUE_HINT = "give a constant, a class literal, an enum constant, an annotation, or several in {...}"
+
+
+def find(node: s.Member, name: str) -> s.Annotation | None:
+    return next((each for each in node.modifiers.annotations if each.class_.name == name), None)
+
+
+def check(node: s.Member, scope: Scope) -> None:
+    seen: set[ClassSymbol] = set()
+    for annotation in node.modifiers.annotations:
+        if annotation.class_.name in _META_ANNOTATIONS or not (cls := _check_annotation(annotation, scope)):
+            continue
+        if not isinstance(node, _ONLY_ON.get(cls.name, s.Node)):
+            scope.error(annotation.pos, f"@{cls} is not applicable to this kind of declaration", "remove it")
+        elif cls in seen and not find(cls.node, "Repeatable"):
+            scope.error(annotation.pos, f"@{cls} is repeated", "write it once")
+        elif cls.name == "java/lang/SafeVarargs" and isinstance(node, s.Method) and not _may_be_safe(node):
+            message = "@SafeVarargs needs a varargs method that cannot be overridden"
+            scope.error(annotation.pos, message, "remove it, or declare the method static, final or private")
+        seen.add(cls)
+
+
+def _may_be_safe(method: s.Method) -> bool:
+    is_fixed = method.name == "<init>" or bool(method.modifiers.flags & (STATIC | FINAL | PRIVATE))
+    return is_fixed and any(each.is_varargs for each in method.parameters)
+
+
+def _check_annotation(node: s.Annotation, scope: Scope) -> ClassSymbol | None:
+    type_ = resolve(node.class_, scope)
+    if not (isinstance(type_, ClassType) and type_.symbol.node.is_annotation):
+        if type_ is not ERROR:
+            scope.error(node.pos, f"{type_} is not an annotation type", "remove it")
+        return None
+    cls = type_.symbol
+    given: set[str] = set()
+    for argument in node.arguments:
+        name = argument.name
+        if name in given:
+            scope.error(argument.pos, f"duplicate element '{name}' in @{cls}", "write `name = value` once")
+        elif name in cls.methods:
+            _check_value(argument.value, cls.methods[name][0].result, scope)
+        elif not java_names.has_member([cls], name, is_method=True):  # The library declares no elements.
+            hint = suggestion(name, cls.methods, "remove it")
+            scope.error(argument.pos, f"cannot find symbol: element {name} in @{cls}", hint)
+        given.add(name)
+    for name, (element, *_) in cls.methods.items():
+        if name not in given and not element.node.default:
+            scope.error(node.pos, f"@{cls} is missing a value for '{name}'", f"add `{name} = ...`")
+    return cls
+
+
+def _check_value(node: s.Expression, expected: Type, scope: Scope) -> None:
+    if expected is ERROR:
+        return
+    if isinstance(expected, ArrayType):
+        elements = node.elements if isinstance(node, s.NewArray) and not node.array else None
+        for each in [node] if elements is None else elements:
+            _check_value(each, expected.element, scope)
+    elif isinstance(node, s.Annotation):
+        if (cls := _check_annotation(node, scope)) and not is_class(expected, cls.name):
+            scope.error(
+                node.pos, f"incompatible types: @{cls} cannot be converted to {expected}", _VALUE_HINT
+            )
+    elif not _is_constant(node, expected, scope):
+        scope.error(node.pos, f"the value must be a constant of type {expected}", _VALUE_HINT)
+
+
+def _is_constant(node: s.Expression, expected: Type, scope: Scope) -> bool:
+    if not (isinstance(node, s.ClassLiteral) or s.may_be_constant(node)):
+        return False
+    scope = scope.nested()
+    scope.member = None  # This is no part of a field's initializer, so it may name later fields.
+    expressions.check_assigned(node, expected, scope)
+    field = node.variable if isinstance(node, s.Name) else None
+    is_enum_constant = isinstance(field, FieldSymbol) and bool(field.flags & ENUM)
+    return node.constant is not None or is_enum_constant or isinstance(node, s.ClassLiteral)
+
+
+def check_element(method: MethodSymbol) -> None:
+    """What sets a method of an annotation type apart from others."""
+    node, scope = method.node, method.scope
+    if not method.owner.node.is_annotation:
+        if node.default:
+            scope.error(node.default.pos, "default value only allowed in an annotation type", "remove it")
+    elif node.parameters or node.type_parameters or node.throws or node.body:
+        hint = "write it as `type name();` or `type name() default value;`"
+        scope.error(node.pos, "an annotation's element cannot have parameters, `throws` or a body", hint)
+    elif not _is_element_type(method.result):
+        hint = "use a primitive, String, Class, an enum, an annotation, or an array of one of them"
+        scope.error(node.result.pos, f"invalid type for an annotation's element: {method.result}", hint)
+    elif node.default:
+        _check_value(node.default, method.result, scope)
+
+
+def _is_element_type(type_: Type) -> bool:
+    if isinstance(type_, ArrayType):
+        type_ = type_.element
+    if isinstance(type_, ClassType):
+        cls = type_.symbol
+        return cls.name in (STRING, "java/lang/Class") or cls.node.kind == "enum" or cls.node.is_annotation
+    return type_ is ERROR or (isinstance(type_, Primitive) and type_ is not VOID)
