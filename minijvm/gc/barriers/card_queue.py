@@ -49,13 +49,14 @@ def post_write_slow(mutator: Mutator, card: Card) -> None:
 def post_write_range(mutator: Mutator, start: Address, end: Address) -> None:
     step("young card?")
     if card_for(start).value != YOUNG:
-        step("mark")
-        mark_and_enqueue_range(mutator, start, end)
+        post_write_range_slow(mutator, start, end)
 
 
-@entry
-def mark_and_enqueue_range(mutator: Mutator, start: Address, end: Address) -> None:
+@slow_path
+def post_write_range_slow(mutator: Mutator, start: Address, end: Address) -> None:
+    step("fence")
     fence_store_load()
+    step("each card")
     for card in cards_covering(start, end):
         if card.value != DIRTY:
             card.value = DIRTY

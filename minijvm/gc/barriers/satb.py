@@ -32,12 +32,12 @@ def pre_write_slow(mutator: Mutator, previous: ObjectRef) -> None:
 def pre_write_range(mutator: Mutator, start: Address, end: Address) -> None:
     step("marking?")
     if unlikely(mutator.is_marking):
-        step("enqueue")
-        keep_range_alive(mutator, start, end)
+        pre_write_range_slow(mutator, start, end)
 
 
-@entry
-def keep_range_alive(mutator: Mutator, start: Address, end: Address) -> None:
+@slow_path
+def pre_write_range_slow(mutator: Mutator, start: Address, end: Address) -> None:
+    step("each slot")
     for offset in range(0, end - start, SLOT_BYTES):
         on_weak_read(mutator, load_slot(start + offset))
 
