@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+import shlex
 from typing import Any
 
 import click
@@ -68,11 +70,12 @@ def check(program: str, class_path: tuple[str, ...]) -> None:
 @click.option(
     "-d", "--directory", default=".", metavar="DIR", help="Where they go; the current folder by default."
 )
-def compile(program: str, directory: str) -> None:
+@run_options("--class-path")
+def compile(program: str, directory: str, class_path: tuple[str, ...]) -> None:
     """Write a program's class files."""
     from minijvm.tools import api
 
-    api.compile(program, directory)
+    api.compile(program, directory, class_path=class_path)
 
 
 @minijvm.command(cls=JavaCommand)
@@ -181,11 +184,27 @@ minijvm.add_command(lab)
 
 
 def invoke(words: list[str]) -> int:
+    """Not through click's `main`, which has statuses of its own for Ctrl-C and a closed pipe."""
     try:
-        return minijvm.main(words or ["--help"], "minijvm", standalone_mode=False) or 0
-    except click.Abort:
-        raise KeyboardInterrupt from None
+        with minijvm.make_context("minijvm", _in_our_spelling(words)) as context:
+            return minijvm.invoke(context) or 0
+    except click.exceptions.Exit as exit:
+        return exit.exit_code
     except click.UsageError as error:
         say(UsageError(error.format_message()).report())
         say(f"See '{error.ctx.command_path if error.ctx else 'minijvm'} --help'.")
         return UsageError.status
+
+
+def _in_our_spelling(words: list[str]) -> list[str]:
+    """People type what `java` and `git` take."""
+    first, *rest = words or ["help"]
+    if first in ("help", "-help"):
+        return [*rest, "--help"]
+    if words == ["lab"]:
+        return ["lab", "--help"]
+    if first in ("-version", "--version"):
+        return ["--version"]
+    if first not in ("-h", "--help") and re.search(r"^-|[./]", first):
+        raise UsageError(f"a command comes first, as in: minijvm run {shlex.join(words)}")
+    return list(words)

@@ -19,6 +19,8 @@ class JavaCommand(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         known = [option for option in self.get_params(ctx) if isinstance(option, click.Option)]
         options, others = split(args, {name: not option.is_flag for option in known for name in option.opts})
+        if others[1:] and all(each.nargs == 1 for each in self.params):
+            ctx.fail(f"{others[1]}: {self.name} takes one PROGRAM only; for several files, give their folder")
         return super().parse_args(ctx, [*chain(*options), "--", *others])
 
 

@@ -38,6 +38,7 @@ RUN_OPTIONS = {
     "--quiet": Option(None, "Show no progress."),
 }
 _JAVA_SPELLINGS = {"-cp": "--class-path", "-classpath": "--class-path"}
+_DASHES = "\u2010-\u2015\u2212"  # What slides and PDFs make of a hyphen.
 
 
 def field_of(name: str) -> str:
@@ -64,13 +65,18 @@ def split(words: Sequence[str], takes_value: Mapping[str, bool]) -> tuple[list[l
             options.append([name, *map(str, values)])
         elif is_vm_option(word) and "--vm-options" in takes_value:
             options.append(["--vm-options", word])
+        elif re.match(f"[{_DASHES}]-?[A-Za-z]", word):
+            raise UsageError(f"{word}: this starts with a typographic dash; type - or -- in its place")
         elif not re.match(r"-(?!\.?[0-9]|$)", word):  # A negative number is no option.
             others.append(word)
         elif word != "-jar":  # A jar is a program like any other.
             otherwise = (
                 "; to pass it to the program, put -- before it" if others and "--stats" in takes_value else ""
             )
-            advice = did_you_mean(name, takes_value.keys() - {"--vm-options"}, otherwise, cutoff=0.7)
+            known = takes_value.keys() - {"--vm-options"}
+            if "--vm-options" in takes_value and re.match("-x(x:|log|m[sxn]|ss)", word):
+                name, known = word, {re.sub("^-x+", lambda found: found[0].upper(), word)}
+            advice = did_you_mean(name, known, otherwise, cutoff=0.7)
             raise UsageError(f"{word}: there is no such option{advice}")
     return options, others
 

@@ -9,9 +9,23 @@ from minijvm.gc.pauses import PauseKind, recorded_pauses
 from minijvm.runtime.program import Program
 from minijvm.tools import files
 from minijvm.tools.building import Builder
-from minijvm.tools.messages import say
+from minijvm.tools.messages import say, wrap
 from minijvm.tools.options import Configuration, Options
 from minijvm.tools.results import Pause, as_json
+
+_SURVIVALS = {
+    "post": (
+        "young",
+        "no young collection ran. Allocate more, shrink -Xmn, or add --stress 100.",
+        "at each pause the holder was young, the target was not, or another store had dirtied the card.",
+    ),
+    "pre": (
+        "remark",
+        "no marking cycle was completed. See `minijvm demo satb`.",
+        "no store hid an object from the marker in this run.",
+    ),
+}
+"""For each barrier: the kind of pause that needs it, what to say if there was none, and what otherwise."""
 
 
 def report(builder: Builder, program: Program, options: Options, configuration: Configuration) -> None:
@@ -33,6 +47,15 @@ def report(builder: Builder, program: Program, options: Options, configuration: 
     if options.stats is not None:
         stats["pauses"] = pauses()
         files.write(Path(options.stats), as_json(stats).encode() + b"\n")
+
+
+def explain_survival(configuration: Configuration) -> None:
+    """A barrier was dropped, and the verifier did not object. Silence would teach that it is needless."""
+    kinds = {pause.kind for pause in pauses()}
+    for barrier in sorted({dropped.barrier for dropped in configuration.settings.dropped}):
+        needed_by, if_none, otherwise = _SURVIVALS[barrier]
+        reason = otherwise if needed_by in kinds else if_none
+        say("\n".join(wrap(f"minijvm: nothing was lost without the {barrier}-write barrier: {reason}", 78)))
 
 
 def pauses() -> list[Pause]:

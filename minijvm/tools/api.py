@@ -112,9 +112,11 @@ def check(program: AnyPath, *, class_path: Sequence[AnyPath] = ()) -> None:
     _builder(program, class_path).verify()
 
 
-def compile(program: AnyPath, directory: AnyPath | None = None) -> dict[str, bytes]:
+def compile(
+    program: AnyPath, directory: AnyPath | None = None, *, class_path: Sequence[AnyPath] = ()
+) -> dict[str, bytes]:
     """The class files of a program's sources, by names like `app/Main`. They are written to `directory`."""
-    builder = _builder(program, ())
+    builder = _builder(program, class_path)
     if not builder.files.sources:
         raise UsageError(f"{program}: there is no .mj or .java file to compile")
     if directory is not None:
@@ -167,10 +169,10 @@ def listing(
     return Inspector(os.fspath(program), options, method, with_library=False).listings(stage)
 
 
-def demo(name: str, *, gc: str | None = None, output: AnyPath | None = None) -> list[Scene]:
+def demo(name: str | int, *, gc: str | None = None, output: AnyPath | None = None) -> list[Scene]:
     """The heap at each step of a demo. With `output`, the heap viewer's page is written there too."""
     options = [f"--{option}={value}" for option, value in {"gc": gc, "output": output}.items() if value]
-    child = _command(["demo", "--json", "--quiet", *options, "--", name])
+    child = _command(["demo", "--json", "--quiet", *options, "--", str(name)])
     if child.returncode:
         raise _error_of(child)
     parts = {"pauses": Pause, "areas": Area, "objects": Object}

@@ -22,7 +22,7 @@ def read(details: Details, places: Places) -> list[BarrierCount]:
                 if (site, role) not in counts:
                     into = places.stored_into(site.store)
                     counts[site, role] = BarrierCount(
-                        site.file, site.line, site.method, into, barrier, {}, site.through
+                        site.file, site.line, site.method, into, barrier, {}, site.through, site.in_library
                     )
                 ended_at = counts[site, role].ended_at
                 ended_at[step or "end"] = ended_at.get(step or "end", 0) + number
@@ -33,9 +33,13 @@ def read(details: Details, places: Places) -> list[BarrierCount]:
 
 
 def table(counts: list[BarrierCount]) -> str:
-    if not counts:
-        return "No barrier ran."
-    rows = [("store", "into", "barrier", "runs", "ended at")] + [
+    own, library = ([each for each in counts if each.in_library == wanted] for wanted in (False, True))
+    tables = [_table("store", own) if own else "No barrier ran on a line of the program."]
+    return "\n\n".join([*tables, _table("store in the library", library)] if library else tables)
+
+
+def _table(title: str, counts: list[BarrierCount]) -> str:
+    rows = [(title, "into", "barrier", "runs", "ended at")] + [
         (
             f"{count.file}:{count.line}",
             count.store + (f" in {count.through}" if count.through else ""),

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import functools
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,6 +24,7 @@ from minijvm.tools.program_files import ProgramFiles, digest_of
 if TYPE_CHECKING:
     from minijvm.classfile.model import ClassFile
     from minijvm.lang.compiler import Library
+    from minijvm.lang.diagnostics import Diagnostic
 
 T = TypeVar("T")
 
@@ -55,10 +57,21 @@ class Builder:
 
         def compile() -> dict[str, bytes]:
             from minijvm.lang.compiler import compile_sources
+            from minijvm.lang.diagnostics import CompileError
 
-            return compile_sources(self.files.sources, self.library)
+            try:
+                return compile_sources(self.files.sources, self.library)
+            except CompileError as error:
+                error.diagnostics = [self._with_our_hint(each) for each in error.diagnostics]
+                raise
 
         return self._cached(self._key("classes", _FRONT_END), compile)
+
+    def _with_our_hint(self, diagnostic: Diagnostic) -> Diagnostic:
+        """The compiler knows nothing of the files that it was not given."""
+        missing = re.fullmatch(r"cannot find symbol: class (\S+)", diagnostic.message)
+        hint = self.files.why_not_found(missing[1]) if missing else None
+        return diagnostic._replace(hint=hint or diagnostic.hint)
 
     def class_file(self, name: str) -> ClassFile | None:
         """A class of the program or of the library."""
@@ -103,7 +116,13 @@ class Builder:
 
         barrier = digest_of(Path(settings.barrier_file)) if settings.barrier_file else None
         key = self._key("program", (*_FRONT_END, *_BACK_END, "tools"), settings, main, barrier)
-        program = self._cached(key, compile)
+        try:
+            program = self._cached(key, compile)
+        except SettingsError as error:
+            place, _, problem = str(error).partition(": ")
+            if place.rpartition(":")[0] == settings.barrier_file:  # FILE:LINE, so its code is at fault.
+                raise Rejected(f"{place}: error: {problem}") from None
+            raise UsageError(str(error)) from None
         return runtime(), program
 
     @contextmanager
@@ -163,5 +182,3 @@ def _as_our_errors() -> Iterator[None]:
         raise Rejected(str(error), error.diagnostics) from None
     except (ClassFileError, TranslationError) as error:
         raise Rejected(str(error)) from None
-    except SettingsError as error:
-        raise UsageError(str(error)) from None

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import textwrap
-
 from minijvm.gc import faults
 from minijvm.gc.faults import FaultKind, Moment
 from minijvm.gc.objects import SLOT_BYTES, Kind, ObjectRef
 from minijvm.jit.settings import Settings
 from minijvm.runtime.program import Details
 from minijvm.tools.heap_words import card_state, class_name, space_name
+from minijvm.tools.messages import wrap
 from minijvm.tools.places import Places, method_name, printable
 from minijvm.tools.results import Fault
 
@@ -69,7 +68,7 @@ def explain(fault: faults.Fault, details: Details, places: Places, settings: Set
         "",
         *(f"  {name:<11}{fact}" for name, fact in facts.items()),
         "",
-        *textwrap.wrap(lesson + _cause(kind, settings), 78, initial_indent="  ", subsequent_indent="  "),
+        *(f"  {text}" for text in wrap(lesson + _cause(kind, settings), 76)),
     ]
     return Fault(
         kind.name.lower(),
@@ -89,6 +88,8 @@ def _facts(fault: faults.Fault, slot_name: str, settings: Settings) -> dict[str,
     if not fault.holder.is_null():
         facts["holder"] = _object(fault.holder, fault.holder_space)
     facts["slot"] = f"{slot_name}, at {fault.slot}"
+    if fault.kind == FaultKind.NOT_MARKED:  # It is not the slot that the store overwrote.
+        facts["slot"] += ", still refers to the target"
     if not fault.card.is_null():
         size = 1 << settings.build.card_shift
         start = fault.slot.align_down(size)

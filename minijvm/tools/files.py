@@ -5,11 +5,22 @@ from pathlib import Path
 
 from minijvm.tools.errors import UsageError
 
+_CODE_SUFFIXES = (".mj", ".java", ".class", ".jar", ".py")
+
+
+def check_is_not_code(path: str) -> None:
+    """An option whose value was forgotten takes the program's name instead."""
+    if path.endswith(_CODE_SUFFIXES):
+        raise UsageError(f"cannot write to '{path}': that is a program's name; give the output another")
+
 
 def check_writable(path: str) -> None:
     """Before a run, so that its results are not lost at the end."""
+    check_is_not_code(path)
     folder = os.path.dirname(os.path.realpath(path))
-    if os.path.isdir(path) or not path:
+    if not path:
+        raise UsageError("cannot write to '': the file's name is empty")
+    if os.path.isdir(path):
         raise UsageError(f"cannot write to '{path}': it is a folder")
     if not os.path.isdir(folder) and not os.path.exists(path):
         raise UsageError(f"cannot write to '{path}': there is no folder {folder}")

@@ -58,6 +58,10 @@ def launch_with(
         from minijvm.tools import aftermath
 
         aftermath.report(builder, code, options, configuration)
+    if options.drop_barrier and not options.quiet and status != VM_FAILED:
+        from minijvm.tools import aftermath
+
+        aftermath.explain_survival(configuration)
     return status
 
 

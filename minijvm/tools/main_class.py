@@ -45,7 +45,8 @@ def _named(asked: str, classes: Mapping[str, bytes], files: ProgramFiles) -> str
     found = exact or [name for name in classes if dotted(name).endswith("." + dotted(asked))]
     if len(found) != 1:
         advice = did_you_mean(dotted(asked), map(dotted, found or classes))
-        raise UsageError(f"{files.path}: there is no class {asked.replace('/', '.')}{advice}")
+        where = " on the class path" if files.main_class else ""
+        raise UsageError(f"{files.path}: there is no class {asked.replace('/', '.')}{where}{advice}")
     declaring: str | None = found[0]
     for _ in classes:  # The method may be inherited. The chain of a faulty class may be a loop.
         if declaring is None or declaring not in classes:

@@ -1,4 +1,4 @@
-"""Our own words go to standard error, since standard output is the program's."""
+"""Our own words. They go to standard error, since standard output is the program's."""
 
 import sys
 from contextlib import suppress
@@ -12,3 +12,14 @@ def say(text: str) -> None:
 
 def warn(text: str) -> None:
     say(f"minijvm: warning: {text}")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def wrap(text: str, columns: int) -> list[str]:
+    """An option such as --drop-barrier stays in one piece."""
+    import textwrap  # A plain run has no use for it.
+
+    return textwrap.wrap(text, columns, break_on_hyphens=False, break_long_words=False)

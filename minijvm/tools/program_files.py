@@ -26,11 +26,25 @@ class ProgramFiles(NamedTuple):
     sources: list[Path]  # Either these are given, or the class path is.
     class_path: list[Path]  # Class files and jars. Of two classes with one name, the earlier counts.
     main_class: str | None = None  # Where PROGRAM names it.
+    ignores_class_path: bool = False  # One was given, with sources.
 
     def fingerprint(self) -> list[tuple[str, str]]:
         """Equal for files that make the same program."""
         files = [(file.name, digest_of(file)) for file in self.sources + self.class_path]
         return [(self.path.name, self.main_class or ""), *files]
+
+    def why_not_found(self, class_name: str) -> str | None:
+        """For a class that the user may well think is part of the program."""
+        name = class_name.rpartition(".")[2]
+        for file in (self.path.parent / f"{name}{suffix}" for suffix in SOURCE_SUFFIXES):
+            if self.sources == [self.path] != [file] and os.path.isfile(file):
+                return f"to compile {file.name} too, give the folder in place of the file: {file.parent}/"
+        if self.ignores_class_path:
+            return (
+                "a source file cannot use classes from the class path;"
+                " put their sources in its folder and give that folder, or compile it with javac"
+            )
+        return None
 
 
 def find(program: str, class_path: Sequence[str] = ()) -> ProgramFiles:
@@ -68,7 +82,7 @@ def find(program: str, class_path: Sequence[str] = ()) -> ProgramFiles:
 def _of_sources(path: Path, sources: list[Path], class_path: Sequence[str]) -> ProgramFiles:
     if class_path:
         warn("ignoring the class path: source files can use only each other and the library")
-    return ProgramFiles(path, sources, [])
+    return ProgramFiles(path, sources, [], ignores_class_path=bool(class_path))
 
 
 def _named_class(name: str, class_path: Sequence[str], entries: list[Path]) -> ProgramFiles:

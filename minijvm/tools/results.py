@@ -34,6 +34,7 @@ class BarrierCount(NamedTuple):
     barrier: str  # pre or post
     ended_at: dict[str, int]  # How many ended at each step.
     through: str | None  # The library's method, where the line calls one that stores.
+    in_library: bool = False
 
 
 class Fault(NamedTuple):
@@ -41,7 +42,7 @@ class Fault(NamedTuple):
 
     kind: str  # clean_card, card_not_queued, not_marked, not_an_object, bad_header or wrong_slot_map
     collection: int
-    slot_name: str  # `Node.next` or `Node[] element 7`
+    slot_name: str  # `Node.next` or `element 7`
     slot: int
     file: str | None  # Of the store at fault, where that is known.
     line: int | None

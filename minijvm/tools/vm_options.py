@@ -30,6 +30,12 @@ MIN_STACK_BYTES = 64 << 10
 
 _COLLECTORS = {"UseSerialGC": "serial", "UseParallelGC": "parallel", "UseG1GC": "g1"}
 _OTHER_COLLECTORS = ("UseZGC", "UseShenandoahGC", "UseEpsilonGC", "UseConcMarkSweepGC", "UseParNewGC")
+_NOW_LOGGED = {  # JDK 8's flags, which the books still use.
+    "PrintTenuringDistribution": "-Xlog:gc+age=trace",
+    "PrintHeapAtGC": "-Xlog:gc+heap",
+    "PrintTLAB": "-Xlog:gc+tlab=debug",
+    "PrintReferenceGC": "-Xlog:gc+ref=debug",
+}
 _HEAP_SIZES = {"-Xms": ["InitialHeapSize"], "-Xmx": ["MaxHeapSize"], "-Xmn": ["NewSize", "MaxNewSize"]}
 _ASSERTIONS = {"-ea": True, "-enableassertions": True, "-da": False, "-disableassertions": False}
 _WITHOUT_EFFECT = (
@@ -78,9 +84,9 @@ def _apply(word: str, options: VmOptions) -> None:
     if word.startswith("-XX:"):
         _set_flag(word.removeprefix("-XX:"), options)
     elif word[:4] in _HEAP_SIZES:
-        options.flags |= dict.fromkeys(_HEAP_SIZES[word[:4]], _number(word[4:]))
+        options.flags |= dict.fromkeys(_HEAP_SIZES[word[:4]], number(word[4:]))
     elif word.startswith("-Xss"):
-        options.stack_bytes = _number(word[4:])
+        options.stack_bytes = number(word[4:])
         if not MIN_STACK_BYTES <= options.stack_bytes <= MAX_STACK_BYTES:
             raise ValueError(f"a stack must have from {MIN_STACK_BYTES >> 10}k to {MAX_STACK_BYTES >> 30}g")
     elif word.partition(":")[0] == "-Xlog" or word == "-verbose:gc":
@@ -113,22 +119,23 @@ def _set_flag(text: str, options: VmOptions) -> None:
     elif sign or not has_value:
         raise ValueError(f"{name} takes a number: write -XX:{name}=N")
     else:
-        options.flags[name] = _number(value)
+        options.flags[name] = number(value)
 
 
 def _refuse_or_ignore(name: str, sign: str) -> None:
-    if name not in hotspot.flags():
+    if name not in hotspot.flags() and name not in _NOW_LOGGED:
         advice = did_you_mean(name, [*ALL_FLAGS, *hotspot.flags()], "; -XX:+PrintFlagsFinal lists them")
         raise ValueError(f"there is no such flag{did_you_mean(name, ALL_FLAGS, cutoff=0.8) or advice}")
     if name in _OTHER_COLLECTORS and sign == "+":
         raise ValueError("that is a HotSpot collector that minijvm does not have; choose one with --gc")
-    warn(f"{name} is a HotSpot flag that has no meaning here; ignoring it")
+    instead = f". Use {_NOW_LOGGED[name]}" if name in _NOW_LOGGED else ""
+    warn(f"{name} is a HotSpot flag that has no meaning here; ignoring it{instead}")
 
 
-def _number(text: str) -> int:
+def number(text: str) -> int:
     found = re.fullmatch(r"([0-9]{1,20})([kmgt]?)", text.lower())
     if not found:
-        raise ValueError("expected a whole number, which may end in k, m or g")
+        raise ValueError("expected a whole number, which may end in k, m or g, and no space: as in -Xmx64m")
     return int(found[1]) << 10 * " kmgt".index(found[2] or " ")
 
 

@@ -11,9 +11,10 @@ from dataclasses import dataclass, field
 
 from minijvm.gc import log
 from minijvm.gc.log import DEFAULT_DECORATORS, MAX_OUTPUTS, Decorator, Level, Tags
-from minijvm.tools import hotspot
+from minijvm.tools import files, hotspot
 from minijvm.tools.errors import UsageError, did_you_mean
 from minijvm.tools.messages import warn
+from minijvm.tools.vm_options import number
 
 _TAG_SETS = {tags: frozenset(tags.name.lower().split("_")) for tags in Tags}
 _OUR_TAGS = frozenset().union(*_TAG_SETS.values())
@@ -62,6 +63,7 @@ def _apply(word: str, outputs: dict[str, Output]) -> None:
     name = name or "stdout"
     if name not in _STREAMS:
         name = "file=" + name.removeprefix("file=").replace('"', "")
+        files.check_is_not_code(name.removeprefix("file="))
     output = outputs.setdefault(name, Output(name))
     for selector in (selectors or "all").split(","):
         output.levels |= _select(selector)
@@ -103,8 +105,8 @@ def _set_option(output: Output, option: str) -> None:
         raise ValueError(f"invalid option '{option}' for {output.name}")
     if found := re.fullmatch(r"filecount=([0-9]{1,3})", option):
         output.file_count = int(found[1])
-    elif found := re.fullmatch(r"filesize=([0-9]{1,9})([kmg]?)", option.lower()):
-        output.file_bytes = int(found[1]) << 10 * " kmg".index(found[2] or " ")
+    elif found := re.fullmatch(r"filesize=([0-9]{1,9}[kmg]?)", option.lower()):
+        output.file_bytes = number(found[1])
     else:
         raise ValueError(f"invalid option '{option}'; a file takes filecount=5,filesize=20M or the like")
 

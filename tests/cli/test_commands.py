@@ -160,4 +160,4 @@ def test_a_closed_pipe_is_no_traceback():
         "run", "-XX:+PrintFlagsFinal", stdout=writing, stderr=subprocess.PIPE, capture_output=False
     )
     os.close(writing)
-    assert result.stderr == ""
+    assert (result.returncode, result.stderr) == (141, "")

@@ -103,6 +103,14 @@ def test_dropping_a_barrier_implies_verification():
         ("--stress 0", "--stress"),
         ("--stats", "--stats needs a value"),
         ("--stats /no/such/folder/s.json", "there is no folder /no/such/folder"),
+        ("--stats Main.java", "'Main.java': that is a program's name"),
+        ("-Xlog:gc:Main.mj", "'Main.mj': that is a program's name"),
+        ("--stats=", "the file's name is empty"),
+        ("\u2013gc serial", "typographic dash"),
+        ("\u2212Xmx64m", "typographic dash"),
+        ("-xmx64m", "did you mean -Xmx64m?"),
+        ("-xx:+UseG1GC", "did you mean -XX:+UseG1GC?"),
+        ("-Xmx 64m", "no space: as in -Xmx64m"),
         ("--drop-barrier post@x", "write post or pre, or post@LINE"),
         ("--drop-barrier pre --gc serial", "serial has no pre-write barrier"),
         ("--barrier none.py", "--barrier none.py: no such file"),
@@ -121,6 +129,27 @@ def test_refusals(words, message, capsys):
 def test_hotspots_other_options_are_named_as_such(word, capsys):
     configured(word)
     assert "a HotSpot" in capsys.readouterr().err
+
+
+def test_an_old_logging_flag_leads_to_its_tag(capsys):
+    configured("-XX:+PrintTenuringDistribution")
+    assert "Use -Xlog:gc+age=trace" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "message"),
+    [
+        ("-Xmx64m Main.java 7", 2, "as in: minijvm run -Xmx64m Main.java 7"),
+        ("Main.mj", 2, "as in: minijvm run Main.mj"),
+        ("compile A.java B.java", 2, "B.java: compile takes one PROGRAM only"),
+        ("help inspect", 0, "Usage: minijvm inspect"),
+        ("lab", 0, "Usage: minijvm lab"),
+        ("-version", 0, "minijvm "),
+    ],
+)
+def test_habits_from_java(words, status, message, capsys):
+    assert status_of(words.split()) == status
+    assert message in "".join(capsys.readouterr())
 
 
 def test_print_flags_final(capsys):

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from programs_support import line_of, run_source
+from programs_support import command, line_of, run_source
 
 import minijvm
 
@@ -55,9 +55,12 @@ def test_a_dropped_barrier_is_blamed_on_its_line(kind, gc):
     assert re.search(r"target +Main\$Node at 0x\w+, in eden: this would be lost", fault.report)
 
 
-def test_other_lines_keep_their_barriers():
-    result = run_source(STORES, ["fill"], gc="serial", drop_barrier=[f"post@{LINES[each]}" for each in SLOTS])
-    assert (result.status, result.stdout, result.fault) == (0, "survived\n", None)
+def test_other_lines_keep_their_barriers_and_the_run_says_that_it_got_away(tmp_path):
+    (tmp_path / "Main.mj").write_text(STORES)
+    dropped = [f"--drop-barrier=post@{LINES[each]}" for each in SLOTS]
+    result = command("run", tmp_path / "Main.mj", "fill", "--gc=serial", "-Xmx32m", *dropped)
+    assert (result.returncode, result.stdout) == (0, "survived\n")
+    assert "nothing was lost without the post-write barrier: at each pause" in result.stderr
 
 
 def test_a_line_without_a_store_is_refused():
@@ -102,6 +105,11 @@ def test_a_barrier_outside_the_subset_is_refused_at_its_line(tmp_path):
         run_source(STORES, ["field"], gc="serial", barrier=barrier_file(tmp_path, "print(slot)"))
 
 
+def test_a_barrier_that_is_not_python_is_refused_likewise(tmp_path):
+    with pytest.raises(minijvm.Rejected, match=r"my barrier\.py:6: error: expected ':'"):
+        run_source(STORES, ["field"], gc="serial", barrier=barrier_file(tmp_path, "if target"))
+
+
 HIDDEN = """\
 import minijvm.WhiteBox;
 
@@ -126,6 +134,7 @@ def test_a_dropped_pre_write_barrier_is_blamed_on_the_store_that_hid_the_object(
     line = line_of(HIDDEN, "= null")
     result = run_source(HIDDEN, gc="g1", deterministic=True, drop_barrier=[f"pre@{line}"])
     assert (result.status, result.fault.kind, result.fault.line) == (70, "not_marked", line)
+    assert "--drop-barrier left" in " ".join(result.fault.report.split())
 
 
 COUNTED = """\
@@ -164,7 +173,9 @@ public class Main {
 )
 def test_counts(gc, expected):
     result = run_source(COUNTED, gc=gc, count_barriers=True, verify=False)
-    counts = [count for count in result.barriers if count.file.endswith("Main.mj")]
+    counts = [count for count in result.barriers if not count.in_library]
     assert {(count.line, count.store) for count in counts} == {(line_of(COUNTED, "from.next"), "Node.next")}
     assert {count.barrier: count.ended_at for count in counts} == expected
-    assert re.search(r"Main\.mj:6 +Node\.next +post +17  ", result.stderr)
+    assert re.search(
+        r"Main\.mj:6 +Node\.next +post +17  ", result.stderr.partition("store in the library")[0]
+    )

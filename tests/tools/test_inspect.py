@@ -1,5 +1,6 @@
 """`inspect` shows the code that runs, and accounts for every store."""
 
+import io
 import json
 import re
 import subprocess
@@ -8,11 +9,13 @@ from pathlib import Path
 
 import pytest
 from programs_support import command, line_of
+from rich.console import Console
 
 import minijvm
 from minijvm.classfile.descriptors import is_reference
 from minijvm.classfile.reader import read_class
 from minijvm.gc import barriers
+from minijvm.tools.inspection import view
 
 SOURCE = """\
 public class Main {
@@ -100,6 +103,15 @@ def test_g1_filters_inline_and_fences_on_its_slow_path(program):
     assert (fence.step, source[int(line) - 1].strip()) == ("fence", "fence_store_load()")
 
 
+def test_g1s_range_barriers_are_listed_with_their_fence(program):
+    found = inspect(program, "g1")
+    copies = copies_on(found, line_of(SOURCE, "arraycopy"))
+    called = {each.calls for copy in copies for each in copy.instructions}
+    assert {"pre_write_range_slow", "post_write_range_slow"} <= called & found.slow_paths.keys()
+    slow = found.slow_paths["post_write_range_slow"]
+    assert [each.step for each in slow if each.text.startswith(("lock", "mfence"))] == ["fence"]
+
+
 @pytest.mark.parametrize("gc", ["serial", "g1"])
 def test_branches_that_store_alike_each_keep_their_barrier(program, gc):
     for marker in ("holder.next", "holder.previous"):
@@ -151,6 +163,21 @@ def test_side_by_side_in_a_pipe(program):
     assert re.search(r"--gc serial +--gc g1\n  fast path: \d+ instructions, \d+ bytes +fast path: ", text)
     assert "\x1b" not in text
     assert "unused" not in text
+
+
+def test_the_view_fits_any_terminal_and_a_pipe(program, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    serial, g1 = (inspect(program, gc, method="Main.main") for gc in ("serial", "g1"))
+    serial, g1 = (each._replace(stores=[s for s in each.stores if s.line == FIELD]) for each in (serial, g1))
+    for columns, is_terminal, abreast in [(60, True, 1), (80, True, 2), (160, True, 3), (80, False, 2)]:
+        file = io.StringIO()
+        width = columns if is_terminal else 1000
+        console = Console(file=file, width=width, height=25, force_terminal=is_terminal, color_system=None)
+        view.show(console, [serial, g1, g1])
+        lines = [line for line in file.getvalue().splitlines() if str(program) not in line]
+        assert max(map(len, lines)) <= columns
+        assert max(line.count("--gc") for line in lines) == abreast
+        assert all(each.text in file.getvalue() for each in barrier_on(g1, FIELD))
 
 
 def test_json_holds_the_same_facts(program):

@@ -65,3 +65,21 @@ def test_what_is_no_program(tmp_path, monkeypatch, program, message):
         (tmp_path / name).write_text("")
     with pytest.raises(minijvm.UsageError, match=message):
         program_files.find(program)
+
+
+def test_a_class_outside_the_program_is_told_how_to_get_in(tmp_path, capsys):
+    app = tmp_path / "App.java"
+    app.write_text("class App { Lib lib; int n = Lib.count(); }")
+
+    def hints(**options):
+        with pytest.raises(minijvm.Rejected) as raised:
+            minijvm.compile(app, **options)
+        assert all(f"help: {each.hint}" in str(raised.value) for each in raised.value.diagnostics)
+        return " ".join(each.hint for each in raised.value.diagnostics)
+
+    assert "class path" not in hints()
+    assert "a source file cannot use classes from the class path" in hints(class_path=["lib.jar"])
+    assert "ignoring the class path" in capsys.readouterr().err
+    (tmp_path / "Lib.java").write_text("class Lib { static int count() { return 1; } }")
+    assert f"to compile Lib.java too, give the folder in place of the file: {tmp_path}/" in hints()
+    assert sorted(minijvm.compile(tmp_path)) == ["App", "Lib"]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from minijvm.tools.demo.model import Object, Scene
+from minijvm.tools.messages import counted
 from minijvm.tools.results import Pause
 
 
@@ -24,7 +25,7 @@ def state(scene: Scene, collector: str) -> Iterator[tuple[str, str]]:
         yield "card queue", _listed(map(str, scene.queued_cards))
     for owner, cards in scene.remembered_sets.items():
         if cards:
-            yield "remembered", f"for {owner}: {_count(len(cards), 'card')} ({_listed(map(str, cards))})"
+            yield "remembered", f"for {owner}: {counted(len(cards), 'card')} ({_listed(map(str, cards))})"
 
 
 def changes(before: Scene, after: Scene) -> Iterator[tuple[str, str]]:
@@ -45,7 +46,7 @@ def _pause(pause: Pause) -> str:
     if pause.kind not in ("young", "mixed"):
         return title
     return (
-        f"{title}: {_count(pause.scanned_cards, 'card')} scanned, {_count(pause.found_roots, 'root')} found"
+        f"{title}: {counted(pause.scanned_cards, 'card')} scanned, {counted(pause.found_roots, 'root')} found"
     )
 
 
@@ -59,7 +60,3 @@ def _target(scene: Scene, address: int) -> str:
 
 def _listed(words: Iterable[str]) -> str:
     return ", ".join(words) or "none"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"

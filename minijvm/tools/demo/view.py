@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-import textwrap
 from collections.abc import Iterator, Sequence
 
 import click
@@ -13,6 +12,7 @@ from rich.text import Text
 from minijvm.tools.demo import facts
 from minijvm.tools.demo.model import Object, Scene
 from minijvm.tools.demo.scripts import Script
+from minijvm.tools.messages import wrap
 
 CARDS_PER_ROW = 8
 _SPACE_STYLES = {"old": "blue", "eden": "green", "survivor": "yellow", "free": "dim"}
@@ -41,14 +41,14 @@ def play(console: Console, script: Script, collector: str, scenes: Sequence[Scen
         if index and is_stepped and not _go_on(console):
             return
         console.print(f"\nStep {index + 1} of {len(scenes)}", style="bold")
-        console.print(textwrap.fill(scene.narration, columns - 1))
+        console.print(*wrap(scene.narration, columns - 1), sep="\n")
         console.print("", *(f"    {code}" for code in scene.code), "", sep="\n", style="cyan")
         for line in _heap(scene, 16 if columns > 16 * CARDS_PER_ROW + 2 else 8):
             console.print(line, no_wrap=True, crop=True)
         console.print()
         changes = facts.changes(scenes[index - 1], scene) if index else ()
         for label, fact in [*changes, *facts.state(scene, collector)]:
-            lines = textwrap.wrap(fact, max(columns - 15, 20))
+            lines = wrap(fact, max(columns - 15, 20))
             line = Text.assemble((f"  {label:<12}", "dim"), f"\n{'':14}".join(lines))
             line.highlight_words(["FREED MEMORY"], "bold red")
             console.print(line)

@@ -11,7 +11,7 @@ class Selection:
     """`Class.name`, a class or a method's name; a class may have its package and its outer classes."""
 
     def __init__(self, wanted: str | None, with_library: bool) -> None:
-        self.wanted = wanted
+        self.wanted = wanted or None
         self.with_library = with_library
         self._seen: set[str] = set()
         self._has_matched = False

@@ -3,35 +3,43 @@
 from __future__ import annotations
 
 import math
+import shutil
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, groupby, zip_longest
 
-from rich.console import Console, Group, RenderableType
+from rich.console import Console, Group
 from rich.padding import Padding
-from rich.table import Table
 from rich.text import Text
 
 from minijvm.tools.inspection.model import Copy, Inspection, Instruction, Listing, Store
+from minijvm.tools.messages import counted
 from minijvm.tools.places import printable
 
 _STYLES = {"pre": "magenta", "store": "bold", "post": "cyan", "": ""}
 _GAP = 3
+_NARROWEST_COLUMN = 36
 _MOST_CALLERS = 4
 
 StyledLine = list[tuple[str, str]]  # Pieces of text, each with its style.
 
 
 def show(console: Console, inspections: Sequence[Inspection]) -> None:
-    view = _View(console, inspections)
+    width = console.width if console.is_terminal else shutil.get_terminal_size().columns  # $COLUMNS, or 80
+    view = _View(console, inspections, width)
     by_site = [dict(_by_site(each.stores)) for each in inspections]
     for site in sorted({site: None for stores in by_site for site in stores}, key=lambda site: site[:3]):
         stores = [stores.get(site) for stores in by_site]
         view.heading(next(filter(None, stores)))
         view.columns([view.store(store, each.gc) for store, each in zip(stores, inspections, strict=True)])
-    if any(each.slow_paths for each in inspections):
+    if sharing := [each for each in inspections if each.slow_paths]:
         console.print(_text("Slow paths, shared by the stores above", "bold"))
-        view.columns([view.slow_paths(each) for each in inspections])
+        for each in sharing:
+            alone = _View(console, [each], width)
+            alone.columns([alone.slow_paths(each)])
+            view.has_dashes |= alone.has_dashes
+    if view.has_counts:
+        console.print(_text("The counts are the barriers' alone, without the store itself.", "dim"))
     if view.has_dashes:
         console.print(
             _text("A dash marks an instruction of no one step, such as one that saves a register.", "dim")
@@ -39,7 +47,7 @@ def show(console: Console, inspections: Sequence[Inspection]) -> None:
     if not any(by_site):
         console.print("No reference is stored there.")
     if hidden := max(each.hidden_library_stores for each in inspections):
-        console.print(_text(f"The library has {_count(hidden, 'further store')}: add --library.", "dim"))
+        console.print(_text(f"The library has {counted(hidden, 'further store')}: add --library.", "dim"))
 
 
 def show_listings(console: Console, listings: Sequence[Listing]) -> None:
@@ -50,7 +58,7 @@ def show_listings(console: Console, listings: Sequence[Listing]) -> None:
 
 def styled_lines(inspection: Inspection, store: Store | None = None) -> list[StyledLine]:
     """For the viewer's page: what `show` draws for one store, or else for the slow paths."""
-    view = _View(Console(width=120), [inspection])
+    view = _View(Console(), [inspection], width=120)
     lines = view.slow_paths(inspection)
     if store:
         lines = chain([_text(store.bytecode, "green")], view.store(store, inspection.gc))
@@ -67,11 +75,13 @@ def _by_site(stores: list[Store]) -> Iterator[tuple[tuple[object, ...], Store]]:
 
 
 class _View:
-    def __init__(self, console: Console, inspections: Sequence[Inspection]) -> None:
+    def __init__(self, console: Console, inspections: Sequence[Inspection], width: int) -> None:
         self.console = console
-        self.has_dashes = False
+        self.has_dashes = self.has_counts = False
         self.collectors = [each.gc for each in inspections]
-        self.width = (console.width - 2 - _GAP * (len(inspections) - 1)) // len(inspections)
+        room = width - 2 + _GAP
+        self.abreast = max(1, min(len(inspections), room // (_NARROWEST_COLUMN + _GAP)))
+        self.width = room // self.abreast - _GAP
 
     def heading(self, store: Store) -> None:
         self.console.print(_text(f"{store.file}:{store.line}", "bold") + _text(f"  in {store.method}", "dim"))
@@ -83,13 +93,35 @@ class _View:
         self.console.print(Padding(Group(*lines), (0, 0, 0, 2), expand=False))
 
     def columns(self, cells: Sequence[Iterator[Text]]) -> None:
-        table = Table.grid(padding=(0, _GAP, 0, 0))
-        row: list[RenderableType] = []
-        for collector, cell in zip(self.collectors, cells, strict=True):
-            table.add_column(overflow="fold", width=self.width if self.console.is_terminal else None)
-            row.append(Group(_text(f"--gc {collector}", "bold blue"), *cell))
-        table.add_row(*row)
-        self.console.print(Padding(table, (1, 0, 1, 2), expand=False))
+        """Collectors that do not fit side by side go on below."""
+        columns = [
+            [
+                piece
+                for line in [_text(f"--gc {collector}", "bold blue"), *cell]
+                for piece in self._fitted(line)
+            ]
+            for collector, cell in zip(self.collectors, cells, strict=True)
+        ]
+        for first in range(0, len(columns), self.abreast):
+            row = columns[first : first + self.abreast]
+            widths = [max(line.cell_len for line in column) + _GAP for column in row]
+            self.console.print()
+            for lines in zip_longest(*row, fillvalue=Text()):
+                whole = Text("  ")
+                for line, width in zip(lines, widths, strict=True):
+                    whole += line + " " * (width - line.cell_len)
+                whole.rstrip()
+                self.console.print(whole, soft_wrap=True)
+        self.console.print()
+
+    def _fitted(self, line: Text) -> Iterator[Text]:
+        """What is too long goes on, indented, on further lines."""
+        if line.cell_len <= self.width:
+            yield line
+            return
+        for number, piece in enumerate(line.wrap(self.console, max(self.width - 4, 8))):
+            piece.rstrip()
+            yield Text("    " * bool(number)) + piece
 
     def store(self, store: Store | None, collector: str) -> Iterator[Text]:
         if store is None:
@@ -134,23 +166,28 @@ class _View:
         if not instructions:
             return
         size = sum(len(each.bytes) // 2 for each in barrier)
-        yield _text(f"{title}: {_count(len(barrier), 'instruction')}, {_count(size, 'byte')}", "underline")
+        yield _text(f"{title}: {counted(len(barrier), 'instruction')}, {counted(size, 'byte')}", "underline")
         labels = [_label(each) for each in instructions]
-        self.has_dashes |= any(label.endswith("-") for label in labels)
+        self.has_counts = True
         text_width = max(len(each.text) for each in instructions)
         label_width = max(map(len, labels))
         needed = 10 + text_width + 2 + label_width + 2 + max(len(each.source) for each in instructions)
-        last = None
+        if needed - 10 > self.width:
+            yield from _under_headings(instructions)
+            return
+        self.has_dashes |= any(label.endswith("-") for label in labels)
         for each, label in zip(instructions, labels, strict=True):
-            style = _STYLES[each.part]
             address = _text(f"{each.address:x}  " if needed <= self.width else "", "dim")
-            if needed - 10 <= self.width:
-                code = _text(f"{each.text:<{text_width}}  {label:<{label_width}}  ", style)
-                yield address + code + _text(each.source, "dim")
-                continue
-            if last != (last := (label, each.source)):  # Too narrow for a label beside each instruction.
-                yield _text(f"{label}  {each.source}", "dim")
-            yield _text(f"  {each.text}", style)
+            code = _text(f"{each.text:<{text_width}}  {label:<{label_width}}  ", _STYLES[each.part])
+            yield address + code + _text(each.source, "dim")
+
+
+def _under_headings(instructions: list[Instruction]) -> Iterator[Text]:
+    """For a column that has no room for a label beside each instruction."""
+    for label, group in groupby(instructions, lambda each: _label(each, "no one step")):
+        step = list(group)
+        yield _text(f"{label}  {step[0].source}".rstrip(), "dim")
+        yield from (_text(f"  {each.text}", _STYLES[each.part]) for each in step)
 
 
 def _one_of_each(instructions: list[Instruction], duplicates: int) -> list[Instruction]:
@@ -168,19 +205,15 @@ def _one_of_each(instructions: list[Instruction], duplicates: int) -> list[Instr
     return shown
 
 
-def _label(instruction: Instruction) -> str:
+def _label(instruction: Instruction, no_step: str = "-") -> str:
     if instruction.part == "store":
         return "the store"
-    step = instruction.step or "-"
+    step = instruction.step or no_step
     return f"pre: {step}" if instruction.part == "pre" else step
 
 
 def _place(copy: Copy) -> str:
     return f"inlined into {copy.inlined_at[-1]}" if copy.inlined_at else f"in {copy.function} itself"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
 
 
 def _text(text: str, style: str) -> Text:
