@@ -33,7 +33,9 @@ const roundedMs = (value) => `${ROUNDED.format(value)} ms`;
 /** For pause times. It is logarithmic where a few long pauses would flatten all the others. */
 function durationAxis(pauses, from, to, steps) {
   const sorted = pauses.map((pause) => pause.ms).sort((one, other) => one - other);
-  const [shortest, median, longest] = [0, sorted.length >> 1, -1].map((index) => Math.max(sorted.at(index) ?? 0, 1e-3));
+  const [shortest, median, longest] = [0, sorted.length >> 1, -1].map((index) =>
+    Math.max(sorted.at(index) ?? 0, 1e-3),
+  );
   if (longest <= 30 * median) {
     const values = ticks(longest, steps);
     return { values, y: scale(values.at(-1), from, to), isLogarithmic: false };
@@ -41,7 +43,11 @@ function durationAxis(pauses, from, to, steps) {
   const [low, high] = [Math.floor(Math.log10(shortest)), Math.ceil(Math.log10(longest))];
   const stride = Math.ceil((high - low) / steps);
   const values = range(Math.floor((high - low) / stride) + 1).map((index) => 10 ** (high - index * stride));
-  return { values, y: (ms) => scale(high - low, from, to)(Math.max(Math.log10(ms) - low, 0)), isLogarithmic: true };
+  return {
+    values,
+    y: (ms) => scale(high - low, from, to)(Math.max(Math.log10(ms) - low, 0)),
+    isLogarithmic: true,
+  };
 }
 
 function gridLines(values, y, width, format) {
@@ -52,7 +58,10 @@ function gridLines(values, y, width, format) {
 }
 
 function stepNearest(distanceOf) {
-  return run.steps.reduce((best, step, index) => (distanceOf(step) < distanceOf(run.steps[best]) ? index : best), 0);
+  return run.steps.reduce(
+    (best, step, index) => (distanceOf(step) < distanceOf(run.steps[best]) ? index : best),
+    0,
+  );
 }
 
 /** Across the timeline. Spaced evenly, each pause has a column, and other steps lie between the columns. */
@@ -65,11 +74,20 @@ function timeAxis(width) {
       return x(step.pauses_before + (alike.indexOf(step) + 1) / (alike.length + 1));
     };
     const named = run.pauses.filter((_, index) => index % Math.ceil(run.pauses.length / (width / 110)) === 0);
-    return { at: (pause) => x(pause + 1), ofStep, labels: named.map((each) => [x(each.number + 1), `GC(${each.id})`]) };
+    return {
+      at: (pause) => x(pause + 1),
+      ofStep,
+      labels: named.map((each) => [x(each.number + 1), `GC(${each.id})`]),
+    };
   }
-  const end = Math.max(most(run.steps, (step) => step.start_ms), most(run.pauses, (each) => each.start_ms + each.ms));
+  const end = Math.max(
+    most(run.steps, (step) => step.start_ms),
+    most(run.pauses, (each) => each.start_ms + each.ms),
+  );
   const x = scale(end, LEFT, width - RIGHT);
-  const labels = ticks(end, 8).filter((ms) => ms <= end).map((ms) => [x(ms), roundedMs(ms)]);
+  const labels = ticks(end, 8)
+    .filter((ms) => ms <= end)
+    .map((ms) => [x(ms), roundedMs(ms)]);
   return { at: (_, ms) => x(ms), ofStep: (step) => x(pauseOf(step)?.start_ms ?? step.start_ms), labels };
 }
 
@@ -84,55 +102,88 @@ function drawTimeline() {
   const usedIn = (picture, counts) => sum(picture.areas.filter(counts), (area) => area.top - area.bottom);
   const inOrder = (points) => points.sort(([one], [other]) => one - other);
   const used = inOrder([
-    ...run.pauses.flatMap((pause) => [[xOf(pause), pause.used_before], [xOf(pause), pause.used_after]]),
-    ...run.steps.filter((step) => !step.collection).map((step) => [places.get(step), usedIn(step.before, Boolean)]),
+    ...run.pauses.flatMap((pause) => [
+      [xOf(pause), pause.used_before],
+      [xOf(pause), pause.used_after],
+    ]),
+    ...run.steps
+      .filter((step) => !step.collection)
+      .map((step) => [places.get(step), usedIn(step.before, Boolean)]),
   ]);
   const old = run.steps.flatMap((step) =>
-    picturesOf(step).map((picture) => [places.get(step), usedIn(picture, (area) => !isYoung(area))]));
-  const sizes = sizeTicks(most(used, ([, bytes]) => bytes), 2);
+    picturesOf(step).map((picture) => [places.get(step), usedIn(picture, (area) => !isYoung(area))]),
+  );
+  const sizes = sizeTicks(
+    most(used, ([, bytes]) => bytes),
+    2,
+  );
   const y = scale(sizes.at(-1), middle, 8);
-  const shape = (name, points) => svg(`polygon.${name}`, {
-    points: polyline([[LEFT, middle], ...points.map(([x, bytes]) => [x, y(bytes)]), [points.at(-1)?.[0] ?? LEFT, middle]]),
-  });
+  const shape = (name, points) =>
+    svg(`polygon.${name}`, {
+      points: polyline([
+        [LEFT, middle],
+        ...points.map(([x, bytes]) => [x, y(bytes)]),
+        [points.at(-1)?.[0] ?? LEFT, middle],
+      ]),
+    });
 
   const { values: lengths, y: tall } = durationAxis(run.pauses, floor, middle + 24, 2);
   const radius = run.pauses.length > 300 ? 2 : run.pauses.length > 80 ? 3.5 : 5;
   const stem = (pause) => [
     svg("line.stem", { x1: xOf(pause), x2: xOf(pause), y1: floor, y2: tall(pause.ms) }),
-    pauseMark(pause.kind, xOf(pause), tall(pause.ms), pause.kind === "young" ? radius : Math.max(radius, 3.5)),
+    pauseMark(
+      pause.kind,
+      xOf(pause),
+      tall(pause.ms),
+      pause.kind === "young" ? radius : Math.max(radius, 3.5),
+    ),
   ];
   const band = (cycle) => {
     const [from, to] = [axis.at(cycle.first, cycle.start_ms), axis.at(cycle.last, cycle.end_ms)];
-    return svg("rect.cycle", { x: from, width: Math.max(to - from, 2), y: middle + 5, height: 9 },
-      svg("title", {}, `Marking cycle, ${cycle.outcome}`));
+    return svg(
+      "rect.cycle",
+      { x: from, width: Math.max(to - from, 2), y: middle + 5, height: 9 },
+      svg("title", {}, `Marking cycle, ${cycle.outcome}`),
+    );
   };
 
-  fill(chart,
-    gridLines(sizes, y, width, size), shape("used", used), shape("used-old", old),
+  fill(
+    chart,
+    gridLines(sizes, y, width, size),
+    shape("used", used),
+    shape("used-old", old),
     gridLines(run.pauses.length ? lengths : [], tall, width, roundedMs),
     run.cycles.map(band),
     run.pauses.filter((pause) => pause.kind === "young").map(stem),
     run.pauses.filter((pause) => pause.kind !== "young").map(stem),
-    run.steps.filter((step) => !step.collection).map((step) =>
-      svg("path.moment", { d: `M${places.get(step)} ${floor}v-16l9 4l-9 4` })),
+    run.steps
+      .filter((step) => !step.collection)
+      .map((step) => svg("path.moment", { d: `M${places.get(step)} ${floor}v-16l9 4l-9 4` })),
     axis.labels.map(([x, text]) => label(x, height - 4, "middle", text)),
-    svg("line.cursor", { y1: 0, y2: floor + 4 }));
+    svg("line.cursor", { y1: 0, y2: floor + 4 }),
+  );
   chart.onclick = (event) => {
     const x = event.clientX - chart.getBoundingClientRect().left;
     goTo(stepNearest((step) => Math.abs(places.get(step) - x)));
   };
   chart.moveCursor = () => {
-    for (const end of ["x1", "x2"]) chart.querySelector(".cursor").setAttribute(end, places.get(currentStep()) ?? LEFT);
+    for (const end of ["x1", "x2"])
+      chart.querySelector(".cursor").setAttribute(end, places.get(currentStep()) ?? LEFT);
   };
   chart.moveCursor();
 }
 
 function drawTimelineLegend() {
   const swatch = (name, text) => html("span", {}, html(`i.swatch.${name}`), text);
-  fill(byId("timeline-legend"),
-    swatch("used", "heap in use"), swatch("used-old", "old"),
-    run.totals.map((total) => html("span", {}, pauseSymbol(total.kind), `${number(total.count)} ${total.kind}`)),
-    run.cycles.length > 0 && swatch("cycle", "marking cycle"));
+  fill(
+    byId("timeline-legend"),
+    swatch("used", "heap in use"),
+    swatch("used-old", "old"),
+    run.totals.map((total) =>
+      html("span", {}, pauseSymbol(total.kind), `${number(total.count)} ${total.kind}`),
+    ),
+    run.cycles.length > 0 && swatch("cycle", "marking cycle"),
+  );
 }
 
 function drawAges() {
@@ -148,16 +199,28 @@ function drawAges() {
   const [x, y] = [scale(ages.length - 1, LEFT, width - RIGHT), scale(sizes.at(-1), height - 44, 28)];
   const column = x(1) - x(0);
   const border = x(Math.max(next - 1, 0));
-  fill(chart,
+  fill(
+    chart,
     gridLines(sizes, y, width, size),
-    range(ages.length).slice(1).map((age) => [
-      svg("rect.age", { x: x(age - 1) + 3, width: Math.max(column - 6, 1), y: y(ages[age]), height: y(0) - y(ages[age]) },
-        svg("title", {}, `Age ${age}: ${count(ages[age], "byte")}`)),
-      label(x(age - 0.5), height - 26, "middle", String(age)),
-    ]),
+    range(ages.length)
+      .slice(1)
+      .map((age) => [
+        svg(
+          "rect.age",
+          { x: x(age - 1) + 3, width: Math.max(column - 6, 1), y: y(ages[age]), height: y(0) - y(ages[age]) },
+          svg("title", {}, `Age ${age}: ${count(ages[age], "byte")}`),
+        ),
+        label(x(age - 0.5), height - 26, "middle", String(age)),
+      ]),
     svg("line.threshold", { x1: border, x2: border, y1: 4, y2: y(0) }),
-    label(border + (next > 8 ? -8 : 8), 16, next > 8 ? "end" : "start", `the next pause promotes from age ${next}`),
-    label(x(7.5), height - 4, "middle", `age after this pause, which promoted from age ${threshold}`));
+    label(
+      border + (next > 8 ? -8 : 8),
+      16,
+      next > 8 ? "end" : "start",
+      `the next pause promotes from age ${next}`,
+    ),
+    label(x(7.5), height - 4, "middle", `age after this pause, which promoted from age ${threshold}`),
+  );
 }
 
 function drawScatter() {
@@ -169,23 +232,42 @@ function drawScatter() {
     chart.moveCursor = () => {};
     return;
   }
-  const cards = ticks(Math.max(most(pauses, (pause) => pause.scanned_cards), 4), 4);
+  const cards = ticks(
+    Math.max(
+      most(pauses, (pause) => pause.scanned_cards),
+      4,
+    ),
+    4,
+  );
   const { values: lengths, y, isLogarithmic } = durationAxis(pauses, height - 44, 12, 4);
   const x = scale(cards.at(-1), LEFT + 10, width - RIGHT - 10);
   const ring = svg("circle.cursor", { r: 11 });
-  fill(chart,
+  fill(
+    chart,
     gridLines(lengths, y, width, roundedMs),
     cards.map((value) => label(x(value), height - 26, "middle", number(value))),
-    label(x(cards.at(-1) / 2), height - 4, "middle", `scanned cards${isLogarithmic ? " (time is on a log scale)" : ""}`),
-    pauses.map((pause) => pauseMark(pause.kind, x(pause.scanned_cards), y(pause.ms), pauses.length > 300 ? 3 : 5)),
-    ring);
+    label(
+      x(cards.at(-1) / 2),
+      height - 4,
+      "middle",
+      `scanned cards${isLogarithmic ? " (time is on a log scale)" : ""}`,
+    ),
+    pauses.map((pause) =>
+      pauseMark(pause.kind, x(pause.scanned_cards), y(pause.ms), pauses.length > 300 ? 3 : 5),
+    ),
+    ring,
+  );
   const pointOf = (step) => {
     const pause = step && pauseOf(step);
     return pause && evacuates(pause) ? [x(pause.scanned_cards), y(pause.ms)] : [-1e4, -1e4];
   };
   chart.onclick = (event) => {
     const { left, top } = chart.getBoundingClientRect();
-    goTo(stepNearest((step) => Math.hypot(pointOf(step)[0] + left - event.clientX, pointOf(step)[1] + top - event.clientY)));
+    goTo(
+      stepNearest((step) =>
+        Math.hypot(pointOf(step)[0] + left - event.clientX, pointOf(step)[1] + top - event.clientY),
+      ),
+    );
   };
   chart.moveCursor = () => ring.setAttribute("transform", `translate(${pointOf(currentStep())})`);
   chart.moveCursor();

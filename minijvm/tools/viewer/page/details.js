@@ -7,43 +7,62 @@ function cardsTitle(start, bytes) {
   return first === last ? `Card ${number(first)}` : `Cards ${number(first)} to ${number(last)}`;
 }
 
-const areaTitle = (start, area) => (hasRegions ? `Region ${regionNumber(start)}: ${spaceOf(area)}` : `Space: ${spaceOf(area)}`);
-const rememberedSet = (picture, area) => picture.remembered.filter((part) => part.owner === (isYoung(area) ? 0 : area.bottom));
+const areaTitle = (start, area) =>
+  hasRegions ? `Region ${regionNumber(start)}: ${spaceOf(area)}` : `Space: ${spaceOf(area)}`;
+const rememberedSet = (picture, area) =>
+  picture.remembered.filter((part) => part.owner === (isYoung(area) ? 0 : area.bottom));
 
 /** The first few of `total` items. */
 function list(heading, items, total = items.length) {
   const shown = items.slice(0, MOST_ITEMS);
-  return total > 0 && [
-    html("h4", {}, heading),
-    html("ul", {}, shown.map((item) => html("li", {}, item)),
-      total > shown.length && html("li.faint", {}, `and ${number(total - shown.length)} more`)),
-  ];
+  return (
+    total > 0 && [
+      html("h4", {}, heading),
+      html(
+        "ul",
+        {},
+        shown.map((item) => html("li", {}, item)),
+        total > shown.length && html("li.faint", {}, `and ${number(total - shown.length)} more`),
+      ),
+    ]
+  );
 }
 
 /** What the panel shows until the reader chooses: a card that yielded a root, or else a dirty old one. */
 function likelyChoice(step) {
   const scanned = scannedIn(step, "before");
   const isWritten = (card) => scanned.writers.some((writer) => writer.card === card.start);
-  const card = scanned.cards.find((each) => each.roots && isWritten(each))
-    ?? scanned.cards.find((each) => each.roots)
-    ?? step.before.dirty.cards.find((each) => !isYoung(areaAt(step.before, each.start)));
+  const card =
+    scanned.cards.find((each) => each.roots && isWritten(each)) ??
+    scanned.cards.find((each) => each.roots) ??
+    step.before.dirty.cards.find((each) => !isYoung(areaAt(step.before, each.start)));
   return card ? { side: "before", start: card.start, bytes: run.card_bytes, isGuess: true } : null;
 }
 
 function drawDetails() {
   const [step, part] = [currentStep(), chosen.part];
   const moment = part && step.collection && html("small", {}, ` ${part.side} the pause`);
-  const [title, ...body] = !part ? ["Details", html("p.faint", {}, "Choose a card, an object, a space or a region.")]
-    : "id" in part ? describeObject(step, part.side, objectWithId(pictureOf(step, part.side), part.id))
-    : !part.bytes ? describeArea(step, part.side, part.start)
-    : part.bytes > run.card_bytes ? describeCell(step, part.side, part.start, part.bytes)
-    : describeCard(step, part.side, part.start);
-  fill(byId("details"), html("h3", {}, title, moment), body,
-    step.facts.length > 0 && [html("h4", {}, "The whole heap"), html("dl", {}, facts(step.facts))]);
+  const [title, ...body] = !part
+    ? ["Details", html("p.faint", {}, "Choose a card, an object, a space or a region.")]
+    : "id" in part
+      ? describeObject(step, part.side, objectWithId(pictureOf(step, part.side), part.id))
+      : !part.bytes
+        ? describeArea(step, part.side, part.start)
+        : part.bytes > run.card_bytes
+          ? describeCell(step, part.side, part.start, part.bytes)
+          : describeCard(step, part.side, part.start);
+  fill(
+    byId("details"),
+    html("h3", {}, title, moment),
+    body,
+    step.facts.length > 0 && [html("h4", {}, "The whole heap"), html("dl", {}, facts(step.facts))],
+  );
 }
 
 const cardLink = (side, start) =>
-  link(`card ${number(cardNumber(start))}`, () => choose({ side, start: cardStart(start), bytes: run.card_bytes }));
+  link(`card ${number(cardNumber(start))}`, () =>
+    choose({ side, start: cardStart(start), bytes: run.card_bytes }),
+  );
 
 function areaLink(step, side, address) {
   const area = areaAt(pictureOf(step, side), address);
@@ -54,7 +73,9 @@ function areaLink(step, side, address) {
 
 function objectLink(step, side, start) {
   const object = objectAt(pictureOf(step, side), start);
-  return object ? link(objectName(object), () => choose({ side, id: object.id })) : `freed memory at ${hex(start)}`;
+  return object
+    ? link(objectName(object), () => choose({ side, id: object.id }))
+    : `freed memory at ${hex(start)}`;
 }
 
 /** `B.next` where the heap is small enough to know the holder, and otherwise the slot's offset on its card. */
@@ -69,7 +90,9 @@ function slotName(picture, slot) {
 function writersOf(step, side, start, bytes) {
   const rows = [...pictureOf(step, side).dirty.writers, ...scannedIn(step, side).writers];
   const lines = within(rows, start, bytes, "card").map((writer) => lineAt(writer.position));
-  return [...new Set(lines)].filter(Boolean).map((line) => [lineLink(line), html("code", {}, line.text.trim())]);
+  return [...new Set(lines)]
+    .filter(Boolean)
+    .map((line) => [lineLink(line), html("code", {}, line.text.trim())]);
 }
 
 function describeCard(step, side, start) {
@@ -80,18 +103,27 @@ function describeCard(step, side, start) {
   const roots = scan ? within(step.collection.roots, start, run.card_bytes, "slot") : [];
   const describeRoot = (root) => [
     `${slotName(picture, root.slot)} → `,
-    root.class_bits ? (objectAt(step.collection.after, root.target) ? objectLink(step, "after", root.target) : shortName(root.class_bits)) : "null",
+    root.class_bits
+      ? objectAt(step.collection.after, root.target)
+        ? objectLink(step, "after", root.target)
+        : shortName(root.class_bits)
+      : "null",
     root.class_bits > 0 && [", now ", areaLink(step, "after", root.target)],
   ];
   return [
     cardsTitle(start, run.card_bytes),
-    html("dl", {}, facts([
-      ["state", html("b", {}, state ?? "not listed")],
-      side === "before" && step.collection && ["afterwards", cardState(step.collection.after, start) ?? "not listed"],
-      [hasRegions ? "region" : "space", areaLink(step, side, start)],
-      ["starts at", hex(start)],
-      scan && ["scanned", `yes: ${count(scan.roots, "root")}`],
-    ])),
+    html(
+      "dl",
+      {},
+      facts([
+        ["state", html("b", {}, state ?? "not listed")],
+        side === "before" &&
+          step.collection && ["afterwards", cardState(step.collection.after, start) ?? "not listed"],
+        [hasRegions ? "region" : "space", areaLink(step, side, start)],
+        ["starts at", hex(start)],
+        scan && ["scanned", `yes: ${count(scan.roots, "root")}`],
+      ]),
+    ),
     html("p.faint", {}, remarkOnCard(area, state, scan, writers.length > 0)),
     list("Dirtied by", writers),
     list("Roots that it yielded", roots.map(describeRoot), scan?.roots ?? 0),
@@ -100,9 +132,13 @@ function describeCard(step, side, start) {
 
 function remarkOnCard(area, state, isScanned, isWritten) {
   if (state === null) return "";
-  if (state === "unused") return isScanned ? "Nothing lies on it now: a remembered set's entry was stale." : "";
+  if (state === "unused")
+    return isScanned ? "Nothing lies on it now: a remembered set's entry was stale." : "";
   if (isYoung(area)) return "No pause reads the cards of young objects: it traces all that are live.";
-  if (state === "clean") return isScanned ? `It is clean, but ${run.gc === "g1" ? "a remembered set" : "a remembered set or the other table"} lists it.` : "";
+  if (state === "clean")
+    return isScanned
+      ? `It is clean, but ${run.gc === "g1" ? "a remembered set" : "a remembered set or the other table"} lists it.`
+      : "";
   return isWritten ? "" : "The collector dirtied it, not a barrier: it may refer to a young object.";
 }
 
@@ -110,7 +146,10 @@ function listCards(step, side, start, bytes) {
   const cards = within([...pictureOf(step, side).dirty.cards, ...scannedIn(step, side).cards], start, bytes);
   return [
     list("Dirtied by", writersOf(step, side, start, bytes)),
-    list("Cards that are listed", [...new Set(cards.map((card) => card.start))].map((card) => cardLink(side, card))),
+    list(
+      "Cards that are listed",
+      [...new Set(cards.map((card) => card.start))].map((card) => cardLink(side, card)),
+    ),
   ];
 }
 
@@ -119,12 +158,16 @@ function describeCell(step, side, start, bytes) {
   const total = (tally, name) => number(sum(within(tally.cells, start, bytes), (cell) => cell[name]));
   return [
     cardsTitle(start, bytes),
-    html("dl", {}, facts([
-      [hasRegions ? "region" : "space", areaLink(step, side, start)],
-      ["dirty", total(dirty, "cards")],
-      scanned !== NO_CARDS && ["scanned", total(scanned, "cards")],
-      scanned !== NO_CARDS && ["roots found", total(scanned, "roots")],
-    ])),
+    html(
+      "dl",
+      {},
+      facts([
+        [hasRegions ? "region" : "space", areaLink(step, side, start)],
+        ["dirty", total(dirty, "cards")],
+        scanned !== NO_CARDS && ["scanned", total(scanned, "cards")],
+        scanned !== NO_CARDS && ["roots found", total(scanned, "roots")],
+      ]),
+    ),
     listCards(step, side, start, bytes),
   ];
 }
@@ -134,26 +177,35 @@ function describeArea(step, side, start) {
   const area = areaAt(picture, start);
   if (!area) return [areaTitle(start, area)];
   const used = area.top - area.bottom;
-  const total = (tally) => number(sum(within(tally.cells, area.bottom, Math.max(area.top, area.end) - area.bottom), (cell) => cell.cards));
-  const describePart = (part) => part.bytes === run.card_bytes
-    ? [cardLink(side, part.start), " in ", areaLink(step, side, part.start)]
-    : [`${count(part.cards, "card")} in `, areaLink(step, side, part.start)];
+  const total = (tally) =>
+    number(
+      sum(within(tally.cells, area.bottom, Math.max(area.top, area.end) - area.bottom), (cell) => cell.cards),
+    );
+  const describePart = (part) =>
+    part.bytes === run.card_bytes
+      ? [cardLink(side, part.start), " in ", areaLink(step, side, part.start)]
+      : [`${count(part.cards, "card")} in `, areaLink(step, side, part.start)];
   const live = area.live_bytes
     ? `${size(area.live_bytes)}, or ${Math.round((100 * area.live_bytes) / used)}%, at the last marking`
     : "not yet marked";
-  const remembered = area.remembered_cards < 0
-    ? "none, as it is no candidate"
-    : count(area.remembered_cards, "card") + (isYoung(area) ? ", for all young regions" : "");
+  const remembered =
+    area.remembered_cards < 0
+      ? "none, as it is no candidate"
+      : count(area.remembered_cards, "card") + (isYoung(area) ? ", for all young regions" : "");
   return [
     areaTitle(start, area),
-    html("dl", {}, facts([
-      ["starts at", hex(area.bottom)],
-      ["used", occupancy(area)],
-      hasRegions && !isYoung(area) && ["live", live],
-      ["dirty cards", total(picture.dirty)],
-      scannedIn(step, side) !== NO_CARDS && ["scanned", total(scannedIn(step, side))],
-      hasRegions && ["remembered", remembered],
-    ])),
+    html(
+      "dl",
+      {},
+      facts([
+        ["starts at", hex(area.bottom)],
+        ["used", occupancy(area)],
+        hasRegions && !isYoung(area) && ["live", live],
+        ["dirty cards", total(picture.dirty)],
+        scannedIn(step, side) !== NO_CARDS && ["scanned", total(scannedIn(step, side))],
+        hasRegions && ["remembered", remembered],
+      ]),
+    ),
     isCollectedOld(step, side, area) && html("p", {}, "This pause frees it."),
     hasRegions && list("Remembered set", rememberedSet(picture, area).map(describePart)),
     isCrowded && listCards(step, side, start, run.region_bytes),
@@ -166,17 +218,27 @@ function describeObject(step, side, object) {
   const incoming = picture.references.filter((each) => each.target === object.start);
   return [
     objectName(object),
-    html("dl", {}, facts([
-      ["class", run.classes[object.class_bits]],
-      ["size", size(object.bytes)],
-      ["starts at", [hex(object.start), ", ", cardLink(side, object.start)]],
-      [hasRegions ? "region" : "space", areaLink(step, side, object.start)],
-      ["age", String(object.age)],
-      ["reachable", object.is_reachable ? "yes" : "no"],
-      step.collection && ["this pause", describeMove(step, object.id)],
-    ])),
-    list("Refers to", outgoing.map((each) => [`${slotName(picture, each.slot)} → `, objectLink(step, side, each.target)])),
-    list("Held by", incoming.map((each) => (each.holder ? objectLink(step, side, each.holder) : "a root"))),
+    html(
+      "dl",
+      {},
+      facts([
+        ["class", run.classes[object.class_bits]],
+        ["size", size(object.bytes)],
+        ["starts at", [hex(object.start), ", ", cardLink(side, object.start)]],
+        [hasRegions ? "region" : "space", areaLink(step, side, object.start)],
+        ["age", String(object.age)],
+        ["reachable", object.is_reachable ? "yes" : "no"],
+        step.collection && ["this pause", describeMove(step, object.id)],
+      ]),
+    ),
+    list(
+      "Refers to",
+      outgoing.map((each) => [`${slotName(picture, each.slot)} → `, objectLink(step, side, each.target)]),
+    ),
+    list(
+      "Held by",
+      incoming.map((each) => (each.holder ? objectLink(step, side, each.holder) : "a root")),
+    ),
   ];
 }
 
@@ -185,5 +247,10 @@ function describeMove(step, id) {
   if (!before) return "keeps it";
   if (!after) return step.collection.after.has_objects ? "frees it" : "not recorded";
   if (before.start === after.start) return "leaves it in place";
-  return ["moves it from ", areaLink(step, "before", before.start), " to ", areaLink(step, "after", after.start)];
+  return [
+    "moves it from ",
+    areaLink(step, "before", before.start),
+    " to ",
+    areaLink(step, "after", after.start),
+  ];
 }

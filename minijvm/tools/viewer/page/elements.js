@@ -33,14 +33,30 @@ function svg(selector, attributes = {}, ...children) {
 }
 
 function table(headings, rows) {
-  return html("table", {}, html("tr", {}, headings.map((heading) => html("th", {}, heading))), rows);
+  return html(
+    "table",
+    {},
+    html(
+      "tr",
+      {},
+      headings.map((heading) => html("th", {}, heading)),
+    ),
+    rows,
+  );
 }
 
-const tableRow = (cells, attributes = {}) => html("tr", attributes, cells.map((cell) => html("td", {}, cell)));
+const tableRow = (cells, attributes = {}) =>
+  html(
+    "tr",
+    attributes,
+    cells.map((cell) => html("td", {}, cell)),
+  );
 
 /** Pairs of a name and a value. A pair that is false is left out. */
 function facts(pairs) {
-  return pairs.filter(Boolean).map(([name, value]) => html("div", {}, html("dt", {}, name), html("dd", {}, value)));
+  return pairs
+    .filter(Boolean)
+    .map(([name, value]) => html("div", {}, html("dt", {}, name), html("dd", {}, value)));
 }
 
 const link = (text, onclick) => html("button.link", { type: "button", onclick }, text);

@@ -34,19 +34,33 @@ function choose(part) {
 function drawHeading(step) {
   const pause = pauseOf(step);
   const line = step.position ? lineAt(step.position) : null;
-  const title = pause ? [pauseSymbol(pause.kind), `GC(${pause.id}) ${pause.title}`]
-    : step.position ? ["Breakpoint", line && ` at line ${line.number}`] : "The end of the run";
-  const notes = [`Step ${chosen.step + 1} of ${run.steps.length}`, pause?.cause, pause?.evacuation_failed && "evacuation failed"];
+  const title = pause
+    ? [pauseSymbol(pause.kind), `GC(${pause.id}) ${pause.title}`]
+    : step.position
+      ? ["Breakpoint", line && ` at line ${line.number}`]
+      : "The end of the run";
+  const notes = [
+    `Step ${chosen.step + 1} of ${run.steps.length}`,
+    pause?.cause,
+    pause?.evacuation_failed && "evacuation failed",
+  ];
   fill(byId("step-heading"), html("h2", {}, title), html("p.faint", {}, notes.filter(Boolean).join(" · ")));
   const bytes = (value) => html("data", { value, title: count(value, "byte") }, size(value));
-  fill(byId("figures"), facts(!pause ? [] : [
-    ["pause", milliseconds(pause.ms)],
-    ["heap", [bytes(pause.used_before), " → ", bytes(pause.used_after)]],
-    evacuates(pause) && ["cards scanned", number(pause.scanned_cards)],
-    evacuates(pause) && ["roots found", number(pause.found_roots)],
-    (evacuates(pause) || pause.kind === "full") && ["copied", bytes(pause.copied_bytes)],
-    evacuates(pause) && ["promoted", bytes(pause.promoted_bytes)],
-  ]));
+  fill(
+    byId("figures"),
+    facts(
+      !pause
+        ? []
+        : [
+            ["pause", milliseconds(pause.ms)],
+            ["heap", [bytes(pause.used_before), " → ", bytes(pause.used_after)]],
+            evacuates(pause) && ["cards scanned", number(pause.scanned_cards)],
+            evacuates(pause) && ["roots found", number(pause.found_roots)],
+            (evacuates(pause) || pause.kind === "full") && ["copied", bytes(pause.copied_bytes)],
+            evacuates(pause) && ["promoted", bytes(pause.promoted_bytes)],
+          ],
+    ),
+  );
 }
 
 /** A demo's pause is told by the breakpoint that follows it. */
@@ -58,13 +72,23 @@ function drawStory(step) {
 }
 
 const WORK = ["cards scanned", "roots found", "bytes copied", "bytes promoted"];
-const workOf = (pause) => [pause.scanned_cards, pause.found_roots, pause.copied_bytes, pause.promoted_bytes].map(number);
+const workOf = (pause) =>
+  [pause.scanned_cards, pause.found_roots, pause.copied_bytes, pause.promoted_bytes].map(number);
 
 function drawTotals() {
-  const rows = run.totals.map((total) => tableRow([
-    [pauseSymbol(total.kind), total.kind], number(total.count), milliseconds(total.ms), milliseconds(total.longest_ms), ...workOf(total),
-  ]));
-  fill(byId("totals"), rows.length ? table(["kind", "pauses", "time", "longest", ...WORK], rows) : "There was no pause.");
+  const rows = run.totals.map((total) =>
+    tableRow([
+      [pauseSymbol(total.kind), total.kind],
+      number(total.count),
+      milliseconds(total.ms),
+      milliseconds(total.longest_ms),
+      ...workOf(total),
+    ]),
+  );
+  fill(
+    byId("totals"),
+    rows.length ? table(["kind", "pauses", "time", "longest", ...WORK], rows) : "There was no pause.",
+  );
   byId("all-pauses").hidden = !rows.length;
 }
 
@@ -72,10 +96,12 @@ function drawPauseTable() {
   const stepOfPause = new Map(run.steps.map((step, index) => [pauseOf(step), index]));
   const name = (pause) => {
     const text = `GC(${pause.id}) ${pause.title}`;
-    return !stepOfPause.has(pause) ? text : link(text, () => {
-      goTo(stepOfPause.get(pause));
-      byId("step").scrollIntoView();
-    });
+    return !stepOfPause.has(pause)
+      ? text
+      : link(text, () => {
+          goTo(stepOfPause.get(pause));
+          byId("step").scrollIntoView();
+        });
   };
   const rows = run.pauses.map((pause) => tableRow([name(pause), milliseconds(pause.ms), ...workOf(pause)]));
   fill(byId("all-pauses").lastElementChild, table(["pause", "time", ...WORK], rows));
@@ -84,13 +110,19 @@ function drawPauseTable() {
 function drawHeader() {
   document.title = `${run.title} · minijvm`;
   const about = [
-    run.gc, `${size(run.card_bytes)} cards`, hasRegions && `${size(run.region_bytes)} regions`,
-    run.status !== 0 && `exit status ${run.status}`, run.subtitle,
+    run.gc,
+    `${size(run.card_bytes)} cards`,
+    hasRegions && `${size(run.region_bytes)} regions`,
+    run.status !== 0 && `exit status ${run.status}`,
+    run.subtitle,
   ];
   fill(byId("title"), run.title);
   fill(byId("subtitle"), about.filter(Boolean).join(" · ")).title = run.subtitle;
   fill(byId("fault"), run.fault).hidden = !run.fault;
-  fill(byId("summary").lastElementChild, run.summarised.map((note) => html("li", {}, note)));
+  fill(
+    byId("summary").lastElementChild,
+    run.summarised.map((note) => html("li", {}, note)),
+  );
   byId("summary").hidden = byId("summary-link").hidden = !run.summarised.length;
 }
 
@@ -102,7 +134,12 @@ function drawWhatDependsOnWidth() {
 }
 
 function onKey(event) {
-  const steps = { ArrowLeft: chosen.step - 1, ArrowRight: chosen.step + 1, Home: 0, End: run.steps.length - 1 };
+  const steps = {
+    ArrowLeft: chosen.step - 1,
+    ArrowRight: chosen.step + 1,
+    Home: 0,
+    End: run.steps.length - 1,
+  };
   if (!(event.key in steps) || event.altKey || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
   goTo(steps[event.key]);
@@ -110,7 +147,9 @@ function onKey(event) {
 
 function switchTheme() {
   const { style } = document.documentElement;
-  const isDark = style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  const isDark = style.colorScheme
+    ? style.colorScheme === "dark"
+    : matchMedia("(prefers-color-scheme: dark)").matches;
   style.colorScheme = isDark ? "light" : "dark";
 }
 

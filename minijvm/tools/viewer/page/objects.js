@@ -13,7 +13,8 @@ function className(object) {
 }
 
 /** The objects that the VM makes for itself get no label. In a demo, that is all but the lettered nodes. */
-const isBackground = (object) => (isDemo ? shortName(object.class_bits) !== "Node" : object.is_background === 1);
+const isBackground = (object) =>
+  isDemo ? shortName(object.class_bits) !== "Node" : object.is_background === 1;
 const objectName = (object) => run.names?.[object.id] ?? `${className(object)} #${object.id}`;
 
 function drawObjects(step, side) {
@@ -27,15 +28,38 @@ function drawObjects(step, side) {
   const starts = showsAll
     ? range(run.heap_bytes / run.card_bytes).map((card) => run.heap_start + card * run.card_bytes)
     : [...new Set(eventful.map((row) => cardStart(row.start)))].sort((one, other) => one - other);
-  const isShown = (plot) => showsAll || !hasRegions || picturesOf(step).some((each) => areaAt(each, plot.start));
-  return html("div.small-heap", { is: { whole: showsAll } }, plots.filter(isShown).map((plot) => {
-    const area = areaAt(picture, plot.start);
-    const cards = starts.filter((start) => plot.start <= start && start < (hasRegions ? plot.start + plot.bytes : area.end));
-    return html(`div.area.${spaceOf(area)}`, { is: { collected: isCollectedOld(step, side, area) }, style: `--cards: ${cards.length}` },
-      areaLabel(side, plot, area, html("b", {}, spaceOf(area)),
-        html("small", {}, hasRegions ? `region ${regionNumber(plot.start)}` : showsAll ? "" : occupancy(area))),
-      html("div.cards", {}, cards.map((start) => drawCard(step, side, start))));
-  }));
+  const isShown = (plot) =>
+    showsAll || !hasRegions || picturesOf(step).some((each) => areaAt(each, plot.start));
+  return html(
+    "div.small-heap",
+    { is: { whole: showsAll } },
+    plots.filter(isShown).map((plot) => {
+      const area = areaAt(picture, plot.start);
+      const cards = starts.filter(
+        (start) => plot.start <= start && start < (hasRegions ? plot.start + plot.bytes : area.end),
+      );
+      return html(
+        `div.area.${spaceOf(area)}`,
+        { is: { collected: isCollectedOld(step, side, area) }, style: `--cards: ${cards.length}` },
+        areaLabel(
+          side,
+          plot,
+          area,
+          html("b", {}, spaceOf(area)),
+          html(
+            "small",
+            {},
+            hasRegions ? `region ${regionNumber(plot.start)}` : showsAll ? "" : occupancy(area),
+          ),
+        ),
+        html(
+          "div.cards",
+          {},
+          cards.map((start) => drawCard(step, side, start)),
+        ),
+      );
+    }),
+  );
 }
 
 function drawCard(step, side, start) {
@@ -43,42 +67,73 @@ function drawCard(step, side, start) {
   const [state, unread] = [cardState(picture, start) ?? "?", isYoung(areaAt(picture, start))];
   const scanned = within(scannedIn(step, side).cards, start, 1).length > 0;
   const words = state === "unused" ? "" : unread ? `(${state})` : state;
-  return html("div.card", {},
-    html("div.holds", {}, within(picture.objects, start, run.card_bytes).map((object) => drawObject(step, side, object))),
-    html("button.state", {
-      is: { dirty: !["clean", "young", "unused"].includes(state), unread, scanned, chosen: holdsChoice(side, start, run.card_bytes) },
-      title: cardsTitle(start, run.card_bytes),
-      onclick: () => choose({ side, start, bytes: run.card_bytes }),
-    }, html("small", {}, number(cardNumber(start))), ` ${words}`, scanned && html("small", {}, " scanned")));
+  return html(
+    "div.card",
+    {},
+    html(
+      "div.holds",
+      {},
+      within(picture.objects, start, run.card_bytes).map((object) => drawObject(step, side, object)),
+    ),
+    html(
+      "button.state",
+      {
+        is: {
+          dirty: !["clean", "young", "unused"].includes(state),
+          unread,
+          scanned,
+          chosen: holdsChoice(side, start, run.card_bytes),
+        },
+        title: cardsTitle(start, run.card_bytes),
+        onclick: () => choose({ side, start, bytes: run.card_bytes }),
+      },
+      html("small", {}, number(cardNumber(start))),
+      ` ${words}`,
+      scanned && html("small", {}, " scanned"),
+    ),
+  );
 }
 
 function drawObject(step, side, object) {
   const picture = pictureOf(step, side);
   const space = spaceOf(areaAt(picture, object.start));
   const root = picture.references.some((each) => !each.holder && each.target === object.start);
-  const dangles = object.is_reachable === 1
-    && picture.references.some((each) => each.holder === object.start && !objectAt(picture, each.target));
-  const is = { dangles, garbage: !object.is_reachable, root, background: isBackground(object), chosen: chosen.part?.id === object.id };
-  return html(`button.object.${space}`, {
-    is,
-    id: `${side}-${object.start}`,
-    title: `${objectName(object)}, ${size(object.bytes)}`,
-    style: `--share: ${Math.min(object.bytes / run.card_bytes, 1)}`,
-    onclick: () => choose({ side, id: object.id }),
-  }, !is.background && [
-    run.names?.[object.id] ?? className(object),
-    space === "survivor" && html("small", {}, `age ${object.age}`),
-    object.is_marked === 1 && html("small", {}, "marked"),
-    dangles && html("small", {}, "→ freed!"),
-  ]);
+  const dangles =
+    object.is_reachable === 1 &&
+    picture.references.some((each) => each.holder === object.start && !objectAt(picture, each.target));
+  const is = {
+    dangles,
+    garbage: !object.is_reachable,
+    root,
+    background: isBackground(object),
+    chosen: chosen.part?.id === object.id,
+  };
+  return html(
+    `button.object.${space}`,
+    {
+      is,
+      id: `${side}-${object.start}`,
+      title: `${objectName(object)}, ${size(object.bytes)}`,
+      style: `--share: ${Math.min(object.bytes / run.card_bytes, 1)}`,
+      onclick: () => choose({ side, id: object.id }),
+    },
+    !is.background && [
+      run.names?.[object.id] ?? className(object),
+      space === "survivor" && html("small", {}, `age ${object.age}`),
+      object.is_marked === 1 && html("small", {}, "marked"),
+      dangles && html("small", {}, "→ freed!"),
+    ],
+  );
 }
 
 /** Drawn over the panes once they are laid out. Where arrows are many, only the chosen object has them. */
 function drawArrows(step) {
   const heap = byId("heap");
   const origin = heap.getBoundingClientRect();
-  const arrow = (kind, from, to, isChosen) => byId(from) && byId(to)
-    && curvedArrow(kind, byId(from).getBoundingClientRect(), byId(to).getBoundingClientRect(), origin, isChosen);
+  const arrow = (kind, from, to, isChosen) =>
+    byId(from) &&
+    byId(to) &&
+    curvedArrow(kind, byId(from).getBoundingClientRect(), byId(to).getBoundingClientRect(), origin, isChosen);
   const isChosen = (object) => chosen.part?.id === object.id;
   const arrows = sidesOf(step).map((side) => {
     const picture = pictureOf(step, side);
@@ -86,13 +141,20 @@ function drawArrows(step) {
       .map((each) => [objectAt(picture, each.holder), objectAt(picture, each.target), each.slot])
       .filter(([holder, target]) => holder && target && !isBackground(holder));
     const isWanted = ([holder, target, slot]) =>
-      isChosen(holder) || isChosen(target)
-      || (holdsChoice(side, cardStart(slot), run.card_bytes) && isYoung(areaAt(picture, target.start)));
-    return pairs.filter((pair) => pairs.length <= ALL_ARROWS_UP_TO || isWanted(pair))
-      .map((pair) => arrow("reference", `${side}-${pair[0].start}`, `${side}-${pair[1].start}`, isWanted(pair)));
+      isChosen(holder) ||
+      isChosen(target) ||
+      (holdsChoice(side, cardStart(slot), run.card_bytes) && isYoung(areaAt(picture, target.start)));
+    return pairs
+      .filter((pair) => pairs.length <= ALL_ARROWS_UP_TO || isWanted(pair))
+      .map((pair) =>
+        arrow("reference", `${side}-${pair[0].start}`, `${side}-${pair[1].start}`, isWanted(pair)),
+      );
   });
-  const moved = step.before.objects.filter((each) => each.moved_to && each.moved_to !== each.start && !isBackground(each));
-  const moves = moved.filter((object) => moved.length <= ALL_MOVES_UP_TO || isChosen(object))
+  const moved = step.before.objects.filter(
+    (each) => each.moved_to && each.moved_to !== each.start && !isBackground(each),
+  );
+  const moves = moved
+    .filter((object) => moved.length <= ALL_MOVES_UP_TO || isChosen(object))
     .map((object) => arrow("move", `before-${object.start}`, `after-${object.moved_to}`, isChosen(object)));
   heap.append(svg("svg.arrows", {}, moves, arrows));
 }
@@ -107,7 +169,12 @@ function curvedArrow(kind, from, to, origin, isChosen) {
   const bend = Math.min(12 + Math.hypot(x2 - x1, y2 - y1) / 12, 50);
   const [leaves, arrives] = [!isLevel && goesDown ? 1 : -1, isLevel || goesDown ? -1 : 1];
   const base = y2 + arrives * 9; // Of the arrow's head.
-  return svg(`g.${kind}`, { is: { chosen: isChosen } },
-    svg("path.shaft", { d: `M${x1} ${y1}C${x1} ${y1 + leaves * bend} ${x2} ${base + arrives * bend} ${x2} ${base}` }),
-    svg("path.head", { d: `M${x2} ${y2}L${x2 - 5} ${base}H${x2 + 5}Z` }));
+  return svg(
+    `g.${kind}`,
+    { is: { chosen: isChosen } },
+    svg("path.shaft", {
+      d: `M${x1} ${y1}C${x1} ${y1 + leaves * bend} ${x2} ${base + arrives * bend} ${x2} ${base}`,
+    }),
+    svg("path.head", { d: `M${x2} ${y2}L${x2 - 5} ${base}H${x2 + 5}Z` }),
+  );
 }

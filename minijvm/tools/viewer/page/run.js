@@ -7,7 +7,9 @@ function unpack(value) {
   for (const [name, field] of Object.entries(value)) {
     if (Array.isArray(field?.columns)) {
       let rows;
-      Object.defineProperty(value, name, { get: () => (rows ??= field.rows.map((cells) => named(field.columns, cells))) });
+      Object.defineProperty(value, name, {
+        get: () => (rows ??= field.rows.map((cells) => named(field.columns, cells))),
+      });
     } else {
       unpack(field);
     }
@@ -45,7 +47,8 @@ const scannedIn = (step, side) => (side === "before" && step.collection ? step.c
 const cardNumber = (address) => Math.floor((address - run.heap_start) / run.card_bytes);
 const cardStart = (address) => run.heap_start + cardNumber(address) * run.card_bytes;
 const regionNumber = (address) => Math.floor((address - run.heap_start) / run.region_bytes);
-const within = (rows, start, bytes, key = "start") => rows.filter((row) => start <= row[key] && row[key] < start + bytes);
+const within = (rows, start, bytes, key = "start") =>
+  rows.filter((row) => start <= row[key] && row[key] < start + bytes);
 
 /** The space or region that holds an address. A humongous object's `top` lies beyond its first region. */
 function areaAt(picture, address) {
@@ -64,8 +67,15 @@ const isYoung = (area) => spaceOf(area) === "eden" || spaceOf(area) === "survivo
 
 /** Whether the pause empties this old region. */
 function isCollectedOld(step, side, area) {
-  return hasRegions && side === "before" && area && !isYoung(area) && step.collection
-    && pauseOf(step).kind !== "full" && !areaAt(step.collection.after, area.bottom);
+  return (
+    hasRegions &&
+    side === "before" &&
+    area &&
+    !isYoung(area) &&
+    step.collection &&
+    pauseOf(step).kind !== "full" &&
+    !areaAt(step.collection.after, area.bottom)
+  );
 }
 
 /** A card's state, or null if it lies among dirty cards that were only counted. */
@@ -74,7 +84,9 @@ function cardState(picture, start) {
   const listed = picture.dirty.cards.find((card) => card.start === start);
   if (listed) return run.card_states[listed.value];
   if (!area || start >= area.top) return "unused";
-  const cell = picture.dirty.cells.find((each) => each.start <= start && start < each.start + area.cell_bytes);
+  const cell = picture.dirty.cells.find(
+    (each) => each.start <= start && start < each.start + area.cell_bytes,
+  );
   if (cell && cell.cards > within(picture.dirty.cards, cell.start, area.cell_bytes).length) return null;
   return run.gc === "g1" && isYoung(area) ? "young" : "clean";
 }
@@ -99,7 +111,11 @@ function regionPlots(pictures) {
   const cellBytes = Math.max(recordedCell, run.region_bytes / (used.size <= MOST_LABELLED_REGIONS ? 16 : 1));
   return [...used]
     .sort((one, other) => one - other)
-    .map((region) => ({ start: run.heap_start + region * run.region_bytes, bytes: run.region_bytes, cellBytes }));
+    .map((region) => ({
+      start: run.heap_start + region * run.region_bytes,
+      bytes: run.region_bytes,
+      cellBytes,
+    }));
 }
 
 function spacePlots(pictures) {

@@ -23,18 +23,30 @@ function drawSource() {
   const busiest = most(run.source, barriersRun);
   const rows = run.source.map((line, index) => {
     const stores = line.counts.length > 0 || line.code.length > 0;
-    const row = html(stores ? "button.line.stores" : "div.line", stores ? { onclick: () => chooseLine(line) } : {},
-      html("span.runs", { style: `--share: ${barriersRun(line) / (busiest || 1)}` }, stores && number(barriersRun(line))),
+    const row = html(
+      stores ? "button.line.stores" : "div.line",
+      stores ? { onclick: () => chooseLine(line) } : {},
+      html(
+        "span.runs",
+        { style: `--share: ${barriersRun(line) / (busiest || 1)}` },
+        stores && number(barriersRun(line)),
+      ),
       html("span.number", {}, String(line.number)),
-      html("code", {}, line.text));
+      html("code", {}, line.text),
+    );
     rowOfLine.set(line, row);
-    return [line.file !== run.source[index - 1]?.file && html("h4", {}, line.file, line.in_library && html("small", {}, " in the library")), row];
+    return [
+      line.file !== run.source[index - 1]?.file &&
+        html("h4", {}, line.file, line.in_library && html("small", {}, " in the library")),
+      row,
+    ];
   });
   fill(byId("source"), rows);
   const own = run.source.filter((line) => !line.in_library && line.code.length > 0);
   const dirtying = new Set(Object.keys(run.positions).map(lineAt));
-  const [first] = own.sort((one, other) =>
-    dirtying.has(other) - dirtying.has(one) || barriersRun(other) - barriersRun(one));
+  const [first] = own.sort(
+    (one, other) => dirtying.has(other) - dirtying.has(one) || barriersRun(other) - barriersRun(one),
+  );
   if (first) chooseLine(first);
   else fill(byId("store"), html("p.faint", {}, "The program itself stores no reference."));
 }
@@ -45,22 +57,40 @@ function chooseLine(line) {
   const [row, source] = [rowOfLine.get(line), byId("source")];
   row.classList.add("chosen");
   const depth = row.offsetTop - source.scrollTop;
-  if (depth < 0 || depth > source.clientHeight - row.offsetHeight) source.scrollTop = row.offsetTop - source.clientHeight / 2;
+  if (depth < 0 || depth > source.clientHeight - row.offsetHeight)
+    source.scrollTop = row.offsetTop - source.clientHeight / 2;
   fill(byId("store-heading"), `Barriers of ${lineTitle(line)}`);
-  fill(byId("store"),
+  fill(
+    byId("store"),
     line.counts.map(drawCounts),
-    line.code.length > 0 ? drawCode(line.code) : html("p.faint", {}, "This line has no store of its own that is listed."),
-    line.code.length > 0 && run.slow_paths.length > 1
-      && html("details", {}, html("summary", {}, "The slow paths that the stores share"), drawCode(run.slow_paths)));
+    line.code.length > 0
+      ? drawCode(line.code)
+      : html("p.faint", {}, "This line has no store of its own that is listed."),
+    line.code.length > 0 &&
+      run.slow_paths.length > 1 &&
+      html(
+        "details",
+        {},
+        html("summary", {}, "The slow paths that the stores share"),
+        drawCode(run.slow_paths),
+      ),
+  );
 }
 
 function drawCounts(barrier) {
   const into = barrier.store + (barrier.through ? ` in ${barrier.through}` : "");
-  return table([`${barrier.barrier}-write barrier of ${into} ended at`, count(runsOf(barrier), "run")],
+  return table(
+    [`${barrier.barrier}-write barrier of ${into} ended at`, count(runsOf(barrier), "run")],
     Object.entries(barrier.ended_at).map(([step, times]) =>
-      tableRow([step, html("span.runs", { style: `--share: ${times / runsOf(barrier)}` }, number(times))])));
+      tableRow([step, html("span.runs", { style: `--share: ${times / runsOf(barrier)}` }, number(times))]),
+    ),
+  );
 }
 
 function drawCode(lines) {
-  return html("pre.code", {}, lines.map((pieces) => [pieces.map(([text, style]) => html("span", { class: style }, text)), "\n"]));
+  return html(
+    "pre.code",
+    {},
+    lines.map((pieces) => [pieces.map(([text, style]) => html("span", { class: style }, text)), "\n"]),
+  );
 }
