@@ -46,7 +46,7 @@ class Pictured(Protocol):
 
 
 class Liveness(Struct):
-    by_region: Array[int]  # G1 itself forgets these when it clears the marks.
+    by_region: Array[int]  # At the last Remark. Unlike a region itself, this can say 0 for "not marked".
 
 
 liveness = static(Liveness)
