@@ -8,6 +8,7 @@ from jit_support import emit, function, stores_on
 
 from minijvm.jit import compiler, elision
 from minijvm.jit.emit import stores
+from minijvm.jit.settings import DroppedBarrier
 
 SOURCE = """
 public class Main {
@@ -107,3 +108,15 @@ def test_the_order_is_pre_write_then_store_then_post_write():
         r'pre_write_range"\(.*\n(?:  (?!call).*\n)*  call void @llvm.memmove.*\n  call .*post_write_range"\(',
         main,
     )
+
+
+def test_dropping_a_line_reaches_each_library_method_that_it_may_call():
+    source = """import java.util.*;
+    public class Main { public static void main(String[] args) {
+        List<Object> list = args.length > 0 ? new ArrayList<>() : new LinkedList<>(); list.add("first");
+        list.set(0, args);
+    } }"""
+    unit = emit(source, dropped=(DroppedBarrier("post", 4),))
+    positions = list(unit.positions)
+    dropped = {positions[s.position].class_name for s in unit.stores if s.no_post_write == stores.DROPPED}
+    assert {"java/util/ArrayList", "java/util/LinkedList"} <= dropped

@@ -80,7 +80,11 @@ class Calls(Natives):
         worth_testing = (
             targets if len(targets) <= tests_left + 1 else [t for t in targets if _is_own_leaf(t[0])]
         )
-        if not (self.is_hot and tests_left and worth_testing):
+        if not (self.is_hot and tests_left > 0):
+            worth_testing = []
+        if not self.frame.body.method.owner.in_library:
+            worth_testing = worth_testing or [t for t in targets if self._is_shown_in_place(t[0].method)]
+        if not worth_testing:
             table = {
                 cls: self.function_of(body) for body, types in targets for cls in self.world.classes_in(types)
             }
