@@ -89,8 +89,6 @@ def _check_value(node: s.Expression, expected: Type, scope: Scope) -> None:
 def _is_constant(node: s.Expression, expected: Type, scope: Scope) -> bool:
     if not (isinstance(node, s.ClassLiteral) or s.may_be_constant(node)):
         return False
-    scope = scope.nested()
-    scope.member = None  # This is no part of a field's initializer, so it may name later fields.
     expressions.check_assigned(node, expected, scope)
     field = node.variable if isinstance(node, s.Name) else None
     is_enum_constant = isinstance(field, FieldSymbol) and bool(field.flags & ENUM)

@@ -172,8 +172,7 @@ def _fields(cls: ClassSymbol, name: str, scope: Scope) -> list[FieldSymbol]:
 
 def _check_order(node: s.Name, field: FieldSymbol, scope: Scope) -> None:
     """An initializer cannot read a field of its class that is declared later (JLS 8.3.3)."""
-    is_initializer = scope.member and not scope.method
-    if not is_initializer or field.owner is not scope.cls or bool(field.flags & STATIC) != scope.is_static:
+    if scope.method or field.owner is not scope.cls or bool(field.flags & STATIC) != scope.is_static:
         return
     if field.node is scope.member:
         scope.error(node.pos, "self-reference in initializer", f"write {field.owner}.{field} or this.{field}")

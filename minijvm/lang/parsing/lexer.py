@@ -118,6 +118,8 @@ def _describe_stray(text: str, pos: int) -> tuple[str, str]:
         if text.startswith(opener, pos):
             return f"unclosed {what}", f"end it with {closer}"
     hint = "use straight quotes" if text[pos] in "\u2018\u2019\u201c\u201d" else "delete it"
+    if text[pos].isspace():
+        hint = "replace it with an ordinary space; text copied from a web page often has these"
     return f"illegal character {text[pos]!r} (U+{ord(text[pos]):04X})", hint
 
 

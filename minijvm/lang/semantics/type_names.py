@@ -188,12 +188,17 @@ def _describe_qualified(path: str, scope: Scope) -> tuple[str, str]:
     dotted = f"{package}.{simple}".replace("/", ".")
     if package in java_names.packages_with(simple):
         return f"not supported: {dotted}", java_names.HINT
-    is_class = simple[0].isupper() and java_names.is_package(package)
-    if path.startswith(("java/", "javax/")) and not is_class:
-        return f"not supported: {dotted}", "minijvm's library has only some of Java's packages"
     siblings = (each.rpartition("/")[2] for each in scope.world.all_names() if package_of(each) == package)
-    hint = suggestion(simple, siblings, "check its spelling, and that its file is given")
-    return f"cannot find symbol: class {dotted}", hint
+    hint = suggestion(simple, siblings, "") or _import_hint(simple, scope)
+    is_misspelt = java_names.is_package(package) and (hint or simple[0].isupper())
+    if path.startswith(("java/", "javax/")) and not is_misspelt:
+        return f"not supported: {dotted}", hint or "minijvm's library has only some of Java's packages"
+    return f"cannot find symbol: class {dotted}", hint or "check its spelling, and that its file is given"
+
+
+def _import_hint(simple: str, scope: Scope) -> str:
+    found = next((each for each in scope.world.all_names() if each.endswith(f"/{simple}")), "")
+    return found and f"add `import {found.replace('/', '.')};`"
 
 
 def _describe_simple(simple: str, scope: Scope) -> tuple[str, str]:
@@ -201,13 +206,12 @@ def _describe_simple(simple: str, scope: Scope) -> tuple[str, str]:
     in_java = [f"{package}/{simple}" for package in java_names.packages_with(simple)]
     if lacking := [each for each in in_java if package_of(each) in imported]:
         return _describe_qualified(lacking[0], scope)
-    names = scope.world.all_names()
-    if importable := [each for each in names if each.endswith(f"/{simple}")]:
-        hint = f"add `import {importable[0].replace('/', '.')};`"
-    elif in_java:
+    hint = _import_hint(simple, scope)
+    if in_java and not hint:
         hint = f"declare it; minijvm's library does not have {in_java[0].replace('/', '.')}"
-    else:
-        nearby = [each.node.name for each in scope.file.classes] + [each.rpartition("/")[2] for each in names]
+    elif not hint:
+        nearby = [each.node.name for each in scope.file.classes]
+        nearby += [each.rpartition("/")[2] for each in scope.world.all_names()]
         hint = suggestion(simple, nearby, "declare it, or give the file that does")
     return f"cannot find symbol: class {simple}", hint
 
