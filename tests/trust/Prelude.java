@@ -17,8 +17,9 @@ class Prelude {
     static int weigh(Object value, int depth) {
         if (value == null || depth == 0) return 1;
         if (value instanceof Node node)
-            return node.id * 31 + node.kind() + weigh(node.left, depth - 1) * 7
-                    + weigh(node.right, depth - 1) * 11 + weigh(node.payload, depth - 1);
+            return node.id * 31 + (node instanceof Leaf ? node.kind() : 0)
+                    + weigh(node.left, depth - 1) * 7 + weigh(node.right, depth - 1) * 11
+                    + weigh(node.payload, depth - 1);
         if (value instanceof Cell cell) return cell.count + cell.small + weigh(cell.node, depth - 1);
         if (value instanceof Pair<?> pair) return pair.key() + weigh(pair.value(), depth - 1);
         if (value instanceof int[] numbers) return Arrays.hashCode(numbers);

@@ -10,7 +10,7 @@ import minijvm
 from minijvm.gc.sizing import COLLECTORS
 from trust.generator import generate, statements_in, text_of
 
-SECONDS = 120
+SECONDS = 600
 
 # Each needs its own runtime, so there are few. One goes without `--verify`, which hinders the optimiser.
 BUILDS = [

@@ -1,5 +1,7 @@
 """The first seeds of `python -m trust fuzz`."""
 
+import pytest
+
 from trust.fuzzing import fuzz_barrier_file, fuzz_flags, fuzz_options
 
 
@@ -7,6 +9,7 @@ def test_damaged_options():
     assert set(map(fuzz_options, range(150))) == {"taken", "refused"}
 
 
+@pytest.mark.filterwarnings("ignore::SyntaxWarning")
 def test_damaged_barrier_files():
     assert set(map(fuzz_barrier_file, range(300))) == {"taken", "refused"}
 
