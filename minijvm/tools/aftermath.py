@@ -17,7 +17,8 @@ _SURVIVALS = {
     "post": (
         "young",
         "no young collection ran. Allocate more, shrink -Xmn, or add --stress 100.",
-        "at each pause the holder was young, the target was not, or another store had dirtied the card.",
+        "the store never ran; or at each pause its holder was young, its target was not,"
+        " or another store had dirtied its card.",
     ),
     "pre": (
         "remark",

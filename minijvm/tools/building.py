@@ -69,7 +69,7 @@ class Builder:
 
     def _with_our_hint(self, diagnostic: Diagnostic) -> Diagnostic:
         """The compiler knows nothing of the files that it was not given."""
-        missing = re.fullmatch(r"cannot find symbol: class (\S+)", diagnostic.message)
+        missing = re.fullmatch(r"cannot find symbol: (?:class )?(\S+)", diagnostic.message)
         hint = self.files.why_not_found(missing[1]) if missing else None
         return diagnostic._replace(hint=hint or diagnostic.hint)
 

@@ -10,7 +10,7 @@ _CODE_SUFFIXES = (".mj", ".java", ".class", ".jar", ".py")
 
 def check_is_not_code(path: str) -> None:
     """An option whose value was forgotten takes the program's name instead."""
-    if path.endswith(_CODE_SUFFIXES):
+    if path.lower().endswith(_CODE_SUFFIXES):
         raise UsageError(f"cannot write to '{path}': that is a program's name; give the output another")
 
 

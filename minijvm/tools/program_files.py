@@ -68,10 +68,10 @@ def find(program: str, class_path: Sequence[str] = ()) -> ProgramFiles:
                 if sources
                 else ProgramFiles(path, [], classes + entries)
             )
+        if path.is_file() and path.suffix.lower() in SOURCE_SUFFIXES:
+            return _of_sources(path, [path], class_path)
         if not path.is_file() or path.suffix not in _SUFFIXES:
             raise UsageError(f"{program}: a program is a .mj, .java, .class or .jar file, or a folder")
-        if path.suffix in SOURCE_SUFFIXES:
-            return _of_sources(path, [path], class_path)
         return ProgramFiles(
             path, [], (_class_and_its_needs(path) if path.suffix == ".class" else [path]) + entries
         )

@@ -60,7 +60,7 @@ def test_other_lines_keep_their_barriers_and_the_run_says_that_it_got_away(tmp_p
     dropped = [f"--drop-barrier=post@{LINES[each]}" for each in SLOTS]
     result = command("run", tmp_path / "Main.mj", "fill", "--gc=serial", "-Xmx32m", *dropped)
     assert (result.returncode, result.stdout) == (0, "survived\n")
-    assert "nothing was lost without the post-write barrier: at each pause" in result.stderr
+    assert "nothing was lost without the post-write barrier: the store never ran" in result.stderr
 
 
 def test_a_line_without_a_store_is_refused():

@@ -17,7 +17,7 @@ def chosen(tmp_path, name, source, asked=None):
 
 def test_the_only_main_is_found_whatever_the_file_is_called(tmp_path):
     assert (
-        chosen(tmp_path, "lab-1.mj", f"class A {{ void main() {{}} static class B {{ {MAIN} }} }}") == "A$B"
+        chosen(tmp_path, "lab-1.MJ", f"class A {{ void main() {{}} static class B {{ {MAIN} }} }}") == "A$B"
     )
 
 
@@ -80,6 +80,9 @@ def test_a_class_outside_the_program_is_told_how_to_get_in(tmp_path, capsys):
     assert "class path" not in hints()
     assert "a source file cannot use classes from the class path" in hints(class_path=["lib.jar"])
     assert "ignoring the class path" in capsys.readouterr().err
+    app.write_text("import lib.Lib; class App {}")
+    assert "from the class path" in hints(class_path=["lib.jar"])
+    app.write_text("class App { Lib lib; }")
     (tmp_path / "Lib.java").write_text("class Lib { static int count() { return 1; } }")
     assert f"to compile Lib.java too, give the folder in place of the file: {tmp_path}/" in hints()
     assert sorted(minijvm.compile(tmp_path)) == ["App", "Lib"]
