@@ -89,6 +89,22 @@ def test_a_full_collection_moves_humongous_objects_to_make_room_for_a_larger_one
 
 
 @both
+def test_a_full_collection_gathers_the_small_objects_from_between_humongous_ones(collector):
+    def scenario(machine):
+        machine.new(0, OBJECTS, 100)
+        for index in range(0, 100, 2):  # These take 50 of the 64 regions.
+            assert machine.new(1, BYTES, REGION - 12)
+            machine.set(machine[0], index, machine[1])
+            assert machine.new(1, number=index)
+            machine.set(machine[0], index + 1, machine[1])
+            machine.full()
+        for index in range(0, 100, 2):
+            assert machine.number(machine.get(machine[0], index + 1)) == index
+
+    run(collector, scenario)
+
+
+@both
 @pytest.mark.parametrize("given", [{}, EAGER_REFINEMENT], ids=["lazy", "eager"])
 def test_cards_are_refined_only_when_there_are_more_than_a_pause_should_take(collector, given):
     def scenario(machine):

@@ -99,7 +99,7 @@ class G1Collector(GenerationalCollector):
             return False
         regions.current_eden = regions.take(RegionKind.EDEN)
         if regions.counts[RegionKind.EDEN] == policy.eden_target:
-            regions.touch_ahead(policy.survived.generously(), policy.promoted.generously())
+            regions.touch_ahead(int(policy.survived.mean), int(policy.promoted.mean))
         return regions.current_eden.refill(mutator, size, preferred)
 
     def belongs_in_old(self, size: int) -> bool:

@@ -18,7 +18,7 @@ class Compaction(Struct):
 
     def place(self, source: Area, size: int) -> Address:
         if Region.at(source.address).kind == RegionKind.HUMONGOUS:
-            region, self.filling = self.next_region(RegionKind.HUMONGOUS), regions.no_region
+            region = self.next_region(RegionKind.HUMONGOUS)  # Later small objects still fill the one below.
             for _ in range(1, regions_for(size)):
                 self.next_region(RegionKind.HUMONGOUS_TAIL)
         else:

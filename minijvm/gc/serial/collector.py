@@ -88,8 +88,8 @@ class SerialCollector(GenerationalCollector):
         eden = generations.eden
         if not self.is_pause_prepared and eden.used() > eden.room():
             self.is_pause_prepared = True
-            generations.to_space.touch_ahead(self.survived.generously(), False)
-            generations.old.touch_ahead(self.promoted.generously(), True)
+            generations.to_space.touch_ahead(int(self.survived.mean), False)
+            generations.old.touch_ahead(int(self.promoted.mean), True)
         if size > eden.capacity() // 2:
             generations.resize_young(max(4 * size, generations.young_bytes))
         return eden.refill(mutator, size, preferred)
