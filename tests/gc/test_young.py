@@ -112,6 +112,21 @@ def test_allocation_fails_only_when_the_heap_is_nearly_all_live_and_then_recover
     run(collector, scenario, InitialHeapSize=32 * KB)
 
 
+@pytest.mark.parametrize("collector", COLLECTORS[:2])
+def test_old_takes_new_objects_when_a_full_collection_cannot_empty_eden(collector):
+    def scenario(machine):
+        assert machine.new(0, BYTES, 110 * KB)
+        assert machine.new(1, BYTES, 64 * KB)  # It nearly fills eden, and is too large for the rest of old.
+        assert machine.new(2, BYTES, 20 * KB)
+        assert [machine.space(machine[root]) for root in range(3)] == [Space.OLD, Space.EDEN, Space.OLD]
+        machine.new(3, OBJECTS, 10)
+        assert machine.fill(3, 0, 10, 1, 100)
+        machine.full()
+        assert machine.count_intact(3) == 1000
+
+    run(collector, scenario)
+
+
 @every_collector
 def test_a_long_list_is_collected_without_recursion(collector):
     def scenario(machine):

@@ -73,6 +73,7 @@ class SerialCollector(GenerationalCollector):
     promoted: Embedded[Average]
     survived: Embedded[Average]
     is_pause_prepared: bool
+    is_eden_crowded: bool  # The last pause was a full collection that left live objects in it.
     filling: int  # The space that a full collection is compacting into.
 
     def lay_out_heap(self) -> None:
@@ -95,6 +96,8 @@ class SerialCollector(GenerationalCollector):
         return eden.refill(mutator, size, preferred)
 
     def belongs_in_old(self, size: int) -> bool:
+        if self.is_eden_crowded and generations.eden.room() < size <= generations.old.room():
+            return True
         return size > generations.largest_young_object() or self.prefers_old(size)
 
     def prefers_old(self, size: int) -> bool:
@@ -153,7 +156,7 @@ class SerialCollector(GenerationalCollector):
     def learn_from(self, pause: Pause) -> None:
         self.promoted.add(pause.promoted_bytes)
         self.survived.add(pause.copied_bytes - pause.promoted_bytes)
-        self.is_pause_prepared = False
+        self.is_pause_prepared = self.is_eden_crowded = False
         generations.resize_young(next_young_size(generations.young_bytes, pause))
         self.tenuring_threshold = tenuring_threshold(scavenge.ages, generations.to_space.capacity())
 
@@ -179,6 +182,7 @@ class SerialCollector(GenerationalCollector):
         old.resize(max(old.capacity(), needed, old.used() + generations.young_bytes))
         is_tight = needed > old.capacity()
         generations.resize_young(flags.MaxNewSize if is_tight else generations.young_bytes)
+        self.is_eden_crowded = not generations.eden.is_empty()
         if generations.young_used():  # Any old slot may refer to what did not fit in old.
             set_cards(old.bottom, old.top, DIRTY)
         self.end_pause(pause)
