@@ -17,7 +17,8 @@ from minijvm.gc.marking import Marker
 from minijvm.gc.objects import HEAP_START, Kind, ObjectRef, decode, encode, load_slot, store_slot
 from minijvm.gc.pauses import Pause
 from minijvm.gc.recording import hooks as recording
-from minijvm.gc.references import all_roots, process_references
+from minijvm.gc.references import add_pending, all_roots, process_references, unlink_pending
+from minijvm.gc.stack import Stack
 from minijvm.gc.tracing import drain, trace_root
 from minijvm.lowlevel import Address, Array, Embedded, Struct, inline, local, static, u32, unsigned
 
@@ -37,6 +38,7 @@ class Compactable(Protocol):
 
 class Compactor(Struct):
     marker: Embedded[Marker]
+    were_pending: Embedded[Stack]
     block_targets: Array[u32]  # Encoded like references, and indexed as if the heap began at address 0.
 
     def initialise(self) -> None:
@@ -72,10 +74,16 @@ def mark_and_compact(heap: Compactable, pause: Pause, clears_soft: bool) -> None
 
 def mark_from_roots(marker: Marker, clears_soft: bool) -> None:
     marker.weakest_traced = Kind.REFERENCE_ARRAY if clears_soft else Kind.SOFT
+    if clears_soft:  # A Reference that nothing but the pending list holds is not worth running out for.
+        unlink_pending(compactor.were_pending)
     for root in all_roots():
         trace_root(marker, root)
     drain(marker)
     process_references(marker)
+    while not compactor.were_pending.is_empty():
+        reference = ObjectRef.at(compactor.were_pending.pop())
+        if marks.contains(reference.address):
+            add_pending(marker, reference)
 
 
 def plan_moves(heap: Compactable, area: Area) -> None:

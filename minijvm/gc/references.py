@@ -10,6 +10,7 @@ from typing import Annotated
 from minijvm.gc import vm
 from minijvm.gc.mutator import Mutator
 from minijvm.gc.objects import DISCOVERED_OFFSET, REFERENT_OFFSET, Kind, ObjectRef, load_slot, store_slot
+from minijvm.gc.stack import Stack
 from minijvm.gc.tracing import Tracer, drain
 from minijvm.lowlevel import Address, Array, Embedded, InPlace, Struct, entry, noinline, static
 from minijvm.lowlevel.system import Mutex
@@ -90,6 +91,11 @@ def add_pending(tracer: Tracer, reference: ObjectRef) -> None:
 def next_pending(reference: ObjectRef) -> ObjectRef:
     following = load_slot(reference.address + DISCOVERED_OFFSET)
     return ObjectRef.null() if following == reference else following
+
+
+def unlink_pending(into: Stack) -> None:
+    while not pending.first.is_null():
+        into.push(take_pending_reference(Mutator.null()).address)
 
 
 @entry

@@ -88,6 +88,22 @@ def test_a_soft_reference_is_cleared_only_to_avoid_running_out(collector, how):
     run(collector, scenario)
 
 
+@pytest.mark.parametrize("collector", COLLECTORS)
+def test_a_reference_that_only_the_pending_list_holds_is_freed_to_avoid_running_out(collector):
+    def scenario(machine):
+        machine.new(REFERENT)
+        for root in range(3):
+            refer(machine, root, WEAK)
+        assert machine.new(3, BYTES, 140 * KB)
+        machine.set(machine[1], 2, machine[3])  # As a WeakHashMap's entry holds its value.
+        drop_referent_and_collect(machine, "full")
+        machine[1] = machine[3] = None
+        assert machine.new(3, BYTES, 140 * KB)
+        assert set(machine.pending()) == {machine[0], machine[2]}
+
+    run(collector, scenario)
+
+
 @pytest.mark.parametrize("collector", G1S)
 def test_a_referent_that_is_read_during_marking_stays(collector):
     def scenario(machine):
