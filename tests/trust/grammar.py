@@ -112,7 +112,7 @@ COMPOUND_STATEMENTS = [
     "switch (<int> & 7) { case 0: <block> case 1: case 2: <block> break; default: <block> case 5: <block> }",
     "switch (<int>) { case -1 -> <block> case 1, 65536 -> <block> default -> <block> }",
     'switch (<String>) { case "Aa": <block> case "BB": <block> break; default: <block> }',
-    "<=Node> = new Node(<int>, <Node>, switch (<int> & 1) { case 0 -> <Node>; default -> { <closed> yield <Node>; } });",
+    "<=Node> = new Node(<int>, <Node>, switch (<int> & 1) { case 0 -> <Node>; default -> { <closed> Node y# = <Node>; yield y#; } });",
 ]
 
 # No statement can assign a counter, so `@` bounds the turns.
