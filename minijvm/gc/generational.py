@@ -221,8 +221,8 @@ class GenerationalCollector(Collector):
         recording.note_pause_end(self, pause, self.tenuring_threshold)
         pause.used_after, pause.capacity = self.used_bytes(), self.capacity_bytes()
         pause.duration_ns += history.uptime_ns() - pause.start_ns
-        history.pauses.push(pause.address)
+        history.add(pause)
         self.log_pause_end(pause)
         logs.log_end(pause)
-        if history.pauses.length == flags.MaxCollections:
+        if history.count == flags.MaxCollections:
             vm.end_run(0)

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from enum import IntEnum
+from typing import Annotated
 
 from minijvm.gc.stack import Stack
-from minijvm.lowlevel import Embedded, Struct, size_of, static
-from minijvm.lowlevel.system import calloc, nanoseconds
+from minijvm.lowlevel import Array, Embedded, InPlace, Struct, size_of, static
+from minijvm.lowlevel.system import calloc, free, nanoseconds
 
 
 class PauseKind(IntEnum):
@@ -53,8 +54,16 @@ class Stopwatch(Struct):
         return self.started - before
 
 
+class Total(Struct):
+    count: int
+    duration_ns: int
+
+
 class History(Struct):
     pauses: Embedded[Stack]
+    keeps_only_last: bool  # If nobody will read the records, a long run must not pile them up.
+    count: int
+    totals: Annotated[Array[Embedded[Total]], InPlace(len(PauseKind))]
     ids_taken: int
     started_at: int
 
@@ -66,9 +75,17 @@ class History(Struct):
         return nanoseconds() - self.started_at
 
     def new_pause(self, id: int, kind: PauseKind, title: str, cause: str) -> Pause:
+        if self.keeps_only_last and not self.pauses.is_empty():
+            free(self.pauses.pop())
         pause = Pause.at(calloc(1, size_of(Pause)))
         pause.id, pause.kind, pause.title, pause.cause, pause.workers = id, kind, title, cause, 1
         return pause
+
+    def add(self, pause: Pause) -> None:
+        self.pauses.push(pause.address)
+        self.count += 1
+        self.totals[pause.kind].count += 1
+        self.totals[pause.kind].duration_ns += pause.duration_ns
 
 
 history = static(History)

@@ -7,23 +7,23 @@ from minijvm.gc.pauses import Pause, Stopwatch
 from minijvm.gc.recording import hooks as recording
 from minijvm.gc.references import all_roots, process_references
 from minijvm.gc.stack import Stack
-from minijvm.gc.tracing import drain, trace_root
+from minijvm.gc.tracing import WINDOW_SLOTS, drain, trace_root
 from minijvm.gc.workers import gang
-from minijvm.lowlevel import Atomic, Embedded, Struct, local, noinline, static
+from minijvm.lowlevel import Atomic, Embedded, Struct, inline, local, noinline, static
 
 STRIPE_CARDS = 64  # What a worker claims at a time.
 SLICE_SLOTS = 1024  # What a worker visits between two offers of its surplus.
 
 # Waking a thread takes about as long as this much work.
 CARDS_WORTH_HELP = 4096
-SLICES_WORTH_HELP = 16
+SLOTS_WORTH_HELP = 16 * SLICE_SLOTS
 
 
 class Scavenge(Struct):
     cards: Embedded[Stack]  # The collector lists here the cards to scan, each once.
     claimed_cards: Embedded[Atomic]
     tenuring_threshold: int
-    slices_alone: int
+    slots_until_help: int
 
     ages: Embedded[AgeTable]
     roots_ns: int
@@ -37,7 +37,7 @@ def evacuate_collection_set(leader: Evacuator, pause: Pause, tenuring_threshold:
     """Afterwards the leader holds every worker's stuck objects and cards to redirty."""
     clock = local(Stopwatch)
     clock.start()
-    scavenge.tenuring_threshold, scavenge.slices_alone = tenuring_threshold, 0
+    scavenge.tenuring_threshold, scavenge.slots_until_help = tenuring_threshold, SLOTS_WORTH_HELP
     scavenge.claimed_cards.store(0)
     gang.begin_alone()
     leader.prepare(tenuring_threshold)
@@ -71,6 +71,8 @@ def work(worker: Evacuator) -> None:
             worker.scan_ns += clock.lap()
             for slot in worker.heap_roots.contents():
                 worker.visit(slot)
+                if worker.grey.length >= WINDOW_SLOTS:  # Keeps each copy near what it refers to.
+                    drain_sharing(worker)
             worker.heap_roots.clear()
         elif worker.IS_PARALLEL and worker.find_work():
             clock.start()
@@ -92,15 +94,21 @@ def scan_next_stripe(worker: Evacuator) -> bool:
 
 def drain_sharing(worker: Evacuator) -> None:
     while not worker.grey.is_empty():
-        drain(worker, SLICE_SLOTS)
+        visited = drain(worker, SLICE_SLOTS)
         if not worker.IS_PARALLEL:
             continue
         if gang.size > 1:
             worker.offer_surplus()
-        elif worker.grey.length > 1:  # A list cannot be shared, however long it is.
-            scavenge.slices_alone += 1
-            if scavenge.slices_alone == SLICES_WORTH_HELP:
+        elif scavenge.slots_until_help > 0 and has_work_to_share(worker):
+            scavenge.slots_until_help -= visited
+            if scavenge.slots_until_help <= 0:
                 call_helpers(worker)
+
+
+@inline
+def has_work_to_share(leader: Evacuator) -> bool:
+    """A list cannot be shared, however long it is."""
+    return leader.grey.length > 1 or scavenge.claimed_cards.load() < scavenge.cards.length
 
 
 def call_helpers(leader: Evacuator) -> None:

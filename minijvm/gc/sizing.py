@@ -33,6 +33,8 @@ def resolve(
     _size_young(values, given, unit, is_g1)
     if "TLABSize" not in given:
         values["TLABSize"] = min(max(values["NewSize"] // 32, 64), CACHE_SIZED_TLAB)
+    if is_g1:  # Or a humongous object could fit into a buffer.
+        values["TLABSize"] = min(values["TLABSize"], unit // 2)
     values["TLABSize"] &= -OBJECT_ALIGNMENT
     if collector == "serial" or values["Deterministic"]:
         values["ParallelGCThreads"] = 1

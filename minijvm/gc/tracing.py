@@ -133,29 +133,25 @@ class Window(Struct):
 
 
 @noinline
-def drain(tracer: Tracer, budget: int = ALL) -> None:
-    """Visit grey slots until there are none, or until `budget` of them are done."""
+def drain(tracer: Tracer, budget: int = ALL) -> int:
+    """Visit grey slots until there are none, or until `budget` of them are done. Says how many it visited."""
     window, entered, visited = local(Window), 0, 0
     while True:
         while entered < min(visited + WINDOW_SLOTS, budget) and not tracer.grey.is_empty():
             entry = tracer.grey.pop()
             if unlikely(int(entry) & CHUNK_TAG != 0):
-                visit_chunk(tracer, entry - CHUNK_TAG)
+                shade_chunk(tracer, entry - CHUNK_TAG)
                 budget -= CHUNK_SLOTS
             else:
                 window.slots[entered % WINDOW_SLOTS] = entry
                 entered += 1
         if visited == entered:
-            return
+            return visited
         tracer.visit(window.slots[visited % WINDOW_SLOTS])
         visited += 1
 
 
 @noinline
-def visit_chunk(tracer: Tracer, first: Address) -> None:
-    for offset in range(0, CHUNK_BYTES, SLOT_BYTES):
-        target = load_slot(first + offset)
-        if tracer.wants(target):
-            target.address.prefetch()
-    for offset in range(0, CHUNK_BYTES, SLOT_BYTES):
-        tracer.visit(first + offset)
+def shade_chunk(tracer: Tracer, first: Address) -> None:
+    for index in range(CHUNK_SLOTS - 1, -1, -1):
+        shade(tracer, first + index * SLOT_BYTES)

@@ -2,7 +2,7 @@
 
 from minijvm.gc.build import BUILD
 from minijvm.gc.objects import Descriptor, ObjectRef
-from minijvm.gc.pauses import Pause, history
+from minijvm.gc.pauses import history
 from minijvm.gc.plan import Request
 from minijvm.lowlevel import Address, entry, i32, inline, likely, safepoint, u32
 from minijvm.runtime.platform import current_frame
@@ -68,18 +68,13 @@ def collector_family() -> i32:
 
 
 @entry
-def pause_count() -> i32:
-    return history.pauses.length
+def pause_count(kind: i32) -> int:
+    return history.totals[kind].count
 
 
 @entry
-def pause_kind(index: i32) -> i32:
-    return Pause.at(history.pauses.entries[index]).kind
-
-
-@entry
-def pause_nanoseconds(index: i32) -> int:
-    return Pause.at(history.pauses.entries[index]).duration_ns
+def pause_nanoseconds(kind: i32) -> int:
+    return history.totals[kind].duration_ns
 
 
 @entry

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from minijvm.gc.flags import flags
+from minijvm.gc.pauses import history
 from minijvm.runtime import host
 from minijvm.runtime.process import VM_FAILED
 from minijvm.runtime.program import Program
@@ -43,6 +44,7 @@ def launch_with(
         files.check_writable(options.stats)
     builder = find_program()
     code = load(builder, configuration, options.main)
+    history.keeps_only_last = not (options.stats or configuration.settings.build.record)
     once_loaded(code)
     if configuration.vm.is_on("PrintFlagsFinal"):
         print_flags(configuration)

@@ -4,7 +4,7 @@ import pytest
 
 from minijvm.gc.cards import CLEAN, DIRTY
 from minijvm.gc.flags import KB, MB
-from minijvm.gc.pauses import PauseKind
+from minijvm.gc.pauses import PauseKind, history
 from minijvm.gc.plan import Request, Space
 
 from .toy_vm import BYTES, COLLECTORS, G1S, NODE, OBJECTS, run
@@ -213,3 +213,13 @@ def test_stress_collects_at_every_nth_allocation_until_the_limit_of_collections(
 def test_explicit_collections_can_be_disabled(disabled, pauses):
     outcome = run("serial", lambda machine: machine.collect(Request.SYSTEM_GC), DisableExplicitGC=disabled)
     assert [pause.cause for pause in outcome.pauses] == ["System.gc()"] * pauses
+
+
+def test_records_that_nobody_will_read_do_not_pile_up():
+    def scenario(machine):
+        history.keeps_only_last = True
+        for _ in range(5):
+            machine.young()
+        assert (history.pauses.length, history.count, history.totals[PauseKind.YOUNG].count) == (1, 5, 5)
+
+    run("serial", scenario)
