@@ -44,7 +44,7 @@ def soak(gc, seed, steps):
     return result.pauses
 
 
-@pytest.mark.parametrize("gc", ["parallel", "g1"])
+@pytest.mark.parametrize("gc", ["parallel", "g1", "g1-jep522"])
 def test_two_mutators_lose_nothing(gc):
     assert len(soak(gc, seed=1, steps=100_000)) > 5
 

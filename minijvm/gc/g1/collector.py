@@ -80,8 +80,11 @@ class G1Collector(GenerationalCollector):
 
     @safepoint
     def poll(self, mutator: Mutator, size: int) -> None:
-        self.refinement.poll(max(size, tlab_bytes()))
-        cycle.nudge(max(size, tlab_bytes()))
+        taken = max(size, tlab_bytes())
+        self.refinement.poll(taken)
+        cycle.nudge(taken)
+        if cycle.has_work() and policy.assist_bytes(taken) > taken // 2:
+            cycle.take_turn(policy.assist_bytes(taken))
         self.run_pause_of_cycle(mutator)
         if self.belongs_in_old(size) and self.should_start_cycle(size):
             self.stop(mutator)

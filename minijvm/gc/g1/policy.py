@@ -16,6 +16,8 @@ PAUSES_OF_HEADROOM = 4  # One pause should promote no more than this fraction of
 CYCLES_BEFORE_ADAPTING = 3
 NOMINAL_NS_PER_WORK = 0.5
 LEAST_WORK_TO_TIME = 1 << 20  # A shorter pause is mostly fixed costs.
+ASSIST_FROM_PERCENT, ASSIST_UNTIL_PERCENT = 60, 85  # Of the heap, that old takes.
+PASSES_PER_CYCLE = 2  # Over old: one to mark, and one to rebuild.
 
 
 class Policy(Struct):
@@ -109,6 +111,19 @@ class Policy(Struct):
         limit = capacity * (100 - RESERVE_PERCENT - flags.G1HeapWastePercent) // 100
         growth = self.old_growth_per_cycle.padded(CONFIDENCE) + self.promoted.padded(CONFIDENCE)
         return max(limit - int(growth) - self.young_target * region_bytes(), 0)
+
+    def assist_bytes(self, allocated_bytes: int) -> int:
+        """How much of the cycle's work a mutator must do itself, lest old fill up before the cycle ends.
+
+        The share grows with how fast old does, and with how little room is left.
+        """
+        if regions.old_bytes * 100 < flags.MaxHeapSize * ASSIST_FROM_PERCENT:
+            return 0
+        room = max(
+            flags.MaxHeapSize * ASSIST_UNTIL_PERCENT // 100 - regions.old_bytes, flags.MaxHeapSize // 20
+        )
+        growth = allocated_bytes * self.promotion_rate.mean
+        return int(growth * PASSES_PER_CYCLE * regions.old_bytes / room)
 
     def is_over_threshold(self, requested_bytes: int) -> bool:
         """Marking starts with the next pause, so the adaptive policy counts what that will promote."""
