@@ -164,7 +164,7 @@ class PoolReader:
 
 
 class TooLarge(Exception):
-    """Something exceeds a limit of the format. The writer knows which member is to blame, and reports that."""
+    """Something exceeds a limit of the format. The writer reports which member is to blame."""
 
 
 class PoolWriter:

@@ -22,10 +22,13 @@ public class Main {
 
     public static void main(String[] args) {
         for (int n = 4; n < 6; n++) {
-            System.out.println(irreducible(n, new int[n]) + " " + shuffles() + " " + unconstructed() + " " + onTheStack(n));
+            System.out.print(irreducible(n, new int[n]) + " " + shuffles() + " ");
+            System.out.println(unconstructed() + " " + onTheStack(n));
         }
-        try { wrongInterface(); } catch (IncompatibleClassChangeError e) { System.out.println(e.getMessage()); }
-        try { notOwner(); } catch (IllegalMonitorStateException e) { System.out.println(Thread.holdsLock(e)); }
+        try { wrongInterface(); }
+        catch (IncompatibleClassChangeError e) { System.out.println(e.getMessage()); }
+        try { notOwner(); }
+        catch (IllegalMonitorStateException e) { System.out.println(Thread.holdsLock(e)); }
         System.out.println(testedAtTheBottom());
         for (int n = 0; n < 1; n++) System.out.println(tooWide());
     }
@@ -38,7 +41,8 @@ METHODS = {
         first:; iinc 2 1; {ALLOCATE}
         second:; iinc 2 10; iinc 0 -1; iload 0; ifgt first
         aload 1; checkcast [I; arraylength; iload 2; iadd; ireturn""",
-    "shuffles()I": "ldc 7; i2l; ldc 2; dup_x2; pop; dup2_x1; pop2; ldc 30; swap; isub; i2l; lmul; l2i; ireturn",
+    "shuffles()I": """
+        ldc 7; i2l; ldc 2; dup_x2; pop; dup2_x1; pop2; ldc 30; swap; isub; i2l; lmul; l2i; ireturn""",
     "unconstructed()I": """
         new java/lang/Object; dup; dup; if_acmpne no; astore 0; aload 0; ifnull none
         aload 0; invokespecial java/lang/Object <init> ()V; ldc 1; ireturn
