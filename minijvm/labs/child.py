@@ -82,7 +82,7 @@ def _diagnose(status: int, seconds: float) -> tuple[str, str]:
         return "timeout", f"The run had not ended after {seconds:g} seconds, so it was stopped."
     if status == 0 and _COUNTS.exists():
         return "", ""
-    if fault := json.loads(read_text(_STATS) or "{}").get("fault"):
+    if _STATS.exists() and (fault := json.loads(_STATS.read_bytes()).get("fault")):
         return fault["kind"], fault["report"]
     lines = read_text(_STDERR).replace(PREFIX, "").splitlines()[-_LAST_LINES:]
     if status == REJECTED:

@@ -24,7 +24,7 @@ _HINTS = {
     "timeout": "Look for a loop whose variable does not advance, or a function that calls itself."
     " The VM's own function is replaced by yours, so calling it is calling yourself.",
     "crash": "Your code used a wrong address, or damaged something that was used later. `say(f'{address}')`"
-    " prints one.",
+    " prints one, under `minijvm lab run`.",
 }
 
 
@@ -123,8 +123,9 @@ def _judge(case: Case, found: Outcome, reference: Outcome) -> Mark:
 def _compare(case: Case, predictions: Mapping[str, object], reference: Outcome) -> Mark:
     """A wrong prediction learns its direction, but not the number."""
     predicted, count = predictions.get(case.name), sum(reference.counts[name] for name in case.counts)
-    if isinstance(predicted, bool) or not isinstance(predicted, int | float):
-        return _failed(case, f"There is no prediction yet. Write `{case.name} = NUMBER` in answer.toml.")
+    if isinstance(predicted, bool) or not isinstance(predicted, int | float) or not abs(predicted) < 1e18:
+        advice = f"Write `{case.name} = NUMBER` in answer.toml, without quotes or commas."
+        return _failed(case._replace(hint=""), f"There is no prediction yet. {advice}")
     if count * (1 - case.slack) <= predicted <= count * (1 + case.slack):
         return _mark(case, "passed")._replace(counted=f"predicted {predicted:,}, counted {count:,}")
     return _failed(case, f"Your prediction of {predicted:,} is too {'high' if predicted > count else 'low'}.")

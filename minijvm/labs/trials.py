@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
+from minijvm.gc.pauses import history
 from minijvm.jit.settings import Settings
 from minijvm.labs.answers import load_answer
 from minijvm.labs.model import Case, Lab
@@ -46,7 +47,8 @@ class Trials:
     def run(self, case: Case, args: Sequence[str] = ()) -> int:
         """Returns the exit status."""
 
-        def set_up_probe(program: Program) -> None:
+        def set_up(program: Program) -> None:
+            history.keeps_only_last = False  # `counts` adds up every pause.
             runtime, _ = self.build(case)
             bind_statics(program.code.symbols | runtime.symbols)
             for name, value in case.probe.items():
@@ -59,7 +61,7 @@ class Trials:
             self._configuration(case),
             args or case.args,
             self.options,
-            set_up_probe,
+            set_up,
         )
 
     def counts(self, case: Case) -> dict[str, int]:

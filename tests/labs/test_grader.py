@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import shutil
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from minijvm import UsageError, labs
+from minijvm.labs import child
 from minijvm.tools.errors import Error
 
 RIGHT = (Path(__file__).with_name("answers") / "card-marking.py").read_text()
@@ -113,6 +115,19 @@ def test_a_compiler_rule_that_misbehaves_is_explained(tmp_path, body, words):
 def test_faulty_predictions_are_explained(tmp_path, answer, words):
     (tmp_path / "answer.toml").write_text(answer)
     assert words in labs.Grader(labs.find_lab("measuring")).check(tmp_path).refusal
+
+
+def test_only_a_plain_number_is_a_prediction(tmp_path):
+    (tmp_path / "answer.toml").write_text(f'neighbours = "100"\nspread = nan\nnulls = 0x{"f" * 5000}')
+    marks = labs.Grader(labs.find_lab("measuring")).check(tmp_path).marks
+    assert all("without quotes or commas" in mark.story and not mark.hint for mark in marks)
+
+
+def test_a_fault_after_very_many_pauses_keeps_its_story(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    stats = {"pauses": [{"kind": "young"}] * 100_000, "fault": {"kind": "clean_card", "report": "lost"}}
+    (tmp_path / "stats.json").write_text(json.dumps(stats))
+    assert child._diagnose(70, 3) == ("clean_card", "lost")
 
 
 @settings(derandomize=True, deadline=None)

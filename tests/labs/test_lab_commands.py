@@ -112,3 +112,16 @@ def test_mixed_pauses_take_fewer_regions_as_they_get_dearer(lab):
     log = lab("run", ".", "budget", "--lab", "8", "--reference", "-Xlog:gc+ergo+cset=debug").stdout
     taken = [int(count) for count in re.findall(r"Initial: (\d+) regions", log)]
     assert taken == sorted(taken, reverse=True) and taken[0] > 2 * taken[-1]
+
+
+def test_a_run_counts_the_work_of_every_pause(lab):
+    """Lab 3's last experiment: ten cards stay dirty for as long as their targets are young."""
+    told = lab("run", ".", "cleaned-cards", "--lab", "3", "--reference", "-XX:MaxTenuringThreshold=1").stderr
+    assert "redirtied cards: 10\nscanned cards: 20\n" in told
+
+
+def test_the_vms_own_order_is_not_cheneys(lab):
+    """Lab 2's first question. The tree must be wider than the collector's window of slots."""
+    printed = lab("run", ".", "order", "--lab", "2", "--reference").stdout
+    nodes = [int(number) for number in re.findall(r"\d+", printed)]
+    assert nodes != sorted(nodes) == list(range(1, 64))
