@@ -29,7 +29,7 @@ def dirty_cards(
     heap_gb: int = 1,
     flags: Sequence[str] = (),
 ) -> Trial:
-    """DirtyCards.mj: each round dirties a card for each store, then makes 100 MB of garbage."""
+    """DirtyCards.mj: each round makes its stores, about a card apart, and then makes 100 MB of garbage."""
     intact = rounds * min(stores, len(range(0, cells, _CELLS_PER_CARD)))
     return Trial(
         PROGRAMS / "DirtyCards.mj",
@@ -47,7 +47,7 @@ def pauses() -> list[Experiment]:
     return [
         Experiment(
             "dirty-cards",
-            "Mean young pause with K dirty cards",
+            "Mean young pause after K old-to-young stores",
             "ms",
             readings.young_pause_ms,
             [Row(f"K={stores}", dirty_cards(stores)) for stores in (0, 1_000, 100_000, 300_000)],

@@ -44,7 +44,9 @@ def launch_with(
         files.check_writable(options.stats)
     builder = find_program()
     code = load(builder, configuration, options.main)
-    history.keeps_only_last = not (options.stats or configuration.settings.build.record)
+    history.keeps_only_last = not (
+        options.stats or options.drop_barrier or configuration.settings.build.record
+    )
     once_loaded(code)
     if configuration.vm.is_on("PrintFlagsFinal"):
         print_flags(configuration)
