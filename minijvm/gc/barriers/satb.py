@@ -39,7 +39,9 @@ def pre_write_range(mutator: Mutator, start: Address, end: Address) -> None:
 def pre_write_range_slow(mutator: Mutator, start: Address, end: Address) -> None:
     step("each slot")
     for offset in range(0, end - start, SLOT_BYTES):
-        on_weak_read(mutator, load_slot(start + offset))
+        target = load_slot(start + offset)
+        if not target.is_null():
+            keep_alive(mutator, target)
 
 
 @inline
