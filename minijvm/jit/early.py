@@ -25,6 +25,25 @@ def initialised_early(world: World, heat: Heat) -> list[Class]:
     return [cls for cls in world.initialised if cls in used_when_hot and _is_unobservable(world, cls)]
 
 
+def may_leak_while_initialising(world: World, cls: Class) -> bool:
+    """Whether an instance or a lambda can get out before the initialiser ends, and so outlive its failure."""
+    initialisers = filter(None, (each.initialiser for each in cls.supertypes))
+    bodies = [world.bodies[method] for method in initialisers if method in world.bodies]
+    seen = set(bodies)
+    for body in bodies:
+        for operand in body.operands.values():
+            other = operand.owner if isinstance(operand, Field | Method) else operand
+            if other and other.needs_initialising and not other.in_library and other not in cls.supertypes:
+                return True
+        for _, callee in body.calls:
+            if callee.method.owner.is_generated or not callee.method.owner.in_library:
+                return True
+            if callee not in seen:
+                seen.add(callee)
+                bodies.append(callee)
+    return False
+
+
 def _is_unobservable(world: World, cls: Class) -> bool:
     if cls.initialised_first or cls.initialiser is None:
         return False

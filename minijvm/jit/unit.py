@@ -12,7 +12,7 @@ from minijvm.gc.plan import Plan
 from minijvm.gc.steps import step
 from minijvm.jit.classes import Class, Field, Method
 from minijvm.jit.data import Data
-from minijvm.jit.early import initialised_early
+from minijvm.jit.early import initialised_early, may_leak_while_initialising
 from minijvm.jit.heat import Heat
 from minijvm.jit.null_messages import null_messages
 from minijvm.jit.settings import Settings
@@ -56,6 +56,7 @@ class Unit:
         self.plan = plan
         self.heat = Heat(world)
         self.early = initialised_early(world, self.heat)
+        self.may_leak = functools.cache(lambda cls: may_leak_while_initialising(world, cls))
         self.data = Data(world)
         self.module = ir.Module()
         replacements = dict(settings.in_program.functions)

@@ -89,8 +89,8 @@ class Methods(Calls):
             slot += slot_count(descriptor)
         host = self.world.linker.host_of(method.owner)
         was_checked = method.is_static or method.name == "<init>"
-        # An initialiser may hand an instance or a lambda to another thread, which must wait for it to end.
-        if not self.world.has_threads or host.in_library or (was_checked and host is method.owner):
+        # An initialiser may hand out an instance or a lambda, and then fail, or keep another thread waiting.
+        if host.in_library or (was_checked and host is method.owner) or not self.unit.may_leak(host):
             self.assume_initialised(host)
         at_entry = state.initialised, state.stack_is_checked
         self.continue_at(blocks[0])
