@@ -18,6 +18,7 @@ from minijvm.lowlevel import (
     safepoint,
     size_of,
     static,
+    system,
 )
 from minijvm.lowlevel.system import (
     MAP_FIXED_NOREPLACE,
@@ -87,13 +88,13 @@ def _call(function: Address, thread: Thread) -> None:
 @entry
 def start() -> None:
     catch_faults()
-    if not _spawn(address_of(keep_flushing), Address(0)) or not _launch(main_thread):
+    if not system.start_thread(address_of(keep_flushing), Address(0)) or not _launch(main_thread):
         process.report_failure("the system refuses to start a thread")
 
 
 @entry
 def interrupt(status: int) -> None:
-    _spawn(address_of(_end_early), Address(status))
+    system.start_thread(address_of(_end_early), Address(status))
 
 
 def _end_early(status: Address) -> None:
@@ -144,10 +145,6 @@ def _has_other_user_thread(me: Thread) -> bool:
         if thread != me and not thread.is_daemon:
             return True
     return False
-
-
-def _spawn(function: Address, argument: Address) -> bool:
-    return pthread_create(local(_Attributes).address, Address(0), function, argument) == 0
 
 
 def _launch(thread: Thread) -> bool:
