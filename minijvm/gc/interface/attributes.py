@@ -32,14 +32,17 @@ class Attributes(NamedTuple):
     moves_objects: bool = True
     has_generations: bool = False  # Then a young collection is tried before a full one.
     runs_beside_program: bool = False  # A thread of its own reads the heap while the program runs.
+    starts_own_pauses: bool = False  # That thread stops the world, so even a program with one thread polls.
     has_workers: bool = False  # Several threads share a pause.
 
     # Which barriers the compiler may leave out.
     may_skip_barriers_of_fresh_holder: bool = False  # From an object's allocation until the next safepoint.
     may_skip_post_write_of_null: bool = False
+    may_merge_loads: bool = False  # Between two safepoints, a slot that is not written needs one `load` only.
 
     # What it keeps in memory.
     slots: SlotFormat | None = None  # By default, `-XX:UseCompressedOops` chooses.
+    address_space_ratio: int = 1  # The heap's addresses cover this many times `-Xmx`, as far as they can.
     thread_state: type[Struct] | None = None  # Each mutator gets one of these, zeroed, at `mutator.state`.
     spaces: tuple[str, ...] = ("heap",)  # `space_of` numbers these from 1.
     young_spaces: tuple[str, ...] = ("eden", "survivor", "nursery")  # Those of them that hold young objects.
@@ -52,6 +55,7 @@ class Attributes(NamedTuple):
     choose_sizes: Sizer | None = None  # Runs in Python, before the heap is made.
 
     # Its names.
+    describe_slot: Callable[[int], str] | None = None  # Puts a slot's colour into words, for the host.
     log_names: Mapping[str, str] = {}
     # For each management bean, the kinds of pause that it counts. By default, one bean counts them all.
     beans: Mapping[str, tuple[str, ...]] = {}

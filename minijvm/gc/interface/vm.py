@@ -51,6 +51,11 @@ def handshake_is_over() -> bool:
     raise NotImplementedError
 
 
+def thread_name(mutator: Mutator) -> str:
+    """Give the name of the Java thread, for a log. Only that thread may ask."""
+    raise NotImplementedError
+
+
 def is_class(bits: int) -> bool:
     """Say whether these 32 bits of a header lead to a class's descriptor."""
     raise NotImplementedError
