@@ -74,7 +74,7 @@ class Methods(NamedTuple):
                     edge.initialised, edge.stack_is_checked = at_entry
             elif block.is_header:
                 is_peeled = cursor.is_hot and is_worth_peeling(frame.body, block)
-                if cursor.world.has_threads and not cursor.unit.heat.is_idle(cursor.root):
+                if cursor.unit.has_polls and not cursor.unit.heat.is_idle(cursor.root):
                     self.strip_mining.open_outer_loop(block, is_peeled)
                 if is_peeled:
                     self._peel(block)

@@ -17,6 +17,7 @@ class Memory:
     def __init__(self, cursor: Cursor, scalars: Scalars) -> None:
         self.out, self.let = cursor.out, cursor.out.let
         self.has_threads = cursor.world.has_threads
+        self.collector_shares_slots = cursor.unit.plan.attributes.starts_own_pauses
         self.scalars = scalars
 
     def inside(self, pointer: str, offset: int | str) -> str:
@@ -45,18 +46,20 @@ class Memory:
         self.out.do(f"store {before}{type} {value}, {place}{after}{tag}")
 
     def load_number(self, descriptor: str, place: str, tag: str, is_volatile: bool, is_racy: bool) -> Number:
-        stored = self.load(stored_type(descriptor), place, tag, is_volatile, is_racy)
+        stored = self.load(stored_type(descriptor), place, tag, is_volatile, is_racy and self.has_threads)
         return self.scalars.widen(descriptor, stored)
 
     def store_number(
         self, descriptor: str, value: Number, place: str, tag: str, is_volatile: bool, is_racy: bool
     ) -> None:
         stored = self.scalars.truncate(descriptor, value)
-        self.store(stored_type(descriptor), stored, place, tag, is_volatile, is_racy)
+        self.store(stored_type(descriptor), stored, place, tag, is_volatile, is_racy and self.has_threads)
 
     def _ordering(self, type: str, is_volatile: bool, is_racy: bool) -> tuple[str, str]:
         """Give the words that stand before the type of a load or a store, and after its place."""
         if not self.has_threads:
+            if is_racy and self.collector_shares_slots:  # It must never see half of a reference.
+                return "atomic " + "volatile " * is_volatile, f" unordered, align {_ALIGNMENTS[type]}"
             return "volatile " * is_volatile, ""
         if not is_volatile and not is_racy:
             return "", ""

@@ -72,8 +72,8 @@ class Safepoints:
         return self._statepoint("ccc", signature.symbol, signature.result.passed, operands, False, returns)
 
     def poll(self) -> None:
-        """Stop here if another thread has asked for a pause. With one thread, nobody can ask."""
-        if self.world.has_threads:
+        """Stop here if another thread has asked for a pause. In many programs, there is none that could."""
+        if self.cursor.unit.has_polls:
             runtime = self.runtime
             requested = runtime.call(safepoints.poll_is_requested, runtime.thread())
             self.paths.rarely(requested, lambda: self.call_runtime(safepoints.poll_slow, runtime.thread()))

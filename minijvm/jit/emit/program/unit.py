@@ -34,6 +34,7 @@ class Unit:
         self.world = world
         self.settings = settings
         self.plan = plan
+        self.has_polls = world.has_threads or plan.attributes.starts_own_pauses
         self.heat = Heat(world)
         self.early = initialised_early(world, self.heat)
         self.may_leak = functools.cache(lambda cls: may_leak_while_initialising(world, cls))
