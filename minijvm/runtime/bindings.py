@@ -21,6 +21,7 @@ from minijvm.runtime import (
     start,
     streams,
     tables,
+    threads,
 )
 from minijvm.runtime.output import output
 
@@ -43,6 +44,7 @@ FOR_COLLECTORS: dict[Function, Function] = {
     vm.end_blocking: safepoints.end_blocking,
     vm.begin_handshake: safepoints.begin_handshake,
     vm.handshake_is_over: safepoints.handshake_is_over,
+    vm.thread_name: threads.name_of,
     vm.write: _write,
     vm.end_run: process.end_run,
     vm.fail: process.fail,

@@ -205,6 +205,15 @@ def unpark(target: ObjectRef) -> None:
 
 
 @entry
+def rename_thread(target: ObjectRef, name: ObjectRef, is_wide: bool) -> None:
+    world.lock.lock()
+    thread = world.thread_of(target)
+    if not thread.is_null():
+        thread.name.set(name, is_wide)
+    world.lock.unlock()
+
+
+@entry
 def wake_after_pauses(thread: Thread) -> None:
     world.lock.lock()
     thread.wakes_after_pause = True

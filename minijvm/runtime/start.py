@@ -46,6 +46,7 @@ _ended = static(_Ended)
 @entry
 def start() -> None:
     catch_signals()
+    main_thread.name.set_text("main")
     is_flushing = system.start_thread(address_of(keep_flushing), Address(0))
     if not is_flushing or not _launch(main_thread, process.main_stack_bytes):
         process.report_failure("the system refuses to start a thread; see `ulimit -v` and `ulimit -u`")
@@ -62,11 +63,14 @@ def exit(thread: Thread, status: i32) -> None:
 
 
 @entry
-def start_thread(java_thread: ObjectRef, is_daemon: bool, stack_bytes: int) -> bool:
+def start_thread(
+    java_thread: ObjectRef, is_daemon: bool, stack_bytes: int, name: ObjectRef, is_wide: bool
+) -> bool:
     thread = Thread.at(calloc(1, size_of(Thread)))
     if thread.is_null():
         return False
     thread.java_thread.target, thread.is_daemon = java_thread, is_daemon
+    thread.name.set(name, is_wide)
     wanted = stack_bytes if stack_bytes > 0 else process.stack_bytes
     if _launch(thread, min(max(wanted, MIN_STACK_BYTES), MAX_STACK_BYTES)):
         return True

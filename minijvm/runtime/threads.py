@@ -9,6 +9,7 @@ from minijvm.gc.objects import ObjectRef, Root
 from minijvm.lowlevel import Address, Array, Atomic, Embedded, Struct, inline, static
 from minijvm.lowlevel.system import Condition, Mutex, TimedCondition
 from minijvm.runtime.platform import Frame, stack_pointer
+from minijvm.runtime.thread_names import ThreadName
 
 # Each stack lies in an aligned block of this size, whose first word points to its thread.
 STACK_BLOCK_BYTES = 1 << 31
@@ -51,6 +52,7 @@ class Thread(Struct):
     stack_bytes: int
     number: int  # No other thread of the run has the same.
     handle: int  # Its `pthread_t`.
+    name: Embedded[ThreadName]
 
     def own_roots(self) -> Iterator[Root]:
         yield self.exception
@@ -88,6 +90,10 @@ class World(Struct):
 
 world = static(World)
 main_thread = static(Thread)
+
+
+def name_of(mutator: Mutator) -> str:
+    return Thread.at(mutator.address).name.read()
 
 
 @inline

@@ -129,6 +129,10 @@ def handshake_is_over() -> bool:
     return toy.handshakes_owed == 0
 
 
+def thread_name(mutator: Mutator) -> str:
+    return "main"
+
+
 def write(file: int, text: str) -> None:
     system.write(file, Address.of_text(text), system.strlen(text))
 
@@ -154,6 +158,7 @@ REPLACEMENTS = {
     vm.end_blocking: wait,
     vm.begin_handshake: begin_handshake,
     vm.handshake_is_over: handshake_is_over,
+    vm.thread_name: thread_name,
     vm.write: write,
     vm.end_run: end_run,
     vm.fail: fail,
