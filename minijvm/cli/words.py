@@ -31,7 +31,7 @@ RUN_OPTIONS = {
     "--encoding": Option("NAME", "The encoding of the sources; UTF-8 by default."),
     "--verify": Option(None, "Check the heap around every pause, and the collector's assertions."),
     "--drop-barrier": Option(
-        "post|pre|load[@LINE]", "Leave a barrier out, everywhere or on one line; and verify."
+        "post|pre|store|load[@LINE]", "Leave a barrier out, everywhere or on one line; and verify."
     ),
     "--barrier": Option("FILE.py", "Use the barrier in this file."),
     "--count-barriers": Option(None, "Count the step at which each barrier ends."),

@@ -11,17 +11,23 @@ MOST_THREADS = 64
 
 
 class Flag(NamedTuple):
-    default: int | None  # None where `sizing` works it out from the machine and the other flags.
-    low: int
-    high: int
+    default: float | None  # None where `sizing` works it out from the machine and the other flags.
+    low: float
+    high: float
     help: str
     is_size: bool = False
     is_switch: bool = False
     is_power_of_two: bool = False
+    is_float: bool = False
+    words: tuple[str, ...] = ()  # If it is a choice, its value is the index of one of these.
 
 
 def switch(default: bool, help: str) -> Flag:
     return Flag(default, 0, 1, help, is_switch=True)
+
+
+def choice(words: tuple[str, ...], help: str) -> Flag:
+    return Flag(0, 0, len(words) - 1, help, words=words)
 
 
 def percent(default: int, help: str) -> Flag:
@@ -87,10 +93,13 @@ flags = static(Flags)
 
 
 def flags_in(struct: type[Struct]) -> dict[str, Flag]:
-    """Read the flags that a struct's annotations describe."""
+    """Read the flags that a struct's annotations describe, with those that it inherits."""
     return {
-        name: hint.__metadata__[0]._replace(is_switch=hint.__origin__ is bool)
-        for name, hint in struct.__annotations__.items()
+        name: hint.__metadata__[0]._replace(
+            is_switch=hint.__origin__ is bool, is_float=hint.__origin__ is float
+        )
+        for each in reversed(struct.__mro__[: struct.__mro__.index(Struct)])
+        for name, hint in each.__annotations__.items()
     }
 
 

@@ -16,6 +16,7 @@ class Entry(NamedTuple):
     module: str  # It has a `PLAN`.
     attributes: str = ""  # Where they stand apart from the plan, so that they are quick to import.
     switch: str = ""  # HotSpot's flag for it.
+    mode: str = ""  # A further option of HotSpot's, which tells it from others with the same switch.
 
 
 COLLECTORS = {

@@ -1,7 +1,8 @@
 """Ergonomics: from the flags that the user gave to a value for every flag. This runs on the host."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import Any
 
 from minijvm.gc.build import Build
 from minijvm.gc.flags import FLAGS, KB, LARGEST_HEAP, MB, Flag, flags, flags_in
@@ -28,11 +29,12 @@ def resolve(
 ) -> tuple[Build, dict[str, int]]:
     attributes, known = attributes_for(collector), flags_for(collector)
     _check(known, given)
-    values = {name: flag.default or 0 for name, flag in known.items()} | dict(given)
+    values: dict[str, Any] = {name: flag.default or 0 for name, flag in known.items()} | dict(given)
     if verify:
         values["VerifyBeforeGC"] = values["VerifyAfterGC"] = True
     is_verifying = bool(values["VerifyBeforeGC"] or values["VerifyAfterGC"])
-    _size_heap(values, given, is_verifying)
+    verifier_cost = 3 if is_verifying else 1  # It notes 8 bytes for each 4-byte slot that is written.
+    _size_heap(values, given, attributes.address_space_ratio * verifier_cost)
     constants = {"conditional_card_mark": bool(values["UseCondCardMark"])}
     own_constants = (attributes.choose_sizes or size_plain_heap)(values, given)
     values["TLABSize"] &= -OBJECT_ALIGNMENT
@@ -61,7 +63,7 @@ def _check(known: Mapping[str, Flag], given: Mapping[str, int]) -> None:
         if name not in known:
             raise FlagError(f"there is no flag {name}")
         flag = known[name]
-        show = size_in_words if flag.is_size else str
+        show: Callable[[Any], str] = size_in_words if flag.is_size else str
         if not flag.low <= value <= flag.high:
             raise FlagError(
                 f"{name} is {show(value)}, but must be from {show(flag.low)} to {show(flag.high)}"
@@ -101,21 +103,21 @@ def _choose_threads(values: dict[str, int], given: Mapping[str, int], has_worker
         values["ConcurrentPreTouch"] = False
 
 
-def _default_heap(memory: int, is_verifying: bool) -> int:
+def _default_heap(memory: int, addresses_per_byte: int) -> int:
     """Give a quarter of the memory, but leave half of what may be mapped to stacks and side tables."""
     mappable = container.mappable_bytes()
     if mappable is None:
         return memory // 4
-    cost = 3 if is_verifying else 1  # The verifier notes 8 bytes for each 4-byte slot that is written.
-    return min(memory // 4, max(mappable // 2 // cost, 2 * MB))
+    return min(memory // 4, max(mappable // 2 // addresses_per_byte, 2 * MB))
 
 
-def _size_heap(values: dict[str, int], given: Mapping[str, int], is_verifying: bool) -> None:
+def _size_heap(values: dict[str, int], given: Mapping[str, int], addresses_per_byte: int) -> None:
     """Let the heap grow from a sixty-fourth of the memory up to a quarter, as HotSpot does."""
     memory = physical_memory()
     young = max(values["NewSize"], values["MaxNewSize"])
     if "MaxHeapSize" not in given:
-        wanted = max(_default_heap(memory, is_verifying) & -2 * MB, values["InitialHeapSize"], 2 * young)
+        usual = _default_heap(memory, addresses_per_byte) & -2 * MB
+        wanted = max(usual, values["InitialHeapSize"], 2 * young)
         values["MaxHeapSize"] = min(wanted, LARGEST_HEAP)
     if "InitialHeapSize" not in given:
         wanted = max(memory // 64 & -2 * MB, 8 * MB, 2 * values["NewSize"])

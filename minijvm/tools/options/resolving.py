@@ -6,20 +6,21 @@ import os
 import re
 import sys
 from collections.abc import Sequence
-from typing import Literal, NamedTuple, cast
+from typing import Literal, NamedTuple
 
-from minijvm.gc.flags import FLAGS
 from minijvm.gc.interface import sizing
-from minijvm.gc.interface.collectors import COLLECTORS, DEFAULT_COLLECTOR, plans_from_files
+from minijvm.gc.interface.collectors import COLLECTORS, plans_from_files
 from minijvm.jit.settings import DroppedBarrier, FaultyCode, Settings
 from minijvm.lang.cache import digest
 from minijvm.runtime import platform
-from minijvm.tools.barrier_kinds import barriers_of
+from minijvm.tools.barrier_kinds import KINDS, barriers_of
 from minijvm.tools.errors import Error, Rejected, UsageError, did_you_mean
 from minijvm.tools.inputs import Inputs
 from minijvm.tools.messages import warn
-from minijvm.tools.options import vm_options
+from minijvm.tools.options import choosing, vm_options
 from minijvm.tools.options.vm_options import VmOptions
+
+_DROPPABLE: tuple[Literal["pre", "post", "load"], ...] = ("pre", "post", "load")
 
 
 class Options(NamedTuple):
@@ -33,7 +34,7 @@ class Options(NamedTuple):
     stress: int | None = None
     deterministic: bool = False
     max_gcs: int | None = None
-    drop_barrier: Sequence[str] = ()  # post, pre or load; or one of those with @LINE
+    drop_barrier: Sequence[str] = ()  # post, pre, store or load; or one of those with @LINE
     barrier: str | None = None
     count_barriers: bool = False
     stats: str | None = None
@@ -50,18 +51,16 @@ class Configuration(NamedTuple):
 def resolve(options: Options) -> Configuration:
     _check_system()
     version = _read_if_file(options.gc) if options.gc is not None else ""
-    vm = vm_options.parse(options.vm_options, sizing.flags_for(options.gc) if options.gc else FLAGS)
-    collector = _collector(options.gc, vm.collector_switches())
+    collector = choosing.choose(options.gc, options.vm_options)
+    vm = vm_options.parse(options.vm_options, sizing.flags_for(collector))
+    choosing.check_mode(collector, options.vm_options)
     ours = {
         "StressInterval": options.stress,
         "MaxCollections": options.max_gcs,
         "Deterministic": options.deterministic,
     }
     vm.flags.update({name: value for name, value in ours.items() if value})
-    dropped = tuple(map(_dropped_barrier, options.drop_barrier))
-    for each in dropped:
-        if each.barrier not in barriers_of(collector):
-            raise UsageError(f"--drop-barrier {each.barrier}: {collector} has no {each.name} barrier")
+    dropped = tuple(each for text in options.drop_barrier for each in _dropped_barriers(text, collector))
     if options.barrier is not None and not os.path.isfile(options.barrier):
         raise UsageError(f"--barrier {options.barrier}: no such file")
     try:
@@ -130,17 +129,19 @@ def _read_if_file(collector: str) -> str:
     return digest([ascii(inputs.states).encode()])
 
 
-def _collector(named: str | None, switches: Sequence[str]) -> str:
-    """Give the collector that `--gc` names, or else the first that has one of HotSpot's switches."""
-    suited = [name for name, entry in COLLECTORS.items() if {entry.switch} == set(switches)]
-    if switches and (not suited or named not in (None, *suited)):
-        chosen = [f"-XX:+{switch}" for switch in switches] + ([f"--gc {named}"] if named else [])
-        raise UsageError(f"{' and '.join(chosen)} choose different collectors")
-    return named or next(iter(suited), DEFAULT_COLLECTOR)
-
-
-def _dropped_barrier(text: str) -> DroppedBarrier:
-    found = re.fullmatch(r"(pre|post|load)(?:@([1-9][0-9]{0,8}))?", text)
+def _dropped_barriers(text: str, collector: str) -> list[DroppedBarrier]:
+    """Read a value of `--drop-barrier`. `store` stands for each write barrier that the collector has."""
+    found = re.fullmatch(r"(pre|post|load|store)(?:@([1-9][0-9]{0,8}))?", text)
     if not found:
-        raise UsageError(f"--drop-barrier {text}: write post, pre or load, and add @LINE for just one line")
-    return DroppedBarrier(cast(Literal["pre", "post", "load"], found[1]), int(found[2]) if found[2] else None)
+        raise UsageError(
+            f"--drop-barrier {text}: write post, pre, store or load, and add @LINE for just one line"
+        )
+    kind, line = found[1], int(found[2]) if found[2] else None
+    has = [each for each in _DROPPABLE if each in barriers_of(collector)]
+    chosen = [each for each in has if each in (("pre", "post") if kind == "store" else (kind,))]
+    if not chosen:
+        lacks = "write barrier that can be dropped" if kind == "store" else KINDS[kind].title
+        others = " and ".join(f"a {KINDS[each].title} ({each})" for each in has)
+        advice = f"; it has {others}" if has else ""
+        raise UsageError(f"--drop-barrier {kind}: {collector} has no {lacks}{advice}")
+    return [DroppedBarrier(each, line) for each in chosen]

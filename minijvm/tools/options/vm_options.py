@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from minijvm.gc.flags import FLAGS, Flag, switch
 from minijvm.gc.interface.collectors import COLLECTORS
+from minijvm.gc.interface.sizing import flags_for
 from minijvm.runtime.process import MAX_STACK_BYTES, MIN_STACK_BYTES
 from minijvm.tools.errors import UsageError, did_you_mean
 from minijvm.tools.messages import warn
@@ -31,7 +33,7 @@ HOST_SWITCHES = {
 ALL_FLAGS: dict[str, Flag] = FLAGS | HOST_SWITCHES
 
 _COLLECTOR_SWITCHES = dict.fromkeys(entry.switch for entry in COLLECTORS.values() if entry.switch)
-_OTHER_COLLECTORS = ("UseZGC", "UseShenandoahGC", "UseConcMarkSweepGC", "UseParNewGC")
+_OTHER_COLLECTORS = ("UseConcMarkSweepGC", "UseParNewGC")
 _NOW_LOGGED = {  # JDK 8's flags, which the books still use.
     "PrintTenuringDistribution": "-Xlog:gc+age=trace",
     "PrintHeapAtGC": "-Xlog:gc+heap",
@@ -56,7 +58,7 @@ def is_vm_option(word: str) -> bool:
 class VmOptions:
     def __init__(self, known: Mapping[str, Flag]) -> None:
         self.known = {**known, **HOST_SWITCHES}
-        self.flags: dict[str, int] = {}  # Those of `gc.flags` that were given.
+        self.flags: dict[str, Any] = {}  # Those of `gc.flags` that were given.
         self.switches: dict[str, bool] = {}  # Those of HOST_SWITCHES that were given.
         self.logs: list[str] = []  # -Xlog options
         self.properties: dict[str, str] = {}
@@ -65,9 +67,6 @@ class VmOptions:
 
     def is_on(self, name: str) -> bool:
         return self.switches.get(name, bool(HOST_SWITCHES[name].default))
-
-    def collector_switches(self) -> list[str]:
-        return [name for name in _COLLECTOR_SWITCHES if self.is_on(name)]
 
 
 def parse(words: Sequence[str], flags: Mapping[str, Flag] = FLAGS) -> VmOptions:
@@ -91,7 +90,7 @@ def parse(words: Sequence[str], flags: Mapping[str, Flag] = FLAGS) -> VmOptions:
 
 def _apply(word: str, options: VmOptions) -> None:
     if word.startswith("-XX:"):
-        _set_flag(word.removeprefix("-XX:"), options)
+        _set_flag(word, options)
     elif word[:4] in _HEAP_SIZES:
         options.flags |= dict.fromkeys(_HEAP_SIZES[word[:4]], number(word[4:]))
     elif word.startswith("-Xss"):
@@ -119,16 +118,33 @@ def _apply(word: str, options: VmOptions) -> None:
         raise ValueError(f"there is no such option{did_you_mean(name + rest, known)}")
 
 
-def _set_flag(text: str, options: VmOptions) -> None:
-    sign, name, has_value, value = re.findall(r"(?s)([-+]?)([^=]*)(=?)(.*)", text)[0]
-    if name not in options.known:
+def flag_name(word: str) -> str:
+    """Give the name in `-XX:+Name`, `-XX:-Name` or `-XX:Name=value`, and "" for any other word."""
+    found = re.match(r"-XX:[-+]?([^=]*)", word)
+    return found[1] if found else ""
+
+
+def _set_flag(word: str, options: VmOptions) -> None:
+    name = flag_name(word)
+    start, has_value, value = word.partition("=")
+    sign = start.removeprefix("-XX:").removesuffix(name)
+    flag = options.known.get(name)
+    if flag is None:
         _refuse_or_ignore(name, sign, options.known)
-    elif options.known[name].is_switch:
+    elif flag.is_switch:
         if has_value or not sign:
             raise ValueError(f"{name} is a switch: write -XX:+{name} or -XX:-{name}")
         (options.switches if name in HOST_SWITCHES else options.flags)[name] = sign == "+"
+    elif flag.words:
+        if sign or value not in flag.words:
+            raise ValueError(f"write -XX:{name}=WORD, and choose the word from {', '.join(flag.words)}")
+        options.flags[name] = flag.words.index(value)
     elif sign or not has_value:
         raise ValueError(f"{name} takes a number: write -XX:{name}=N")
+    elif flag.is_float:
+        options.flags[name] = _decimal(value)
+    elif flag.low < 0 and value.startswith("-"):
+        options.flags[name] = -number(value[1:])
     else:
         options.flags[name] = number(value)
 
@@ -140,7 +156,15 @@ def _refuse_or_ignore(name: str, sign: str, known: Mapping[str, Flag]) -> None:
     if name in _OTHER_COLLECTORS and sign == "+":
         raise ValueError("that is a HotSpot collector that minijvm does not have; choose one with --gc")
     instead = f". Use {_NOW_LOGGED[name]}" if name in _NOW_LOGGED else ""
-    warn(f"{name} is a HotSpot flag that has no meaning here; ignoring it{instead}")
+    owners = [each for each, entry in COLLECTORS.items() if entry.attributes and name in flags_for(each)]
+    what = f"a flag of {' and '.join(owners)}" if owners else "a HotSpot flag"
+    warn(f"{name} is {what} that has no meaning here; ignoring it{instead}")
+
+
+def _decimal(text: str) -> float:
+    if not re.fullmatch(r"-?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?", text):
+        raise ValueError("expected a number, such as 2 or 0.5")
+    return float(text)
 
 
 def number(text: str) -> int:
@@ -159,8 +183,18 @@ def final_flags(values: Mapping[str, int], options: VmOptions, collector: str) -
     values = {name: options.is_on(name) for name in HOST_SWITCHES} | chosen | dict(values)
     yield "[Global flags]"
     for name, flag in sorted(options.known.items()):
-        kind = "bool" if flag.is_switch else "size_t" if flag.is_size else "uintx"
-        value = str(bool(values[name])).lower() if flag.is_switch else str(values[name])
+        kind, value = _as_hotspot_shows(flag, values[name])
         origin = "default" if values[name] == flag.default else "ergonomic"
         origin = "command line" if name in options.flags or name in options.switches else origin
         yield f"{kind:>9} {name:<40} = {value:<30} {'{product}':>20} {{{origin}}}"
+
+
+def _as_hotspot_shows(flag: Flag, value: int) -> tuple[str, str]:
+    """Give the name of a flag's type, and its value as text."""
+    if flag.is_switch:
+        return "bool", str(bool(value)).lower()
+    if flag.words:
+        return "ccstr", flag.words[value]
+    if flag.is_float:
+        return "double", f"{value:f}"
+    return "size_t" if flag.is_size else "intx" if flag.low < 0 else "uintx", str(value)
