@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from minijvm.tools.demo.model import Scene
     from minijvm.tools.errors import Error, Rejected, UsageError
     from minijvm.tools.inspection.model import Inspection, Listing
-    from minijvm.tools.reports.results import BarrierCount, Fault, Pause, Result
+    from minijvm.tools.reports.results import BarrierCount, Fault, Pause, Result, Stall
 
 __all__ = [
     "BarrierCount",
@@ -27,6 +27,7 @@ __all__ = [
     "Rejected",
     "Result",
     "Scene",
+    "Stall",
     "UsageError",
     "check",
     "compile",

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 
 from minijvm.gc.interface.collectors import CHOSEN
 from minijvm.gc.mutator import Mutator
+from minijvm.gc.observe.safepoint_stalls import safepoint_clock
 from minijvm.lowlevel import entry, inline, safepoint, unlikely
 from minijvm.runtime.platform import current_frame
 from minijvm.runtime.threads import Thread, world
@@ -33,11 +34,35 @@ def block(thread: Thread) -> None:
 @safepoint
 def unblock(thread: Thread) -> None:
     """Wait for any pause to end, and count the thread as running. The caller holds `world.lock`."""
-    while world.is_stopping:
-        world.changed.wait(world.lock)
+    if world.is_stopping:
+        _hold(must_wait=True)
+        while world.is_stopping:
+            world.changed.wait(world.lock)
+        _let_go()
+    _count_as_running(thread)
+
+
+def _count_as_running(thread: Thread) -> None:
     thread.poll_requested.store(0)
     thread.is_blocked = False
     world.running += 1
+
+
+def _hold(must_wait: bool) -> None:
+    """Count one more thread that a safepoint keeps from running."""
+    if world.held == 0:
+        safepoint_clock.start()
+    world.held += 1
+    if must_wait:
+        safepoint_clock.has_waited = True
+
+
+def _let_go() -> None:
+    world.held -= 1
+    if world.held == 0:
+        safepoint_clock.stop()
+        if world.stopped_by.is_null():  # A collector's thread may be waiting for this.
+            world.changed.notify_all()
 
 
 def begin_blocking(mutator: Mutator) -> None:
@@ -80,7 +105,9 @@ def stop_the_world(caller: Mutator) -> None:
     world.lock.lock()
     if not me.is_null():
         block(me)
-    while world.is_stopping:
+        _hold(must_wait=world.is_stopping or world.running > 0)
+    # After a pause of a collector's thread, the held threads go on first. Or they might never run again.
+    while world.is_stopping or (me.is_null() and world.stopped_by.is_null() and world.held > 0):
         world.changed.wait(world.lock)
     world.is_stopping, world.stopped_by = True, me
     for thread in world.threads():
@@ -89,17 +116,18 @@ def stop_the_world(caller: Mutator) -> None:
         world.changed.wait(world.lock)
     for thread in world.threads():
         assert thread.is_blocked, "a thread runs during a pause"
+    safepoint_clock.note_world_stopped()
     world.lock.unlock()
 
 
 def resume_the_world() -> None:
     world.lock.lock()
     assert world.is_stopping and world.running == 0, "the world is resumed, but was not stopped"
+    safepoint_clock.note_world_resumed()
     world.is_stopping = False
     if not world.stopped_by.is_null():  # It runs on, so no other pause can undo what this one gave it.
-        world.stopped_by.poll_requested.store(0)
-        world.stopped_by.is_blocked = False
-        world.running += 1
+        _count_as_running(world.stopped_by)
+        _let_go()
     for thread in world.threads():
         if thread.wakes_after_pause:
             unpark(thread)

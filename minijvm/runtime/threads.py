@@ -68,6 +68,7 @@ class World(Struct):
     changed: Embedded[Condition]
     first: Thread
     running: int  # The threads that may touch the heap.
+    held: int  # The threads that only a safepoint keeps from running.
     is_stopping: bool
     stopped_by: Thread  # Null for a collector's own thread.
     handshakes_owed: Embedded[Atomic]

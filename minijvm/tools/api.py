@@ -18,7 +18,7 @@ from minijvm.tools.errors import PREFIX, Error, Rejected, UsageError
 from minijvm.tools.inspection.model import Inspection, Listing
 from minijvm.tools.messages import warn
 from minijvm.tools.options.resolving import Options
-from minijvm.tools.reports.results import BarrierCount, Fault, Pause, Result
+from minijvm.tools.reports.results import BarrierCount, Fault, Pause, Result, Stall
 from minijvm.tools.running import children
 
 AnyPath = str | os.PathLike[str]
@@ -82,6 +82,8 @@ def run(
         [Pause(**pause) for pause in found["pauses"]],
         [BarrierCount(**count) for count in found.get("barriers", [])],
         Fault(**found["fault"]) if "fault" in found else None,
+        found["run_ms"],
+        [Stall(**stall) for stall in found["stalls"]],
     )
 
 

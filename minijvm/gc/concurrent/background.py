@@ -1,8 +1,10 @@
 """Work that runs beside the program, in slices so short that a pause can wait for one to end."""
 
 from minijvm.gc.flags import flags
+from minijvm.gc.observe.safepoint_stalls import safepoint_clock
+from minijvm.gc.observe.stalls import StallCause, note_stall
 from minijvm.lowlevel import Address, Embedded, Struct, noinline, static
-from minijvm.lowlevel.system import Condition, Mutex, start_thread
+from minijvm.lowlevel.system import Condition, Mutex, nanoseconds, start_thread
 
 SLICE_BYTES = 32 << 10  # A slice covers about this much of the heap.
 
@@ -26,6 +28,12 @@ class Turnstile(Struct):
         while self.now_serving != ticket:
             self.changed.wait(self.mutex)
         self.mutex.unlock()
+
+    def enter_for_pause(self) -> None:
+        """Enter once the world is stopped. If a slice must end first, that wait counts as a stall."""
+        if self.now_serving != self.tickets:
+            safepoint_clock.has_waited = True
+        self.enter()
 
     @noinline
     def leave(self) -> None:
@@ -63,7 +71,15 @@ class BackgroundTask(Struct):
         If there is no such thread, the mutator does some of the work itself.
         """
         if self.has_work() and (flags.Deterministic or not self.wake()):
-            self.take_turn(allocated_bytes)
+            self.assist(allocated_bytes)
+
+    @noinline
+    def assist(self, size: int) -> bool:
+        """Take a turn on a mutator's thread, which is a stall for its program. Say whether there was work."""
+        began = nanoseconds()
+        had_work = self.take_turn(size)
+        note_stall(StallCause.ASSIST, began)
+        return had_work
 
     @noinline
     def wake(self) -> bool:

@@ -10,11 +10,13 @@ from minijvm.gc.interface import vm
 from minijvm.gc.mutator import ThreadQueue
 from minijvm.gc.objects import ObjectRef
 from minijvm.gc.observe.provenance import provenance
+from minijvm.gc.observe.stalls import StallCause, note_stall
 from minijvm.gc.stack import SharedWorkList, WorkList
 from minijvm.gc.trace.marking import Marker
 from minijvm.gc.trace.references import pending
 from minijvm.gc.trace.tracing import drain, trace_root
 from minijvm.lowlevel import Embedded, noinline
+from minijvm.lowlevel.system import nanoseconds
 
 LONGEST_BACKLOG = 64  # In SATB queues.
 
@@ -59,9 +61,11 @@ class SnapshotMarker(Marker):
         """Take a running thread's full queue. If the marker is not keeping up, the thread helps it."""
         self.accept(queue)
         if self.overwritten.length > LONGEST_BACKLOG * queue.capacity:
+            began = nanoseconds()
             turnstile.enter()
             self.mark_overwritten()
             turnstile.leave()
+            note_stall(StallCause.ASSIST, began)
 
     @noinline
     def mark_overwritten(self) -> None:

@@ -92,7 +92,7 @@ class G1Collector(GenerationalCollector):
     @safepoint
     def stop(self, mutator: Mutator) -> None:
         vm.stop_the_world(mutator)
-        turnstile.enter()
+        turnstile.enter_for_pause()
 
     def resume(self) -> None:
         turnstile.leave()
@@ -104,7 +104,7 @@ class G1Collector(GenerationalCollector):
         self.refinement.poll(taken)
         cycle.nudge(taken)
         if cycle.has_work() and policy.assist_bytes(taken) > taken // 2:
-            cycle.take_turn(policy.assist_bytes(taken))
+            cycle.assist(policy.assist_bytes(taken))
         self.run_pause_of_cycle(mutator)
         if self.belongs_in_old(size) and self.should_start_cycle(size):
             self.stop(mutator)
@@ -255,7 +255,7 @@ class G1Collector(GenerationalCollector):
         id = cycle.id
         while cycle.step != Step.IDLE and cycle.id == id:
             vm.begin_blocking(mutator)
-            while cycle.take_turn(SLICE_BYTES):
+            while cycle.assist(SLICE_BYTES):
                 pass
             vm.end_blocking(mutator)
             self.run_pause_of_cycle(mutator)

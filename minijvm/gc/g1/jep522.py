@@ -31,7 +31,9 @@ from minijvm.gc.interface import vm
 from minijvm.gc.interface.plan import Plan
 from minijvm.gc.mutator import Mutator
 from minijvm.gc.observe.faults import FaultKind
+from minijvm.gc.observe.stalls import StallCause, note_stall
 from minijvm.lowlevel import Address, Atomic, Embedded, address_of, noinline, static
+from minijvm.lowlevel.system import nanoseconds
 
 LOOKS_PER_EDEN = 8  # With no queue to measure, the dirty cards are counted now and then.
 
@@ -67,10 +69,13 @@ class SweepRefinement(Refinement):
     def poll(self, allocated_bytes: int) -> None:
         if self.round == Round.SWEEP:
             self.nudge(4 * allocated_bytes)
-        elif self.round == Round.HANDSHAKE:
-            self.begin_sweep()
-        elif self.is_time_to_look(allocated_bytes) and self.count_unrefined() > policy.card_budget():
-            self.swap_tables()
+        elif self.round == Round.HANDSHAKE or self.is_time_to_look(allocated_bytes):
+            began = nanoseconds()
+            if self.round == Round.HANDSHAKE:
+                self.begin_sweep()
+            elif self.count_unrefined() > policy.card_budget():
+                self.swap_tables()
+            note_stall(StallCause.ASSIST, began)
 
     def is_time_to_look(self, allocated_bytes: int) -> bool:
         interval = policy.eden_target * region_bytes() // LOOKS_PER_EDEN

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 
@@ -22,6 +23,14 @@ class Pause(NamedTuple):
     promoted_bytes: int
     workers: int
     evacuation_failed: bool
+
+
+class Stall(NamedTuple):
+    """Time outside any pause in which the collector kept at least one thread from its program."""
+
+    start_ms: float
+    ms: float
+    cause: str  # allocation, relocation, pacing, safepoint or assist
 
 
 class BarrierCount(NamedTuple):
@@ -57,6 +66,8 @@ class Result(NamedTuple):
     pauses: list[Pause]
     barriers: list[BarrierCount]  # With `count_barriers`.
     fault: Fault | None
+    run_ms: float = 0.0
+    stalls: Sequence[Stall] = ()
 
 
 def as_json(value: object) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from minijvm.gc.interface.collectors import CHOSEN
 from minijvm.gc.observe.faults import recorded_fault
 from minijvm.gc.observe.pauses import PauseKind, recorded_pauses
+from minijvm.gc.observe.stalls import StallCause, recorded_stalls
 from minijvm.jit.settings import Settings
 from minijvm.runtime.process import process
 from minijvm.runtime.program import Program
@@ -12,10 +13,12 @@ from minijvm.tools import files
 from minijvm.tools.building.builder import Builder
 from minijvm.tools.messages import say, wrap
 from minijvm.tools.options.resolving import Configuration, Options
-from minijvm.tools.reports.results import Pause, as_json
+from minijvm.tools.reports.results import Pause, Stall, as_json
 
 
-def report(builder: Builder, program: Program, options: Options, configuration: Configuration) -> None:
+def report(
+    builder: Builder, program: Program, options: Options, configuration: Configuration, run_ns: int
+) -> None:
     """Print the barrier counts and any fault or crash, and write the file of `--stats`."""
     stats: dict[str, object] = {"gc": configuration.settings.build.collector}
     if options.count_barriers or recorded_fault():
@@ -33,7 +36,7 @@ def report(builder: Builder, program: Program, options: Options, configuration: 
             stats["fault"] = fault
             say(fault.report)
     if options.stats is not None:
-        stats["pauses"] = pauses()
+        stats |= {"run_ms": run_ns / 1e6, "pauses": pauses(), "stalls": stalls(run_ns)}
         files.write(options.stats, as_json(stats).encode() + b"\n")
     if crash := explain_crash(builder, program, configuration.settings):
         say(crash)
@@ -57,6 +60,15 @@ def explain_survival(configuration: Configuration) -> None:
     kinds = {pause.kind for pause in pauses()}
     for barrier in sorted({dropped.barrier for dropped in configuration.settings.dropped}):
         say("\n".join(wrap(f"minijvm: {survival.explain(barrier, CHOSEN.attributes, kinds)}", 78)))
+
+
+def stalls(run_ns: int) -> list[Stall]:
+    """List the stalls of the run. After Ctrl-C, threads may go on and record later ones."""
+    return [
+        Stall(stall.start_ns / 1e6, stall.duration_ns / 1e6, StallCause(stall.cause).name.lower())
+        for stall in recorded_stalls()
+        if stall.start_ns < run_ns
+    ]
 
 
 def pauses() -> list[Pause]:

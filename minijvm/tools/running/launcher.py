@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+import time
 from collections.abc import Callable, Sequence
 
 from minijvm.gc.build import BUILD
@@ -58,6 +59,7 @@ def launch_with(
     class_path = {"java.class.path": ":".join(options.class_path)} if options.class_path else {}
     properties = [f"{key}={value}" for key, value in (class_path | vm.properties).items()]
     status = host.run(host.Launch(arguments, properties, vm.stack_bytes, vm.enable_assertions))
+    run_ns = time.monotonic_ns() - history.started_at if history.started_at else 0
     once_ended()
     if vm.is_on("DumpPerfMapAtExit"):
         lines = (f"{start:x} {size:x} {name}\n" for name, start, size in host.symbols() if size)
@@ -65,7 +67,7 @@ def launch_with(
     if options.stats or options.count_barriers or status == VM_FAILED:
         from minijvm.tools.running import aftermath
 
-        aftermath.report(builder, code, options, configuration)
+        aftermath.report(builder, code, options, configuration, run_ns)
     if options.drop_barrier and not options.quiet and status != VM_FAILED:
         from minijvm.tools.running import aftermath
 
