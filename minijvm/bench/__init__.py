@@ -9,11 +9,11 @@
     >>> bench.measure([bench.Experiment("mine", "Young pause", "ms", bench.young_pause_ms, rows)])
 """
 
-from minijvm.bench.experiments import Experiment, Goal, Outcome, Row, Trial
+from minijvm.bench.experiments import Experiment, Goal, HeapRule, Outcome, Row, Trial
 from minijvm.bench.jdk import Jdk, find_java
 from minijvm.bench.plots import write_plots
 from minijvm.bench.readings import full_pause_ms, peak_megabytes, seconds, young_pause_ms
-from minijvm.bench.results import Measurement, Report, Sample, Verdict
+from minijvm.bench.results import Heap, Measurement, Report, Sample, Verdict
 from minijvm.bench.session import measure, run
 from minijvm.bench.suites import SUITES, dirty_cards
 from minijvm.bench.tables import markdown
@@ -22,6 +22,8 @@ __all__ = [
     "SUITES",
     "Experiment",
     "Goal",
+    "Heap",
+    "HeapRule",
     "Jdk",
     "Measurement",
     "Outcome",

@@ -12,7 +12,6 @@ from rich import progress as bar
 from rich.console import Console
 
 from minijvm.bench import jdk, plots, session, tables
-from minijvm.bench.jdk import COLLECTORS
 from minijvm.tools import files, terminal
 from minijvm.tools.errors import Error, UsageError
 from minijvm.tools.messages import say
@@ -24,7 +23,7 @@ def bench(
     gc: Sequence[str],
     only: Sequence[str],
     runs: int,
-    java: str | None,
+    java: Sequence[str],
     alone: bool,
     json_file: str | None,
     plots_folder: str | None,
@@ -35,19 +34,18 @@ def bench(
 
     A missed goal is a result. A failed run is an error, raised when the rest has been reported.
     """
-    if alone and java is not None:
+    if alone and java:
         raise UsageError("--alone and --java contradict each other")
     if json_file is not None:
         files.check_writable(json_file)
     if plots_folder is not None:
         _check_folder(plots_folder)
-    found = None if alone else jdk.find_java(java)
-    if found is None and not alone and not quiet:
+    places: Sequence[str | None] = [] if alone else [*java] or [None]
+    found = list(filter(None, map(jdk.find_java, places)))
+    if not found and not alone and not quiet:
         say("minijvm: no HotSpot 17 or later in JAVA_HOME or on the PATH; name one with --java to compare")
     with _progress(quiet) as progress:
-        report = session.run(
-            *suites, gc=gc or COLLECTORS, only=only, runs=runs, java=found, progress=progress
-        )
+        report = session.run(*suites, gc=gc or None, only=only, runs=runs, java=found, progress=progress)
     try:
         if json_file is not None:
             files.write(json_file, f"{as_json(report)}\n".encode())

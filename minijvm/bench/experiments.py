@@ -4,9 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from minijvm.bench.jdk import COLLECTORS
+from minijvm.bench.namesakes import COLLECTORS, PAUSING
+from minijvm.gc.flags import GB
+from minijvm.gc.interface.sizing import physical_memory
+
+PROGRAMS = Path(__file__).with_name("programs")
 
 Start = Literal["compiled", "unchanged", "edited", "new", "installed"]
 """What a run starts from. With `compiled`, HotSpot has class files and we have our cache. With the others,
@@ -23,9 +27,10 @@ class Trial(NamedTuple):
     source: Path  # Named after its main class.
     args: tuple[str, ...]
     flags: tuple[str, ...]
-    expected: str  # All of standard output.
+    expected: str | None  # All of standard output, or None if any will do.
     logs_pauses: bool = False
     start: Start = "compiled"
+    keeps_stats: bool = False  # Our run has `--stats`.
 
 
 class Outcome(NamedTuple):
@@ -35,10 +40,18 @@ class Outcome(NamedTuple):
     peak_bytes: int
     stderr: str
     gc_log: str
+    stats: Mapping[str, Any] = {}
 
 
 class Failure(Exception):
     """A run gave no figure that can be trusted."""
+
+
+class HeapRule(NamedTuple):
+    """A heap that is a multiple of the live set, which is measured before any run is timed."""
+
+    probe: Trial  # It prints "live: N bytes" on standard error.
+    times_live: float
 
 
 class Row(NamedTuple):
@@ -47,13 +60,15 @@ class Row(NamedTuple):
     held_out: bool = False  # Nothing was tuned on it.
     most_runs: int | None = None  # For a row that is too slow to repeat.
     skipped: str | None = None  # Why this machine cannot run it.
+    groups: tuple[str, ...] = ()  # Further names by which `--only` chooses it.
+    heap: HeapRule | None = None
 
 
 class Goal(NamedTuple):
     """A limit on the rows' ratios to HotSpot, or with `figure` on our own figure."""
 
     statistic: Literal["geometric mean", "worst", "figure"]
-    limit: float | Mapping[str, float]  # For all collectors, or for each.
+    limit: float | Mapping[str, float]  # For all collectors, or for each that has one.
     among: Literal["all", "tuned", "held-out"] = "all"
 
 
@@ -64,6 +79,20 @@ class Experiment(NamedTuple):
     read: Callable[[Outcome], float]  # Less is better.
     rows: Sequence[Row]
     goals: Sequence[Goal] = ()
-    collectors: Sequence[str] = COLLECTORS
+    collectors: Sequence[str] = COLLECTORS  # Those for which it makes sense.
     hotspot_flags: Sequence[tuple[str, ...]] = ((),)  # HotSpot runs with each set, and its best counts.
     hotspot_since: int = 17  # The first JDK that can run it.
+    usual_collectors: Sequence[str] = PAUSING  # Those that run if the user names none.
+    needs: str = "a collector that HotSpot has too"  # What any other collector is not.
+    may_be_zero: bool = False  # Otherwise a figure of zero means that the clock was too coarse.
+
+
+def lack_of_memory(heap_bytes: int) -> str | None:
+    """Say why this machine cannot hold such a heap, or give None if it can."""
+    needed_gb, memory_gb = (
+        heap_bytes / GB * 1.25 + 1,
+        physical_memory() / GB,
+    )  # With side tables, and the system.
+    if needed_gb <= memory_gb:
+        return None
+    return f"it needs {needed_gb:.1f} GB of memory, and this machine has {memory_gb:.1f} GB"

@@ -1,15 +1,15 @@
-"""The figures that can be read off a run. Each VM's are read by the same code, from the same kind of log."""
+"""The figures that can be read off a run. Where both VMs have one, the same code reads both."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from statistics import fmean, median
 
 from minijvm.bench.experiments import Failure, Outcome
 from minijvm.gc.flags import MB
 
 _PAUSE = re.compile(r"GC\(\d+\) Pause (Young|Full) (.*) (\d+)[.,](\d+)ms$", re.MULTILINE)
-_STORES = re.compile(r"^(\d+) ns for ([1-9]\d*) stores$", re.MULTILINE)
 
 
 def seconds(outcome: Outcome) -> float:
@@ -45,7 +45,12 @@ def full_pause_ms(outcome: Outcome) -> float:
 
 def best_store_ns(outcome: Outcome) -> float:
     """Give a store's time in the best repetition, so that HotSpot's warm-up does not count against it."""
-    return min(_store_ns(outcome.stderr))
+    return min(_access_ns(outcome.stderr, "stores"))
+
+
+def best_load_ns(outcome: Outcome) -> float:
+    """Give a load's time in the best repetition."""
+    return min(_access_ns(outcome.stderr, "loads"))
 
 
 def median_store_ns(outcome: Outcome) -> float:
@@ -53,7 +58,42 @@ def median_store_ns(outcome: Outcome) -> float:
 
     With two threads, the best would be the one in which they happened not to overlap.
     """
-    return median(_store_ns(outcome.stderr))
+    return median(_access_ns(outcome.stderr, "stores"))
+
+
+def printed_ms(label: str) -> Callable[[Outcome], float]:
+    """Make a reading of a time that a service prints, such as that of "worst: 1200 ns"."""
+    return lambda outcome: _printed(outcome, label, "ns") / 1e6
+
+
+def live_bytes(outcome: Outcome) -> int:
+    return _printed(outcome, "live", "bytes")
+
+
+def longest_pause_ms(outcome: Outcome) -> float:
+    return max(_recorded_ms(outcome, "pauses"), default=0.0)
+
+
+def mean_pause_ms(outcome: Outcome) -> float:
+    return fmean(_recorded_ms(outcome, "pauses") or [0.0])
+
+
+def stalled_ms(outcome: Outcome) -> float:
+    """Give the sum of all threads' stalls, of every cause."""
+    return sum(_recorded_ms(outcome, "stalls"), 0.0)
+
+
+def _printed(outcome: Outcome, label: str, unit: str) -> int:
+    found = re.search(rf"(?m)^{re.escape(label)}: (\d+) {unit}$", outcome.stderr)
+    if found is None:
+        raise Failure(f"it printed no line '{label}: N {unit}'")
+    return int(found[1])
+
+
+def _recorded_ms(outcome: Outcome, kind: str) -> list[float]:
+    if kind not in outcome.stats:
+        raise Failure(f"it left no record of its {kind}")
+    return [each["ms"] for each in outcome.stats[kind]]
 
 
 def _pauses(log: str) -> tuple[list[float], list[float]]:
@@ -71,8 +111,9 @@ def _pauses(log: str) -> tuple[list[float], list[float]]:
     return explicit, young
 
 
-def _store_ns(stderr: str) -> list[float]:
-    found = [int(ns) / int(stores) for ns, stores in _STORES.findall(stderr)]
+def _access_ns(stderr: str, accesses: str) -> list[float]:
+    lines = re.findall(rf"(?m)^(\d+) ns for ([1-9]\d*) {accesses}$", stderr)
+    found = [int(ns) / int(count) for ns, count in lines]
     if not found:
         raise Failure("it printed no times")
     return found

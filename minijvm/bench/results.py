@@ -17,7 +17,7 @@ class Sample(NamedTuple):
     @staticmethod
     def of(figures: Sequence[float]) -> Sample:
         median = statistics.median(figures)
-        return Sample(median, (max(figures) - min(figures)) / 2 / median, list(figures))
+        return Sample(median, (max(figures) - min(figures)) / 2 / median if median else 0.0, list(figures))
 
 
 class Measurement(NamedTuple):
@@ -37,6 +37,16 @@ class Measurement(NamedTuple):
     skipped: str | None = None
 
 
+class Heap(NamedTuple):
+    """The heap that both VMs had in one row under one collector, and the live sets that it came from."""
+
+    row: str
+    gc: str
+    our_live_bytes: int
+    hotspot_live_bytes: int | None
+    heap_bytes: int
+
+
 class Verdict(NamedTuple):
     experiment: str
     goal: str
@@ -54,13 +64,16 @@ class Report(NamedTuple):
     verdicts: list[Verdict]
     interrupted: bool = False  # Then it holds the runs that had ended.
     edited: bool = False  # minijvm's own files changed meanwhile.
+    heaps: Sequence[Heap] = []
+    left_out: Sequence[str] = []  # A sentence for each thing that was asked for and could not be run.
 
 
 def judge(experiment: Experiment, goal: Goal, gc: str, measured: Sequence[Measurement]) -> Verdict | None:
     """Compare one collector's figures with a goal.
 
-    Give None if nothing was measured that the goal is about.
+    Give None if the goal is not for this collector, or if nothing was measured that it is about.
     """
+    limit = goal.limit.get(gc) if isinstance(goal.limit, Mapping) else goal.limit
     rows = [
         each
         for each in measured
@@ -72,11 +85,10 @@ def judge(experiment: Experiment, goal: Goal, gc: str, measured: Sequence[Measur
     else:
         values = [each.ratio for each in rows if each.ratio]
     failures = sum(each.failure is not None for each in rows)
-    if not values and not failures:
+    if limit is None or not (values or failures):
         return None
     summarise = statistics.geometric_mean if goal.statistic == "geometric mean" else max
     value = None if failures else summarise(values)
-    limit = goal.limit[gc] if isinstance(goal.limit, Mapping) else goal.limit
     wording = _wording(experiment, goal, len(values) + failures)
     return Verdict(experiment.name, wording, gc, value, limit, value is not None and value <= limit)
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import json
 import os
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from itertools import zip_longest
@@ -14,7 +16,7 @@ from typing import NamedTuple
 
 from minijvm.bench import jdk
 from minijvm.bench.experiments import DRAFT, Failure, Outcome, Trial
-from minijvm.bench.jdk import NAMESAKES
+from minijvm.bench.namesakes import BY_NAME, NAMESAKES
 from minijvm.tools.building.cache import version_of
 from minijvm.tools.reports.places import printable
 from minijvm.tools.running import children
@@ -22,35 +24,36 @@ from minijvm.tools.running import children
 TIMEOUT_SECONDS = 300
 
 _STOPWATCH = [sys.executable, "-I", "-S", str(Path(__file__).with_name("stopwatch.py"))]
-_WARNINGS_TO_STDERR = ("-Xlog:disable", "-Xlog:all=warning:stderr")
+_WARNINGS_TO_STDERR = ("-Xlog:disable", "-Xlog:all=warning:stderr", "-XX:+DisplayVMOutputToStderr")
 
 
 class Job(NamedTuple):
     """A trial on one VM. Equal jobs are run as one, which is how our two G1s share HotSpot's runs."""
 
     trial: Trial
-    gc: str  # One of ours, or one of NAMESAKES' values.
+    gc: str  # One of ours, or the name of a Namesake.
     extra_flags: tuple[str, ...] = ()
+    java: jdk.Jdk | None = None  # For a job on HotSpot.
 
     @property
     def is_ours(self) -> bool:
-        return self.gc in NAMESAKES
+        return self.java is None
 
     @property
     def build(self) -> Job:
         """Give a job that is equal for all jobs that run the same machine code."""
         return self._replace(trial=self.trial._replace(args=(), expected=""))
 
-    def on_hotspot(self, extra_flags: tuple[str, ...]) -> Job:
+    def on_hotspot(self, java: jdk.Jdk, extra_flags: tuple[str, ...]) -> Job:
         # HotSpot keeps no compiled code, so to it a source file is always new.
         trial = self.trial if self.trial.start == "compiled" else self.trial._replace(start="unchanged")
-        return Job(trial, NAMESAKES[self.gc], extra_flags)
+        return Job(trial, NAMESAKES[self.gc].name, extra_flags, java)
 
 
 class Runner:
-    def __init__(self, scratch: Path, java: jdk.Jdk | None, timeout: float = TIMEOUT_SECONDS) -> None:
+    def __init__(self, scratch: Path, timeout: float = TIMEOUT_SECONDS) -> None:
         self.scratch = scratch
-        self.java = java
+        self.classes: dict[tuple[jdk.Jdk, Path], Path] = {}  # The folder of classes for a JDK and a source.
         self.timeout = timeout
         self.environment = children.environment(jdk.environment())
         # An installed package has its Python compiled. Without this, every run would time that too.
@@ -58,9 +61,16 @@ class Runner:
             self.environment["PYTHONPYCACHEPREFIX"] = str(scratch / "python")
 
     def compile_for_hotspot(self, jobs: Iterable[Job]) -> None:
-        if self.java is not None:
-            sources = {job.trial.source for job in jobs if not job.is_ours and job.trial.start == "compiled"}
-            jdk.compile_classes(self.java, sorted(sources), self.scratch)
+        """Run each JDK's javac once for each folder of sources, leaving out what it has compiled before."""
+        batches: defaultdict[tuple[jdk.Jdk, Path], set[Path]] = defaultdict(set)
+        for job in jobs:
+            source = job.trial.source
+            if job.java and job.trial.start == "compiled" and (job.java, source) not in self.classes:
+                batches[job.java, source.parent].add(source)
+        for (java, _), sources in batches.items():
+            folder = self.scratch / f"classes-{len(self.classes)}"
+            jdk.compile_classes(java, sorted(sources), folder)
+            self.classes |= {(java, source): folder for source in sources}
 
     def version(self) -> str:
         """Give a digest that changes when someone edits minijvm itself, which empties our cache in effect."""
@@ -78,7 +88,7 @@ class Runner:
                 trial = _edited(trial, folder)
             elif trial.start == "installed":
                 environment = environment | {"MINIJVM_CACHE": str(folder / "cache")}
-            report, log = folder / "report", folder / "gc.log"
+            report, log, stats = folder / "report", folder / "gc.log", folder / "stats.json"
             child = subprocess.run(
                 [*_STOPWATCH, report, str(self.timeout), *self._command(job._replace(trial=trial), folder)],
                 stdin=subprocess.DEVNULL,
@@ -95,27 +105,34 @@ class Runner:
                 raise Failure(f"it was stopped after {self.timeout:g} seconds")
             check(int(status), child.stdout, child.stderr, trial.expected)
             gc_log = log.read_text("utf-8") if log.exists() else ""
-            return Outcome(float(seconds), int(peak_bytes), child.stderr, gc_log)
+            statistics = json.loads(stats.read_bytes()) if stats.exists() else {}
+            return Outcome(float(seconds), int(peak_bytes), child.stderr, gc_log, statistics)
 
     def _command(self, job: Job, folder: Path) -> list[str]:
         trial = job.trial
         flags = [*trial.flags, *job.extra_flags, *["-Xlog:gc:file=gc.log"] * trial.logs_pauses]
-        if job.is_ours:
-            minijvm = [*children.python("minijvm"), "run", f"--gc={job.gc}"]
+        if job.java is None:
+            minijvm = [
+                *children.python("minijvm"),
+                "run",
+                f"--gc={job.gc}",
+                *["--stats=stats.json"] * trial.keeps_stats,
+            ]
             return [*minijvm, *flags, "--", str(trial.source.absolute()), *trial.args]
-        assert self.java is not None, "a job for HotSpot was planned without a JDK"
-        java = [str(self.java.java), f"-XX:+Use{job.gc}GC", *_WARNINGS_TO_STDERR, *flags]
+        java = [str(job.java.java), *BY_NAME[job.gc].options, *_WARNINGS_TO_STDERR, *flags]
         if trial.start == "compiled":
-            return [*java, "-cp", str(self.scratch), trial.source.stem, *trial.args]
+            return [*java, "-cp", str(self.classes[job.java, trial.source]), trial.source.stem, *trial.args]
         copy = folder / f"{trial.source.stem}.java"
         copy.write_bytes(trial.source.read_bytes())
         return [*java, str(copy), *trial.args]
 
 
-def check(status: int, stdout: str, stderr: str, expected: str) -> None:
+def check(status: int, stdout: str, stderr: str, expected: str | None) -> None:
     if status:
         ending = f"status {status}" if status > 0 else f"signal {-status}"
         raise Failure(f"it ended with {ending}: {_excerpt(stderr.strip().splitlines()[:2])}")
+    if expected is None:
+        return
     lines = zip_longest(stdout.splitlines(keepends=True), expected.splitlines(keepends=True), fillvalue="")
     for number, (found, wanted) in enumerate(lines, 1):
         if found != wanted:
@@ -131,7 +148,7 @@ def _edited(trial: Trial, folder: Path) -> Trial:
     draft, new_name = f"Draft {mark}", name + mark if trial.start == "new" else name
     copy = folder / f"{new_name}{trial.source.suffix}"
     copy.write_text(trial.source.read_text("utf-8").replace(DRAFT, draft).replace(name, new_name), "utf-8")
-    return trial._replace(source=copy, expected=trial.expected.replace(DRAFT, draft))
+    return trial._replace(source=copy, expected=trial.expected and trial.expected.replace(DRAFT, draft))
 
 
 def _excerpt(lines: list[str]) -> str:

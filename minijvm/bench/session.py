@@ -9,13 +9,16 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
-from minijvm.bench import suites
+from minijvm.bench import heaps, suites
 from minijvm.bench.experiments import Experiment, Failure, Outcome, Row
-from minijvm.bench.jdk import COLLECTORS, Jdk
-from minijvm.bench.results import Measurement, Report, Sample, judge
+from minijvm.bench.jdk import Jdk, newest_with
+from minijvm.bench.namesakes import NAMESAKES
+from minijvm.bench.results import Heap, Measurement, Report, Sample, judge
 from minijvm.bench.runner import Job, Runner
 from minijvm.gc.flags import GB
 from minijvm.gc.interface import container
@@ -38,14 +41,15 @@ class Comparison(NamedTuple):
     row: Row
     ours: Job
     hotspot: list[Job]
+    java: Jdk | None  # The one that has the namesake of our collector.
 
 
 def run(
     *names: str,
-    gc: Sequence[str] = COLLECTORS,
+    gc: Sequence[str] | None = None,
     only: Sequence[str] = (),
     runs: int = DEFAULT_RUNS,
-    java: Jdk | None = None,
+    java: Jdk | Sequence[Jdk] | None = None,
     progress: Progress | None = None,
 ) -> Report:
     """Measure the suites with these names, or all. Without `java`, the report has our figures alone."""
@@ -55,29 +59,37 @@ def run(
 def measure(
     experiments: Sequence[Experiment],
     *,
-    gc: Sequence[str] = COLLECTORS,
+    gc: Sequence[str] | None = None,
     runs: int = DEFAULT_RUNS,
-    java: Jdk | None = None,
+    java: Jdk | Sequence[Jdk] | None = None,
     progress: Progress | None = None,
 ) -> Report:
     """Run experiments, and give the report.
+
+    Without `gc`, each has its usual collectors. Each collector is compared with the newest JDK that has its
+    namesake.
 
     A run that fails is in the report, and the others go on. After Ctrl-C the report has the runs that ended.
     """
     if runs < 1:
         raise UsageError(f"--runs {runs}: there must be at least one")
-    collectors = _listed(gc)
+    named = None if gc is None else _listed(gc)
+    jdks = [java] if isinstance(java, Jdk) else list(java or ())
+    comparisons = list(plan(experiments, named, jdks))
+    collectors = named or list(dict.fromkeys(each.ours.gc for each in comparisons))
     for collector in collectors:
         resolve(Options(collector))  # Refuses an unknown name, or a system that we cannot run on.
-    comparisons = list(plan(experiments, collectors, java))
+    unsuited = list(_unsuited(experiments, named or ()))
     if not comparisons:
-        raise UsageError(f"none of those experiments is for {' or '.join(collectors) or 'no collector'}")
+        problem = f"none of those experiments is for {' or '.join(collectors) or 'no collector'}"
+        raise UsageError("\n".join([problem, *unsuited]))
     if Cache.of_user().folder is None:
         raise UsageError("without a cache, every run would be timed together with its compilation")
     with tempfile.TemporaryDirectory(prefix="minijvm-bench-", ignore_cleanup_errors=True) as scratch:
-        session = Session(Runner(Path(scratch), java), progress or (lambda *_: None))
+        session = Session(Runner(Path(scratch)), progress or (lambda *_: None))
         interrupted = False
         try:
+            comparisons = session.size_heaps(comparisons)
             session.carry_out(schedule(comparisons, runs))
         except KeyboardInterrupt:
             interrupted = True
@@ -89,21 +101,35 @@ def measure(
         for name in collectors
     )
     verdicts = [verdict for verdict in judged if verdict]
-    hotspot = java.description if java else None
-    return Report(_machine(), hotspot, runs, measured, verdicts, interrupted, edited=bool(session.rebuilt))
+    return Report(
+        _machine(),
+        _hotspots(comparisons),
+        runs,
+        measured,
+        verdicts,
+        interrupted,
+        edited=bool(session.rebuilt),
+        heaps=list(session.heaps.values()),
+        left_out=[*unsuited, *(_without_namesake(comparisons) if jdks else ())],
+    )
 
 
-def plan(experiments: Sequence[Experiment], gc: Sequence[str], java: Jdk | None) -> Iterator[Comparison]:
+def plan(
+    experiments: Sequence[Experiment], gc: Sequence[str] | None, jdks: Sequence[Jdk]
+) -> Iterator[Comparison]:
     for experiment in experiments:
-        for row in experiment.rows:
-            is_compared = (
-                java is not None
-                and java.release >= experiment.hotspot_since
-                and (java.javac is not None or row.trial.start == "compiled")
-            )
-            for ours in (Job(row.trial, name) for name in gc if name in experiment.collectors):
-                theirs = [ours.on_hotspot(flags) for flags in experiment.hotspot_flags if is_compared]
-                yield Comparison(experiment, row, ours, theirs)
+        wanted = experiment.usual_collectors if gc is None else gc
+        for row, name in product(experiment.rows, wanted):
+            if name in experiment.collectors:
+                ours, java = Job(row.trial, name), newest_with(NAMESAKES[name], jdks)
+                theirs = [
+                    ours.on_hotspot(java, flags)
+                    for flags in experiment.hotspot_flags
+                    if java
+                    and java.release >= experiment.hotspot_since
+                    and (java.javac is not None or row.trial.start == "compiled")
+                ]
+                yield Comparison(experiment, row, ours, theirs, java)
 
 
 def schedule(comparisons: Sequence[Comparison], runs: int) -> list[Job]:
@@ -128,27 +154,65 @@ class Session:
         self.failures: dict[Job, Failure] = {}
         self.version = runner.version()
         self.rebuilt: dict[Job, str] = {}  # The version of each build that was made again, after an edit.
+        self.heaps: dict[tuple[str, str], Heap] = {}  # By row and collector.
+
+    def size_heaps(self, comparisons: Sequence[Comparison]) -> list[Comparison]:
+        """Measure the live set of each row whose heap depends on it, and give its jobs that heap."""
+        probes = [
+            job
+            for each in comparisons
+            if each.row.heap and not each.row.skipped
+            for job in heaps.probes(each.row.heap, each.ours.gc, each.java)
+        ]
+        if probes:
+            self.runner.compile_for_hotspot(probes)
+            self._in_parallel(
+                "measuring live sets", [partial(self._run, job) for job in dict.fromkeys(probes)]
+            )
+        return [self._with_heap(each) for each in comparisons]
+
+    def _with_heap(self, comparison: Comparison) -> Comparison:
+        _, row, ours, hotspot, java = comparison
+        if row.heap is None or row.skipped:
+            return comparison
+        try:
+            heap = heaps.choose(row.name, row.heap, ours.gc, java, lambda job: self._outcomes_of(job)[0])
+        except Failure as failure:
+            self.failures[ours] = Failure(f"the live set could not be measured: {failure}")
+            return comparison._replace(hotspot=[])
+        self.heaps[row.name, ours.gc] = heap
+        return comparison._replace(
+            ours=heaps.in_heap(ours, heap), hotspot=[heaps.in_heap(job, heap) for job in hotspot]
+        )
 
     def carry_out(self, jobs: Sequence[Job]) -> None:
         self._prepare(jobs)
         for done, job in enumerate(jobs):
             self.progress(_label(job), done, len(jobs))
-            try:
-                if job not in self.failures:
-                    self._rebuild_if_stale(job)
-                    self.outcomes[job].append(self.runner.run(job))
-            except Failure as failure:
-                self.failures[job] = failure
+            if job not in self.failures:
+                self._rebuild_if_stale(job)
+                self._run(job)
+
+    def _run(self, job: Job) -> None:
+        try:
+            outcome = self.runner.run(job)
+        except Failure as failure:
+            self.failures[job] = failure
+        else:
+            self.outcomes[job].append(outcome)
 
     def _prepare(self, jobs: Sequence[Job]) -> None:
-        """Compile every job's code. Nothing is timed yet, so every processor can work."""
-        builds = {job.build: job for job in jobs if job.is_ours}
+        """Compile every job's code."""
+        builds = {job.build: job for job in jobs if job.is_ours and job not in self.failures}
+        warm_ups = [partial(self.runner.warm_up, job) for job in builds.values()]
+        self._in_parallel("compiling", [partial(self.runner.compile_for_hotspot, jobs), *warm_ups])
+
+    def _in_parallel(self, step: str, work: Sequence[Callable[[], None]]) -> None:
+        """Do work that is not timed, so that every processor can take a share."""
         pool = ThreadPoolExecutor(min(container.processor_count(), _MOST_COMPILERS))
         try:
-            tasks = [pool.submit(self.runner.compile_for_hotspot, jobs)]
-            tasks += [pool.submit(self.runner.warm_up, job) for job in builds.values()]
-            for done, task in enumerate(tasks):
-                self.progress("compiling", done, len(tasks))
+            for done, task in enumerate([pool.submit(each) for each in work]):
+                self.progress(step, done, len(work))
                 task.result()
         finally:
             pool.shutdown(cancel_futures=True)
@@ -163,7 +227,7 @@ class Session:
             self.rebuilt[job.build] = version
 
     def measurement(self, comparison: Comparison) -> Measurement:
-        experiment, row, our_job, their_jobs = comparison
+        experiment, row, our_job, their_jobs, _ = comparison
         samples: dict[Job, Sample] = {}
         failures = []
         for job in (our_job, *their_jobs):
@@ -190,13 +254,43 @@ class Session:
         )
 
     def _figures(self, job: Job, experiment: Experiment) -> list[float]:
-        """Read a figure from each of a job's runs. One wrong run spoils the job's other runs too."""
-        if job in self.failures:
-            raise self.failures[job]
-        figures = [experiment.read(outcome) for outcome in self.outcomes[job]]
-        if any(figure <= 0 for figure in figures):
+        """Read a figure from each of a job's runs."""
+        figures = [experiment.read(outcome) for outcome in self._outcomes_of(job)]
+        if not experiment.may_be_zero and any(figure <= 0 for figure in figures):
             raise Failure("it was too quick for its clock")
         return figures
+
+    def _outcomes_of(self, job: Job) -> list[Outcome]:
+        """Give what a job's runs left behind. One wrong run spoils the job's other runs too."""
+        if job in self.failures:
+            raise self.failures[job]
+        return self.outcomes[job]
+
+
+def _unsuited(experiments: Sequence[Experiment], gc: Sequence[str]) -> Iterator[str]:
+    """Say which experiments make no sense for which of these collectors."""
+    for experiment in experiments:
+        if others := [name for name in gc if name not in experiment.collectors]:
+            yield f"{experiment.name} is not for {' or '.join(others)}: it needs {experiment.needs}."
+
+
+def _without_namesake(comparisons: Sequence[Comparison]) -> Iterator[str]:
+    """Say which collectors ran alone because none of the JDKs has their namesake."""
+    for name in dict.fromkeys(
+        each.ours.gc for each in comparisons if each.experiment.hotspot_flags and not each.java
+    ):
+        yield f"{name} ran alone: its namesake needs {NAMESAKES[name].needs}. Add one with --java."
+
+
+def _hotspots(comparisons: Sequence[Comparison]) -> str | None:
+    """Name the JDKs that ran. If there were several, say which collectors each was for."""
+    served: defaultdict[str, dict[str, None]] = defaultdict(dict)
+    for each in comparisons:
+        if each.java and each.hotspot:
+            served[each.java.description][each.ours.gc] = None
+    if len(served) <= 1:
+        return next(iter(served), None)
+    return "; and ".join(f"{jdk} for {', '.join(collectors)}" for jdk, collectors in served.items())
 
 
 def _label(job: Job) -> str:

@@ -7,21 +7,22 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from minijvm.bench import readings
-from minijvm.bench.experiments import DRAFT, Experiment, Goal, Row, Start, Trial
-from minijvm.bench.jdk import COLLECTORS
+from minijvm.bench.experiments import DRAFT, PROGRAMS, Experiment, Goal, Row, Start, Trial, lack_of_memory
+from minijvm.bench.latency import growth, latency
+from minijvm.bench.namesakes import CONCURRENT, PAUSING
 from minijvm.gc.flags import GB
 from minijvm.gc.interface.collectors import attributes_for
-from minijvm.gc.interface.sizing import physical_memory
 from minijvm.tools.errors import UsageError, did_you_mean
 
-PROGRAMS = Path(__file__).with_name("programs")
 WORKLOADS = Path(__file__).with_name("workloads")
 
 _HUGE_PAGES = ("-XX:+UseTransparentHugePages",)  # We always ask for them; HotSpot does only if told to.
 # Those that search a card table. A collector with regions has remembered sets for that.
 _CARD_TABLE_COLLECTORS = tuple(
-    name for name in COLLECTORS if attributes_for(name).card_states and not attributes_for(name).has_regions
+    name for name in PAUSING if attributes_for(name).card_states and not attributes_for(name).has_regions
 )
+_NEEDS_CARD_TABLE = "a collector that searches its card table in a pause"
+_NEEDS_PAUSES = "one of HotSpot's collectors that move objects in pauses"
 _CELLS_PER_CARD = 5
 
 
@@ -60,6 +61,8 @@ def pauses() -> list[Experiment]:
             readings.young_pause_ms,
             [Row(f"K={stores}", dirty_cards(stores)) for stores in (0, 1_000, 100_000, 300_000)],
             [Goal("geometric mean", 0.5), Goal("worst", 0.8)],
+            collectors=PAUSING,
+            needs=_NEEDS_PAUSES,
             hotspot_flags=[(), _HUGE_PAGES],
         ),
         Experiment(
@@ -69,6 +72,7 @@ def pauses() -> list[Experiment]:
             readings.young_pause_ms,
             [with_cards_of(size) for size in (128, 512, 1024)],
             collectors=_CARD_TABLE_COLLECTORS,
+            needs=_NEEDS_CARD_TABLE,
             hotspot_flags=[_HUGE_PAGES],
             hotspot_since=18,
         ),
@@ -76,12 +80,14 @@ def pauses() -> list[Experiment]:
 
 
 def barriers() -> list[Experiment]:
-    def loop(program: str, slots: int, stores: int, repetitions: int, *flags: str) -> Trial:
+    def loop(
+        program: str, slots: int, count: int, repetitions: int, *flags: str, done: str = "written"
+    ) -> Trial:
         return Trial(
             PROGRAMS / f"{program}.mj",
-            (str(stores), str(repetitions)),
+            (str(count), str(repetitions)),
             ("-Xms256m", "-Xmx256m", *flags),
-            f"{slots * repetitions} slots written\n",
+            f"{slots * repetitions} slots {done}\n",
         )
 
     return [
@@ -95,6 +101,13 @@ def barriers() -> list[Experiment]:
             [Goal("worst", {"serial": 0.7, "parallel": 0.7, "g1": 1.0, "g1-jep522": 0.5})],
         ),
         Experiment(
+            "loads",
+            "Reference load from an array",
+            "ns",
+            readings.best_load_ns,
+            [Row("LoadLoop", loop("LoadLoop", 512, 500_000, 300, done="read"))],
+        ),
+        Experiment(
             "false-sharing",
             "Store by two threads whose cards share a cache line",
             "ns",
@@ -104,16 +117,18 @@ def barriers() -> list[Experiment]:
                 Row("UseCondCardMark", loop("FalseSharing", 32, 15_000_000, 9, "-XX:+UseCondCardMark")),
             ],
             collectors=_CARD_TABLE_COLLECTORS,
+            needs=_NEEDS_CARD_TABLE,
         ),
     ]
 
 
 def workloads() -> list[Experiment]:
     rows = [workload(source) for source in sorted(WORKLOADS.glob("*.mj"))]
+    mean = dict.fromkeys(PAUSING, 0.5) | dict.fromkeys(CONCURRENT, 0.7)
     time_goals = [
-        Goal("geometric mean", 0.5),
-        Goal("geometric mean", 0.5, "tuned"),
-        Goal("geometric mean", 0.5, "held-out"),
+        Goal("geometric mean", mean),
+        Goal("geometric mean", mean, "tuned"),
+        Goal("geometric mean", mean, "held-out"),
         Goal("worst", 1.0),
     ]
     memory_goals = [Goal("geometric mean", 1.0), Goal("worst", 1.0)]
@@ -174,10 +189,8 @@ def startup() -> list[Experiment]:
 
 def scaling() -> list[Experiment]:
     def with_old_generation(name: str, ballast_mb: int, heap_gb: int) -> Row:
-        needed_gb, memory_gb = heap_gb * 1.25 + 1, physical_memory() / GB  # With side tables, and the system.
-        too_large = f"it needs {needed_gb:.1f} GB of memory, and this machine has {memory_gb:.1f} GB"
         trial = dirty_cards(1_000, ballast_mb=ballast_mb, heap_gb=heap_gb)
-        return Row(name, trial, most_runs=1, skipped=too_large if needed_gb > memory_gb else None)
+        return Row(name, trial, most_runs=1, skipped=lack_of_memory(heap_gb * GB))
 
     return [
         Experiment(
@@ -190,6 +203,8 @@ def scaling() -> list[Experiment]:
                 with_old_generation("old=2GB", 1_850, heap_gb=3),
                 with_old_generation("old=8GB", 8_000, heap_gb=10),
             ],
+            collectors=PAUSING,
+            needs=_NEEDS_PAUSES,
             hotspot_flags=[_HUGE_PAGES],
         ),
         Experiment(
@@ -198,20 +213,22 @@ def scaling() -> list[Experiment]:
             "ms",
             readings.full_pause_ms,
             [Row(f"live={mb}MB", dirty_cards(0, rounds=0, cells=mb * 10_000)) for mb in (20, 200)],
+            collectors=PAUSING,
+            needs=_NEEDS_PAUSES,
             hotspot_flags=[_HUGE_PAGES],
         ),
     ]
 
 
 SUITES: dict[str, Callable[[], list[Experiment]]] = {
-    suite.__name__: suite for suite in (pauses, barriers, workloads, startup, scaling)
+    suite.__name__: suite for suite in (pauses, barriers, workloads, startup, scaling, latency, growth)
 }
 
 
 def select(suites: Sequence[str], only: Sequence[str]) -> list[Experiment]:
     """Choose experiments from these suites, or from all if none is named.
 
-    A name in `only` is an experiment's, a row's, `tuned` or `held-out`.
+    A name in `only` is an experiment's, a row's, one of a row's groups, `tuned` or `held-out`.
     """
     for name in suites:
         if name not in SUITES:
@@ -233,4 +250,4 @@ def select(suites: Sequence[str], only: Sequence[str]) -> list[Experiment]:
 
 def _names(experiment: Experiment, row: Row) -> list[str]:
     is_split = any(each.held_out for each in experiment.rows)
-    return [experiment.name, row.name, *["held-out" if row.held_out else "tuned"] * is_split]
+    return [experiment.name, row.name, *row.groups, *["held-out" if row.held_out else "tuned"] * is_split]

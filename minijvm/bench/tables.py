@@ -11,13 +11,22 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from minijvm.bench.results import Measurement, Report, Sample, Verdict
+from minijvm.bench.results import Heap, Measurement, Report, Sample, Verdict
+from minijvm.gc.flags import MB
 
-Cell = TypeVar("Cell", bound=Measurement | Verdict)
+Cell = TypeVar("Cell", bound=Measurement | Verdict | Heap)
+
+_HEAPS = "The heap of both VMs, from the larger of their live sets (MB)"
 
 
 def show(console: Console, report: Report) -> None:
     console.print(_setting(report), end="\n\n")
+    if report.heaps:
+        sizes = (Column(title, justify="right") for title in ("Heap", "Our live set", "HotSpot's"))
+        table = _table("", "Collector", *sizes)
+        for heap in report.heaps:
+            table.add_row(heap.row, heap.gc, *_heap_sizes(heap))
+        console.print(Text(_HEAPS, "bold"), table, "", sep="\n")
     for measured in by_experiment(report):
         is_compared = any(each.hotspot for each in measured)
         figures = ["minijvm", *["HotSpot", "Ratio"] * is_compared]
@@ -41,6 +50,11 @@ def markdown(report: Report) -> str:
     if report.verdicts:
         goals = _grid(report.verdicts, lambda each: each.goal, _verdict)
         blocks += ["### Goals", "Our figure over HotSpot's, and its limit.", _markdown_table(goals)]
+    if report.heaps:
+        heaps = _grid(
+            report.heaps, lambda each: each.row, lambda each: "{} ({} / {})".format(*_heap_sizes(each))
+        )
+        blocks += [f"### {_HEAPS}", "heap (our live set / HotSpot's)", _markdown_table(heaps)]
     for measured in by_experiment(report):
         blocks.append(f"### {_escaped(heading(measured))}")
         if any(each.hotspot for each in measured):
@@ -68,7 +82,12 @@ def _setting(report: Report) -> str:
     sentences = [f"{report.machine}.", beside, runs if report.runs > 1 else "Each figure is from one run."]
     sentences += ["Interrupted: some runs are missing."] * report.interrupted
     sentences += ["minijvm was edited meanwhile: the figures are not all of one version."] * report.edited
-    return "\n".join(sentences)
+    return "\n".join([*sentences, *report.left_out])
+
+
+def _heap_sizes(heap: Heap) -> list[str]:
+    sizes = (heap.heap_bytes, heap.our_live_bytes, heap.hotspot_live_bytes)
+    return ["-" if size is None else f"{size / MB:.0f}" for size in sizes]
 
 
 def _notes(measured: Sequence[Measurement]) -> Iterator[str]:

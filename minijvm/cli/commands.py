@@ -173,18 +173,29 @@ def view(program: str, args: tuple[str, ...], output: str, **given: Any) -> int:
 @minijvm.command()
 @click.argument("suites", nargs=-1, metavar="[SUITE]...")
 @click.option(
-    "--gc", multiple=True, metavar="NAME", help="One that HotSpot has too. Repeat it; all by default."
+    "--gc",
+    multiple=True,
+    metavar="NAME",
+    help="One that HotSpot has too; repeat it. By default, each suite's usual four.",
 )
 @click.option("--only", multiple=True, metavar="NAME", help="An experiment or a row; repeat it.")
 @click.option("--runs", type=click.IntRange(min=1), default=3, metavar="N", help="Of each row; 3 by default.")
-@click.option("--java", metavar="PATH", help="A JDK or its java; by default from JAVA_HOME or PATH.")
+@click.option(
+    "--java",
+    multiple=True,
+    metavar="PATH",
+    help="A JDK or its java; repeat it. By default from JAVA_HOME or PATH.",
+)
 @click.option("--alone", is_flag=True, help="Do not run HotSpot.")
 @click.option("--json", "json_file", metavar="FILE", help="Write every figure as JSON.")
 @click.option("--plots", "plots_folder", metavar="DIR", help="Write an SVG plot of each experiment.")
 @click.option("--markdown", is_flag=True, help="Print the tables in Markdown.")
 @click.option("--quiet", is_flag=True, help="Show no progress.")
 def bench(**given: Any) -> None:
-    """Time the collectors beside HotSpot's. SUITE is pauses, barriers, workloads, startup or scaling."""
+    """Time the collectors beside HotSpot's.
+
+    SUITE is pauses, barriers, workloads, startup, scaling, latency or growth.
+    """
     from minijvm.bench import command
 
     command.bench(**given)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from minijvm import UsageError
-from minijvm.bench import Jdk, Outcome, suites
+from minijvm.bench import Jdk, Outcome, experiments, suites
 from minijvm.bench.experiments import Failure
 from minijvm.bench.session import Session, plan, schedule
 
@@ -14,7 +14,7 @@ JDK = Jdk(Path("java"), Path("javac"), 25, "HotSpot 25")
 
 
 def planned(only, gc=("serial",), java=JDK):
-    return list(plan(suites.select([], only), gc, java))
+    return list(plan(suites.select([], only), gc, [java] if java else []))
 
 
 def test_runs_are_interleaved_and_shared_between_both_g1s_and_between_time_and_memory():
@@ -45,7 +45,7 @@ def test_hotspot_is_left_out_where_it_cannot_run(only, java):
 
 
 def test_a_heap_that_the_machine_cannot_hold_is_skipped(monkeypatch):
-    monkeypatch.setattr(suites, "physical_memory", lambda: 8 << 30)
+    monkeypatch.setattr(experiments, "physical_memory", lambda: 8 << 30)
     comparisons = planned(["old-size"], java=None)
     assert [each.row.skipped for each in comparisons] == [
         None,

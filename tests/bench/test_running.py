@@ -45,18 +45,22 @@ def test_hotspot_runs_the_same_trial(has_javac):
 
 
 @pytest.mark.parametrize("experiment", suites.barriers(), ids=lambda each: each.name)
-def test_the_store_loops_report_each_repetition(experiment, tmp_path):
+def test_the_barrier_loops_report_each_repetition(experiment, tmp_path):
     trial = experiment.rows[0].trial
     _, repetitions = trial.args
     trial = trial._replace(args=("5000", repetitions))
-    outcome = Runner(tmp_path, None).run(Job(trial, "serial"))
-    assert outcome.stderr.count("ns for 5000 stores") == int(repetitions)
-    assert readings.best_store_ns(outcome) <= readings.median_store_ns(outcome)
+    outcome = Runner(tmp_path).run(Job(trial, "serial"))
+    accesses = "loads" if experiment.name == "loads" else "stores"
+    assert outcome.stderr.count(f"ns for 5000 {accesses}") == int(repetitions)
+    if accesses == "stores":
+        assert readings.best_store_ns(outcome) <= readings.median_store_ns(outcome)
+    else:
+        assert readings.best_load_ns(outcome) > 0
 
 
 def test_peak_memory_is_the_vms_and_not_the_callers(tmp_path):
     ballast = b"x" * (400 << 20)
-    runner = Runner(tmp_path, None)
+    runner = Runner(tmp_path)
     runner.warm_up(Job(TINY, "serial"))
     assert 8 << 20 < runner.run(Job(TINY, "serial")).peak_bytes < len(ballast)
 
@@ -64,7 +68,7 @@ def test_peak_memory_is_the_vms_and_not_the_callers(tmp_path):
 def test_a_run_that_does_not_end_is_stopped(tmp_path):
     endless = TINY._replace(args=("0", "2000000000", "1"))
     with pytest.raises(Failure, match=r"stopped after 0\.5 seconds"):
-        Runner(tmp_path, None, timeout=0.5).run(Job(endless, "serial"))
+        Runner(tmp_path, timeout=0.5).run(Job(endless, "serial"))
 
 
 def test_every_workload_compiles():
@@ -91,7 +95,7 @@ def test_the_command_works_without_a_jdk(tmp_path):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        (["--alone", "--gc", "zgc"], "no such collector"),
+        (["--alone", "--gc", "cms"], "no such collector"),
         (["--alone", "--gc", "g1", "--only", "false-sharing"], "none of those experiments is for g1"),
         (["--java", "/no/such/jdk"], "neither a java command nor a folder"),
         (["--java", sys.executable], "not HotSpot 17 or later"),
