@@ -269,9 +269,12 @@ class Session:
 
 def _unsuited(experiments: Sequence[Experiment], gc: Sequence[str]) -> Iterator[str]:
     """Say which experiments make no sense for which of these collectors."""
+    by_reason: defaultdict[str, list[str]] = defaultdict(list)
     for experiment in experiments:
         if others := [name for name in gc if name not in experiment.collectors]:
-            yield f"{experiment.name} is not for {' or '.join(others)}: it needs {experiment.needs}."
+            by_reason[f"{' or '.join(others)}, because it takes {experiment.needs}"].append(experiment.name)
+    for reason, names in by_reason.items():
+        yield f"{', '.join(names)}: not for {reason}."
 
 
 def _without_namesake(comparisons: Sequence[Comparison]) -> Iterator[str]:

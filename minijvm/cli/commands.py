@@ -178,7 +178,7 @@ def view(program: str, args: tuple[str, ...], output: str, **given: Any) -> int:
     metavar="NAME",
     help="One that HotSpot has too; repeat it. By default, each suite's usual four.",
 )
-@click.option("--only", multiple=True, metavar="NAME", help="An experiment or a row; repeat it.")
+@click.option("--only", multiple=True, metavar="NAME", help="An experiment, a row or a group; repeat it.")
 @click.option("--runs", type=click.IntRange(min=1), default=3, metavar="N", help="Of each row; 3 by default.")
 @click.option(
     "--java",

@@ -119,9 +119,9 @@ def test_an_experiment_says_which_collectors_it_is_not_for(timed):
     report = bench.run("barriers", gc="zgc", runs=1)
     assert [each.experiment for each in report.measurements] == ["stores", "loads"]
     assert report.left_out == [
-        "false-sharing is not for zgc: it needs a collector that searches its card table in a pause."
+        "false-sharing: not for zgc, because it takes a collector that searches its card table in a pause."
     ]
-    with pytest.raises(UsageError, match="dirty-cards is not for zgc: it needs"):
+    with pytest.raises(UsageError, match="dirty-cards: not for zgc, because it takes"):
         bench.run("pauses", gc="zgc")
 
 
