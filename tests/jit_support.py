@@ -13,7 +13,8 @@ from minijvm.classfile.opcodes import JUMPS
 from minijvm.classfile.reader import read_class
 from minijvm.classfile.writer import write_class
 from minijvm.gc.build import Build
-from minijvm.jit.compiler import analyse_program, emit_parts
+from minijvm.gc.interface.collectors import plans_from_files
+from minijvm.jit.compiler import analyse_program, compile_part, emit_parts
 from minijvm.jit.settings import Settings
 from minijvm.lang.compiler import compile_sources
 from minijvm.tools.building import builder as building
@@ -36,9 +37,28 @@ def emit(program, gc="serial", **settings):
     """Write the IR of a program, which is source text or class files."""
     classes = classes_of(program) if isinstance(program, str) else program
     unit = analyse_program(classes, "Main", library().class_bytes, Settings(Build(collector=gc), **settings))
-    unit.modules = [part.text() for part in emit_parts(unit)]
+    unit.parts = list(emit_parts(unit))
+    unit.modules = [part.text() for part in unit.parts]
     unit.ir = "".join(unit.modules)
     return unit
+
+
+def with_plan(name, plan, **attributes):
+    """Make a collector of a plan with other attributes, and give its name for `emit`."""
+    plans_from_files[name] = plan._replace(attributes=plan.attributes._replace(**attributes))
+    return name
+
+
+def optimised(unit, name):
+    """Give the IR of a method of Main as LLVM leaves it."""
+    heading = re.compile(rf'(?m)^define.*"java:Main\.{re.escape(name)}\(')
+    (index,) = (index for index, text in enumerate(unit.modules) if heading.search(text))
+    return definition(_optimised(unit.modules[index], unit.parts[index]), f"Main.{name}")
+
+
+@functools.lru_cache(16)
+def _optimised(text, part):
+    return compile_part(text, part.kind, True, part.expansion).optimised_ir
 
 
 def function(unit, name):

@@ -22,6 +22,7 @@ from minijvm.jit.emit.program.parts import STATEPOINT, Kind, Part
 from minijvm.jit.emit.program.unit import Unit, symbol_of
 from minijvm.jit.forks import Forks, Job
 from minijvm.jit.image import backend, elf
+from minijvm.jit.image.late_barriers import Expansion, expand
 from minijvm.jit.link.linker import ClassFiles
 from minijvm.jit.settings import Settings
 from minijvm.jit.tables import write_tables
@@ -98,8 +99,13 @@ class Compiled(NamedTuple):
     optimised_ir: str
 
 
-def compile_part(text: str, kind: Kind, keep_ir: bool) -> Compiled:
-    module = backend.optimise(text)
+def compile_part(text: str, kind: Kind, keep_ir: bool, expansion: Expansion | None) -> Compiled:
+    if expansion:
+        module = backend.inline_and_tidy(
+            expand(str(backend.optimise(text, layout=expansion.layout)), expansion)
+        )
+    else:
+        module = backend.optimise(text)
     optimised = str(module) if keep_ir else ""
     return Compiled(backend.emit_object(module, 0 if kind == Kind.IDLE else 2), optimised)
 
@@ -113,7 +119,7 @@ def compile_parts(unit: Unit, earlier: Mapping[bytes, Compiled], forks: Forks) -
     for part in emit_parts(unit):
         text = part.text()
         key = blake2b(text.encode()).digest()
-        work = partial(compile_part, text, part.kind, unit.settings.keep_ir)
+        work = partial(compile_part, text, part.kind, unit.settings.keep_ir, part.expansion)
         jobs[key] = None if key in earlier else forks.start(work)
     return {key: job.result() if job else earlier[key] for key, job in jobs.items()}
 

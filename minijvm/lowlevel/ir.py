@@ -119,12 +119,13 @@ class Function:
         self.lines: list[str | Phi] = []
         self._last_closed: str | None = None
         self._count = 0
+        self.location = ""
         self._suffix = ""
         module.functions.append(self)
 
     def locate(self, location: str) -> None:
         """Give this debug location to the instructions that follow."""
-        self._suffix = f", !dbg {location}"
+        self.location, self._suffix = location, f", !dbg {location}"
 
     def name(self, hint: str = "v") -> str:
         self._count += 1

@@ -39,12 +39,13 @@ class Signature(NamedTuple):
         result = "zeroext i1" if self.result.kind == "bool" else self.result.passed
         return f"{self.convention} {result} {self.symbol}({parameters})"
 
-    def call(self, out: ir.Function, arguments: Sequence[str]) -> str:
+    def call(self, out: ir.Function, arguments: Sequence[str], attributes: str = "") -> str:
         """Write a call of the function. The arguments and the result are in their passed form."""
+        call = f"call {self.header(arguments)} {attributes}".rstrip()
         if self.result == NONE:
-            out.do(f"call {self.header(arguments)}")
+            out.do(call)
             return ""
-        return out.let(f"call {self.header(arguments)}")
+        return out.let(call)
 
 
 def expand_primitive(

@@ -2,8 +2,8 @@
 
 Invariant: during a pause every thread but the one that runs it is *blocked*: its `last_frame` leads to
 frames that all have stack maps, and it touches no object until `end_blocking` lets it go on. A running
-thread gets there by polling: in each allocation slow path and, if the program can start a second thread,
-in each loop and recursive call.
+thread gets there by polling: in each allocation slow path and, if another thread can ask for a pause,
+in its loops and recursive calls.
 """
 
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from minijvm.gc.interface.collectors import CHOSEN
 from minijvm.gc.mutator import Mutator
 from minijvm.gc.observe.safepoint_stalls import safepoint_clock
-from minijvm.lowlevel import entry, inline, safepoint, unlikely
+from minijvm.lowlevel import Address, entry, inline, safepoint, unlikely
 from minijvm.runtime.platform import current_frame
 from minijvm.runtime.threads import Thread, world
 
@@ -76,6 +76,11 @@ def end_blocking(mutator: Mutator) -> None:
     world.lock.lock()
     unblock(Thread.at(mutator.address))
     world.lock.unlock()
+
+
+@inline
+def poll_word(thread: Thread) -> Address:
+    return thread.poll_requested.address
 
 
 @inline

@@ -138,6 +138,18 @@ def test_dropping_a_line_reaches_each_library_method_that_it_may_call():
     assert {"java/util/ArrayList", "java/util/LinkedList"} <= dropped
 
 
+def test_both_write_barriers_can_be_dropped_from_a_line_that_has_only_one():
+    def dropping(comment, *barriers):
+        return unit_for("g1", dropped=tuple(DroppedBarrier(each, _line(comment)) for each in barriers))
+
+    (store,) = stores_on(dropping("null", "pre", "post"), _line("null"))
+    assert (store.no_pre_write, store.no_post_write) == (DROPPED, elision.CONSTANT_NULL)
+    with pytest.raises(SettingsError, match="no post-write barrier to drop: the value is a constant null"):
+        dropping("null", "post")
+    with pytest.raises(SettingsError, match="no pre-write barrier to drop: the holder is freshly allocated"):
+        dropping("fresh node", "pre", "post")
+
+
 def test_a_barrier_inside_clone_is_refused_with_the_reason():
     source = """public class Main implements Cloneable { Object held = "";
         public static void main(String[] args) throws Exception {

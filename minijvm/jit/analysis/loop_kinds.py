@@ -2,12 +2,18 @@
 
 from minijvm.classfile.descriptors import is_reference
 from minijvm.classfile.model import Instruction
-from minijvm.classfile.opcodes import ARRAY_LOADS, ARRAY_STORES, INVOKES
+from minijvm.classfile.opcodes import ARRAY_LOADS, ARRAY_STORES, BRANCHES, INVOKES, LOADS
 from minijvm.jit.analysis.blocks import Block
+from minijvm.jit.analysis.counters import counter_in
 from minijvm.jit.analysis.world import Body
 from minijvm.jit.link.classes import Field
 
 MAX_SIZE = 160
+
+# The instructions of a loop's test that may run twice, because they change nothing.
+_REPEATABLE = (
+    LOADS | ARRAY_LOADS | {"ldc", "getstatic", "getfield", "arraylength", "iadd", "isub", "i2l", "lcmp"}
+)
 
 
 def is_worth_peeling(body: Body, header: Block) -> bool:
@@ -29,30 +35,34 @@ def counter_of(body: Body, header: Block) -> int | None:
 
     Such a loop waits for no other thread, and each turn is short.
     """
-    code = _small_innermost_loop(body, header)
-    latches = [block for block in header.predecessors if block in header.loop_body]
-    if not code or len(latches) > 1 or header.successors[-1] in header.loop_body:
+    code, counter = _small_innermost_loop(body, header), counter_in(body, header)
+    if not code or not counter:
         return None
-    test = [code[index] for index in range(header.start, header.end)]
-    counter, bound = test[0].operand, [instruction.op for instruction in test[1:]]
-    changes = [
-        (index, instruction.operand)
-        for index, instruction in code.items()
-        if (instruction.op, instruction.operand) == ("istore", counter)
-        or (instruction.op == "iinc" and instruction.operand[0] == counter)
-    ]
+    *bound, test = [code[index].op for index in range(header.start + 1, header.end)]
     fields = [field for index in code if isinstance(field := body.operands.get(index), Field)]
     is_counted = (
-        test[0].op == "iload"
-        and bound[-1:] == ["if_icmpge"]
-        and bound[:-1] in (["iload"], ["ldc"], ["getstatic"], ["aload", "arraylength"], ["aload", "getfield"])
-        and len(changes) == 1
-        and changes[0][1] == (counter, 1)
-        and latches[0].start <= changes[0][0] < latches[0].end
+        test == "if_icmpge"
+        and bound in (["iload"], ["ldc"], ["getstatic"], ["aload", "arraylength"], ["aload", "getfield"])
         and not any(op in INVOKES or op == "monitorenter" for op, *_ in code.values())
         and not any(field.is_volatile for field in fields)
     )
-    return counter if is_counted else None
+    return counter.slot if is_counted else None
+
+
+def may_vectorise(body: Body, header: Block) -> bool:
+    """Say whether a loop steps by one, stores no references, and begins with a test that can be repeated."""
+    code, live = _small_innermost_loop(body, header).values(), body.graph.live
+    if not code:
+        return False
+    *operands, test = body.code.instructions[header.start : header.end]
+    return (
+        test.op in BRANCHES
+        and body.graph.at[test.operand] not in header.loop_body
+        and all(op in _REPEATABLE for op, *_ in operands)
+        and not live[header.start] & ~live[header.end - 1]
+        and any(op == "ladd" or (op == "iinc" and abs(operand[1]) == 1) for op, operand, *_ in code)
+        and not any(op in ("aastore", "new", "newarray") for op, *_ in code)
+    )
 
 
 def _small_innermost_loop(body: Body, header: Block) -> dict[int, Instruction]:

@@ -49,7 +49,10 @@ def _why_absent(store: Store, dropped: DroppedBarrier) -> str | None:
 
 
 def check_dropped_barriers(unit: Unit) -> None:
-    """Raise `SettingsError` if the user has dropped a barrier on a line that has none."""
+    """Raise `SettingsError` if the user has dropped a barrier on a line that has none.
+
+    To drop both write barriers, as `store@LINE` does, it is enough that the line has one of them.
+    """
     positions = unit.positions
 
     def line_of(position: int) -> int:
@@ -64,6 +67,10 @@ def check_dropped_barriers(unit: Unit) -> None:
         access = "load" if is_load else "store"
         if not reasons:
             raise SettingsError(f"line {line} holds no {access} of a reference")
+        other = DroppedBarrier("post" if dropped.barrier == "pre" else "pre", line)
+        drops_both = not is_load and other in unit.settings.dropped
+        if drops_both and None not in reasons and any(_why_absent(s, other) == DROPPED for s in on_line):
+            continue
         if DROPPED not in reasons and None in reasons:  # Only `access.clone` runs barriers of its own accord.
             raise SettingsError(
                 f"the {dropped.name} barrier on line {line} cannot be dropped:"

@@ -7,11 +7,11 @@ from minijvm.jit.emit.core.cursor import Cursor
 from minijvm.jit.emit.core.escapes import Escapes
 from minijvm.jit.emit.core.loops import Loops
 from minijvm.jit.emit.core.paths import Paths
-from minijvm.jit.emit.core.safepoints import Safepoints
 from minijvm.jit.emit.core.scalars import Scalars
 from minijvm.jit.emit.core.state import Number, Ref
 from minijvm.jit.emit.core.type_tests import TypeTests
 from minijvm.jit.emit.core.values import Values
+from minijvm.jit.emit.polls import Polls
 from minijvm.jit.emit.program.llvm_types import FALSE, REFERENCE, TRUE, constant_condition
 from minijvm.jit.link.classes import NULL
 
@@ -35,7 +35,7 @@ class Branches:
         paths: Paths,
         loops: Loops,
         scalars: Scalars,
-        safepoints: Safepoints,
+        polls: Polls,
         tests: TypeTests,
     ) -> None:
         self.cursor, self.out = cursor, cursor.out
@@ -44,15 +44,15 @@ class Branches:
         self.paths = paths
         self.loops = loops
         self.scalars = scalars
-        self.safepoints = safepoints
+        self.polls = polls
         self.tests = tests
 
     def jump(self, index: int) -> None:
         """Go on at an instruction. A jump back to a loop's header polls first."""
         frame = self.cursor.frame
         target = frame.body.graph.at[index]
-        if target in frame.loops and target not in frame.unpolled:
-            self.safepoints.poll()
+        if target in frame.loops:
+            self.polls.end_turn(target)
         self.loops.continue_at(target)
 
     def branch(self, op: str, target: int) -> None:
@@ -67,7 +67,8 @@ class Branches:
                 self.values.narrow(*learnt)
             self.jump(target)
 
-        self.paths.fork(condition, taken, likely=None if all(odds) or not any(odds) else odds[0] > 0)
+        condition, path = self.polls.with_end_of_strip(condition, taken)
+        self.paths.fork(condition, path, likely=None if all(odds) or not any(odds) else odds[0] > 0)
         if learnt:
             self.values.narrow(learnt[0], ~learnt[1])
 

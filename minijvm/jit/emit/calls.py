@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from minijvm.classfile.descriptors import OBJECT, parse_method
+from minijvm.classfile.descriptors import OBJECT, is_reference, parse_method
 from minijvm.classfile.model import MemberRef
 from minijvm.jit.analysis.world import Body, Helper
 from minijvm.jit.emit.core.checks import Checks
@@ -56,6 +56,8 @@ class Calls:
         method = frame.body.operands[frame.index]
         assert method is None or isinstance(method, Method)
         if method and method.is_native:
+            if sum(map(is_reference, method.parameters)) > 1:  # It may copy or compare whole arrays.
+                self.safepoints.note_long_step()
             self.natives.call(method)
         elif method and method.is_static:
             self.initialisation.ensure(method.owner)
@@ -139,8 +141,10 @@ class Calls:
 
     def _call_function(self, function: str, callees: list[Body]) -> None:
         """Call a function, which at run time is that of one of the callees."""
-        if any(self.cursor.unit.heat.can_recurse(self.cursor.frame.body, callee) for callee in callees):
+        can_recurse = any(self.cursor.unit.heat.can_recurse(self.cursor.frame.body, each) for each in callees)
+        if can_recurse:
             self.checks.check_stack()
+        self.safepoints.note_long_step(can_recurse)
         method, types = callees[0].method, 0
         for callee in callees:
             types |= callee.result.types

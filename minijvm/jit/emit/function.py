@@ -36,6 +36,7 @@ from minijvm.jit.emit.natives.in_runtime import InRuntime
 from minijvm.jit.emit.natives.numbers import Numbers
 from minijvm.jit.emit.natives.referents import Referents
 from minijvm.jit.emit.natives.table import Natives
+from minijvm.jit.emit.polls import Polls
 from minijvm.jit.emit.program.parts import Part
 from minijvm.jit.emit.program.unit import symbol_of
 from minijvm.jit.emit.returns import Returns
@@ -90,7 +91,7 @@ def _attempt(cursor: Cursor, escapes: Escapes) -> bool:
         arrays,
         Numbers(cursor, values, scalars, memory),
         Classes(cursor, values, paths, runtime, safepoints, tests, initialisation, allocation),
-        Copies(cursor, values, paths, memory, runtime, tests, stores, allocation),
+        Copies(cursor, values, paths, loops, memory, runtime, safepoints, tests, stores, allocation),
         Atomics(cursor, values, scalars, memory, stores, arrays),
         Referents(cursor, values, scalars, memory, runtime, loads),
         InRuntime(cursor, values, scalars, runtime, safepoints, tests),
@@ -102,17 +103,19 @@ def _attempt(cursor: Cursor, escapes: Escapes) -> bool:
     calls = Calls(
         cursor, values, paths, safepoints, tests, checks, initialisation, allocation, natives, inlining
     )
-    branches = Branches(cursor, escapes, values, paths, loops, scalars, safepoints, tests)
+    polls = Polls(cursor, values, paths, loops, scalars, safepoints)
+    branches = Branches(cursor, escapes, values, paths, loops, scalars, polls, tests)
     strips = StripMining(cursor, values, paths, loops, scalars, safepoints, branches)
-    returns = Returns(cursor, escapes, values, paths, scalars, memory, allocation, fields)
+    returns = Returns(cursor, escapes, values, paths, scalars, memory, allocation, fields, polls)
     bytecodes = Bytecodes(
         cursor, values, kept, safepoints, tests, checks,
         allocation, fields, arrays, literals, monitors,
         arithmetic, calls, branches, strips, returns,
     )  # fmt: skip
     methods: Methods = Methods(
-        cursor, values, kept, paths, loops, safepoints, tests, initialisation, branches, strips, bytecodes
-    )
+        cursor, values, kept, paths, loops, safepoints, tests, initialisation,
+        polls, branches, strips, bytecodes,
+    )  # fmt: skip
 
     methods.run_root()
     escapes.demote_unread()

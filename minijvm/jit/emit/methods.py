@@ -18,6 +18,7 @@ from minijvm.jit.emit.core.safepoints import Safepoints
 from minijvm.jit.emit.core.state import Unreachable, Value
 from minijvm.jit.emit.core.type_tests import TypeTests
 from minijvm.jit.emit.core.values import Values
+from minijvm.jit.emit.polls import Polls
 from minijvm.jit.emit.program.llvm_types import value_type
 from minijvm.jit.emit.strips import StripMining
 from minijvm.jit.link.classes import NULL
@@ -34,6 +35,7 @@ class Methods(NamedTuple):
     safepoints: Safepoints
     tests: TypeTests
     initialisation: Initialisation
+    polls: Polls
     branches: Branches
     strip_mining: StripMining
     bytecodes: Bytecodes
@@ -75,7 +77,9 @@ class Methods(NamedTuple):
             elif block.is_header:
                 is_peeled = cursor.is_hot and is_worth_peeling(frame.body, block)
                 if cursor.unit.has_polls and not cursor.unit.heat.is_idle(cursor.root):
+                    self.polls.count_turns(block)
                     self.strip_mining.open_outer_loop(block, is_peeled)
+                    self.polls.open_outer_loop(block)
                 if is_peeled:
                     self._peel(block)
             if block in frame.joins:
@@ -90,6 +94,7 @@ class Methods(NamedTuple):
             self.paths.arrive_at(frame.joins.pop(block))
             if as_loop:
                 self.loops.open(block)
+                self.polls.begin_turn(block)
             self._run_block(block)
 
     def _peel(self, header: Block) -> None:

@@ -10,6 +10,7 @@ from minijvm.jit.emit.core.state import Ref
 from minijvm.jit.emit.core.values import Values
 from minijvm.jit.emit.heap.allocation import Allocation
 from minijvm.jit.emit.heap.fields import Fields
+from minijvm.jit.emit.polls import Polls
 from minijvm.jit.emit.program.llvm_types import SMALL_INTEGERS
 
 
@@ -24,6 +25,7 @@ class Returns:
         memory: Memory,
         allocation: Allocation,
         fields: Fields,
+        polls: Polls,
     ) -> None:
         self.cursor = cursor
         self.escapes = escapes
@@ -33,6 +35,7 @@ class Returns:
         self.memory = memory
         self.allocation = allocation
         self.fields = fields
+        self.polls = polls
 
     def leave(self, has_value: bool) -> None:
         """Return from the method that is being written, with the value on top of the stack if it has one."""
@@ -46,9 +49,10 @@ class Returns:
         if frame.returns:
             self.paths.go_to(frame.returns)
             return
+        self.polls.before_return()
         if method.name == "<init>":
             self.memory.publish()
-        self.cursor.out.end(f"ret {' '.join(values.operand(state.stack[0])) if has_value else 'void'}")
+        self.cursor.out.end(f"ret {' '.join(values.operand(values.pop())) if has_value else 'void'}")
 
     def _allocate_result(self) -> None:
         """Allocate a copy of a result in which several never-allocated objects have met.

@@ -4,7 +4,7 @@ A poll in each turn would keep LLVM from unrolling and vectorising. With no poll
 hold up every pause. So `for (; i < n; i++) body` becomes
 
     while (true) {
-        for (end = min(n, i + STRIP_TURNS); i < end; i++) body
+        for (end = min(n, i + strip_turns); i < end; i++) body
         if (i >= n) break;
         poll
     }
@@ -20,8 +20,6 @@ from minijvm.jit.emit.core.safepoints import Safepoints
 from minijvm.jit.emit.core.scalars import Scalars
 from minijvm.jit.emit.core.state import Number, Strips
 from minijvm.jit.emit.core.values import Values
-
-STRIP_TURNS = 8192
 
 
 class StripMining:
@@ -52,18 +50,16 @@ class StripMining:
         frame.index = header.start
         self.paths.arrive_at(frame.joins.pop(header))
         first, bound = self._local(counter), frame.body.code.instructions[header.start + 1]
-        if (
-            first.constant is not None
-            and bound.op == "ldc"
-            and bound.operand.value - first.constant <= STRIP_TURNS
-        ):
+        turns = self.cursor.unit.strip_turns
+        if first.constant is not None and bound.op == "ldc" and bound.operand.value - first.constant <= turns:
             frame.unpolled[header] = None
         else:
             self.loops.open(header)
             start = self._local(counter)
             # LLVM needs to know that the counter never falls, to drop the checks of indexes.
             self.scalars.assume(f"icmp sge i32 {start.ir}, {first.ir}")
-            end = self.let(f"call i32 @llvm.sadd.sat.i32(i32 {start.ir}, i32 {STRIP_TURNS})")
+            turns += is_peeled  # The turns after the peeled one should fill whole vectors.
+            end = self.let(f"call i32 @llvm.sadd.sat.i32(i32 {start.ir}, i32 {turns})")
             frame.unpolled[header] = Strips(frame.loops.pop(header), end, is_peeled)
         self.loops.continue_at(header)
 

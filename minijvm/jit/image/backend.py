@@ -24,15 +24,34 @@ def _target_machine(level: int) -> llvm.TargetMachine:
     )
 
 
-def optimise(text: str, level: int = 2) -> llvm.ModuleRef:
-    machine = _target_machine(level)
-    target = f'target triple = "{machine.triple}"\ntarget datalayout = "{machine.target_data}"\n'
+def _parse(text: str, machine: llvm.TargetMachine, layout: str = "") -> llvm.ModuleRef:
+    target = f'target triple = "{machine.triple}"\ntarget datalayout = "{machine.target_data}{layout}"\n'
     module = llvm.parse_assembly(target + text)
     module.verify()
+    return module
+
+
+def optimise(text: str, level: int = 2, layout: str = "") -> llvm.ModuleRef:
+    """Run LLVM's usual pipeline. `layout` is added to its description of the processor's data."""
+    machine = _target_machine(level)
+    module = _parse(text, machine, layout)
     tuning = llvm.create_pipeline_tuning_options(speed_level=level)
     tuning.slp_vectorization = True
     builder = llvm.create_pass_builder(machine, tuning)
     builder.getModulePassManager().run(module, builder)
+    return module
+
+
+def inline_and_tidy(text: str) -> llvm.ModuleRef:
+    """Inline the calls that demand it into code that is optimised already, and clean up after that."""
+    machine = _target_machine(2)
+    module = _parse(text, machine)
+    passes = llvm.create_new_module_pass_manager()
+    passes.add_always_inliner_pass()
+    passes.add_global_dead_code_eliminate_pass()
+    passes.add_instruction_combine_pass()
+    passes.add_simplify_cfg_pass()
+    passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=2)))
     return module
 
 

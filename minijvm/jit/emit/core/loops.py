@@ -34,10 +34,9 @@ class Loops:
 
     def open(self, header: Block) -> None:
         """Start a loop, with a phi for all that it may change. A safepoint in it may change any pointer."""
-        frame, before, label = self.cursor.frame, self.values.state, self.out.name("loop")
-        state = self.values.state = before.copy()
-        loop = frame.loops[header] = Loop(label, state.kept, before, self.out.jump(label))
-        self.out.start(label)
+        frame = self.cursor.frame
+        loop = frame.loops[header] = self._start()
+        state = self.values.state
         values, local_count = [*state.locals, *state.stack], len(state.locals)
         steady = list(frame.outer_references)  # These stand for the same object in each turn.
         for slot, value in enumerate(values):
@@ -52,6 +51,23 @@ class Loops:
                 values[slot], phi = self._varying(loop, value, node.types if isinstance(node, Node) else 0)
                 loop.slots.append((slot, phi))
         state.locals, state.stack = values[:local_count], [value for value in values[local_count:] if value]
+        self._keep_all_steady(loop, steady)
+
+    def open_within_instruction(self) -> Loop:
+        """Start a loop that changes no local and nothing on the stack, but that may hold a safepoint."""
+        self.values.forget_dead_objects()
+        loop = self._start()
+        self._keep_all_steady(loop, self.values.references_in_use())
+        return loop
+
+    def _start(self) -> Loop:
+        before, label = self.values.state, self.out.name("loop")
+        self.values.state = before.copy()
+        loop = Loop(label, before.kept, before, self.out.jump(label))
+        self.out.start(label)
+        return loop
+
+    def _keep_all_steady(self, loop: Loop, steady: list[Ref]) -> None:
         done: set[Ref] = set()
         for ref in steady:
             if ref not in done:

@@ -108,6 +108,9 @@ class _Merger:
             frozenset.intersection(*(state.initialised for state in states)),
             all(state.stack_is_checked for state in states),
             reduce(and_, (state.kept for state in states)),
+            reduce(or_, (state.not_polled_in for state in states)),
+            reduce(or_, (state.not_allocated_in for state in states)),
+            max(state.long_steps for state in states),
         )
 
     def _phi(self, type: str, names: Sequence[str]) -> str:

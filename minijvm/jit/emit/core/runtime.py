@@ -11,6 +11,7 @@ from typing import Any
 from minijvm.gc.objects import COMPRESSED, slot_format
 from minijvm.jit.emit.core.cursor import Cursor
 from minijvm.jit.emit.program.llvm_types import NULL_POINTER, REFERENCE
+from minijvm.jit.emit.program.placeholders import ANY_EFFECT, NO_VISIBLE_EFFECT
 from minijvm.runtime.threads import current_thread, main_thread
 
 Function = Callable[..., Any]
@@ -22,10 +23,27 @@ class Runtime:
         self.out, self.let = cursor.out, cursor.out.let
         self.plan, self.translator = cursor.unit.plan, cursor.part.translator
         self.has_threads = cursor.world.has_threads
+        self.placeholders, self.calls_barriers = cursor.part.placeholders, cursor.part.calls_barriers
 
     def call(self, function: Function, *arguments: object) -> str:
         """Call a function that reaches no safepoint, and give its result."""
         return self.translator.call(self.out, function, list(map(str, arguments)))
+
+    def call_plan(self, function: Function, *arguments: str, effects: str = ANY_EFFECT) -> str:
+        """Call a function of the plan, or of `access`, with the thread and these arguments.
+
+        `effects` is what LLVM may assume of the call while a placeholder stands for it.
+        """
+        if self.placeholders:
+            return self.placeholders.call(self.out, function, arguments, effects)
+        if self.calls_barriers:
+            return self.translator.function(function).call(self.out, [self.thread(), *arguments], "noinline")
+        return self.call(function, self.thread(), *arguments)
+
+    def call_verifier(self, function: Function, *arguments: object) -> None:
+        """Call a function that only watches. Loads are merged across it, so it checks the usual code."""
+        effects = NO_VISIBLE_EFFECT if self.placeholders else ""
+        self.translator.function(function).call(self.out, list(map(str, arguments)), effects)
 
     def thread(self) -> str:
         """Give a pointer to the state of the thread that runs this code."""

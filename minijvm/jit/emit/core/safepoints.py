@@ -38,6 +38,8 @@ class Safepoints:
         self.loops = loops
         self.runtime = runtime
         self.callees: dict[Body, None] = {}  # The methods that need a function because this one calls them.
+        self.count = 0  # Of the safepoints written so far, after which the function goes on.
+        self.work: list[int] = []  # For each loop and call so far: how many turns it may make with no poll.
 
     def function_of(self, body: Body) -> str:
         """Give the name of a method's function, and see to it that the function gets written."""
@@ -73,10 +75,32 @@ class Safepoints:
 
     def poll(self) -> None:
         """Stop here if another thread has asked for a pause. In many programs, there is none that could."""
-        if self.cursor.unit.has_polls:
-            runtime = self.runtime
-            requested = runtime.call(safepoints.poll_is_requested, runtime.thread())
-            self.paths.rarely(requested, lambda: self.call_runtime(safepoints.poll_slow, runtime.thread()))
+        if not self.cursor.unit.has_polls:
+            return
+        thread = self.runtime.thread()
+        if self.world.has_threads:  # A loop may be waiting for a field, so LLVM must load that again too.
+            is_wanted = self.runtime.call(safepoints.poll_is_requested, thread)
+        else:
+            is_wanted = self.is_pause_wanted(thread)
+        self.paths.rarely(is_wanted, self.stop_for_pause)
+        self.values.state.not_polled_in = self.values.state.long_steps = 0
+
+    def is_pause_wanted(self, thread: str) -> str:
+        """Give the condition that a poll tests, by a load across which LLVM can merge other loads."""
+        word, tag = self.runtime.call(safepoints.poll_word, thread), self.cursor.out.module.alias_tag("poll")
+        return self.let(f"icmp ne i64 {self.let(f'load volatile i64, ptr {word}, align 8{tag}')}, 0")
+
+    def stop_for_pause(self) -> None:
+        self.call_runtime(safepoints.poll_slow, self.runtime.thread())
+
+    def note_long_step(self, is_recursive: bool = False) -> None:
+        """Note that the code here may take as long as a loop's whole strip, and need not poll meanwhile.
+
+        Recursive calls count as one step together, because each level of them polls on the way down.
+        """
+        state = self.values.state
+        self.work.append(self.cursor.unit.strip_turns)
+        state.long_steps = max(state.long_steps, 1) if is_recursive else state.long_steps + 1
 
     def throw(self, exception: Ref) -> NoReturn:
         """Jump to the handlers in this function, or else have the runtime find one in a caller."""
@@ -108,6 +132,7 @@ class Safepoints:
         returns: bool,
     ) -> str:
         """Write a call that lists its roots, and give its result."""
+        self.count += returns or has_handler
         roots = self._roots() if returns or has_handler else []
         bundles = [f'"gc-live"({", ".join([f"{REFERENCE} {root}" for root in roots])})'] if roots else []
         if self.kept.array:

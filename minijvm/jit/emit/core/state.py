@@ -92,6 +92,10 @@ class State:
     initialised: frozenset[Class] = frozenset()  # The classes that need no test for initialisation.
     stack_is_checked: bool = False  # The test for a stack overflow has been made.
     kept: int = 0  # The set of locals that `kept_locals` holds a reference for.
+    # Two sets of loops, for `polls`: those whose present turn may not have polled yet, or allocated.
+    not_polled_in: int = 0
+    not_allocated_in: int = 0
+    long_steps: int = 0  # The most loops, calls and copies that the function has begun since it last polled.
 
     def copy(self) -> State:
         return State(
@@ -101,6 +105,9 @@ class State:
             self.initialised,
             self.stack_is_checked,
             self.kept,
+            self.not_polled_in,
+            self.not_allocated_in,
+            self.long_steps,
         )
 
 

@@ -188,4 +188,5 @@ class Allocation:
         else:
             fits = runtime.call(allocation.fits, runtime.thread(), size)
             self.paths.either(fits, by_bumping, lambda: push(slowly()), likely=True)
+        values.state.not_allocated_in = 0
         return values.pop_ref()

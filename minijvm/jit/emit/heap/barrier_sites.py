@@ -6,6 +6,7 @@ None if it is there, and otherwise the reason why it is not.
 
 from minijvm.jit.emit.core.cursor import Cursor
 from minijvm.jit.emit.core.runtime import Function, Runtime
+from minijvm.jit.emit.program.placeholders import ANY_EFFECT
 from minijvm.jit.emit.program.unit import symbol_of
 from minijvm.runtime import counters
 from minijvm.runtime.program import NO_SUCH_BARRIER, Role, Store, StoreKind
@@ -20,13 +21,15 @@ class BarrierSites:
         self.runtime = runtime
         self.records: list[Store] = []
 
-    def call(self, position: int, role: Role, barrier: Function, *arguments: str) -> str:
+    def call(
+        self, position: int, role: Role, barrier: Function, *arguments: str, effects: str = ANY_EFFECT
+    ) -> str:
         """Call a barrier with the thread and these arguments, and label its code with its site and role."""
         is_counted = self.settings.build.count_barriers
         if is_counted:
             self.runtime.call(counters.begin_barrier)
         self.cursor.locate(position, role)
-        result = self.runtime.call(barrier, self.runtime.thread(), *arguments)
+        result = self.runtime.call_plan(barrier, *arguments, effects=effects)
         if is_counted:
             self.cursor.locate(position)
             self.runtime.call(counters.end_barrier, position, int(role))

@@ -27,6 +27,7 @@ from minijvm.jit.emit.core.state import Ref
 from minijvm.jit.emit.core.values import Values
 from minijvm.jit.emit.heap.barrier_sites import BarrierSites
 from minijvm.jit.emit.program.llvm_types import REFERENCE, is_register, stored_type
+from minijvm.jit.emit.program.placeholders import ANY_EFFECT, NO_VISIBLE_EFFECT, WRITES_ITS_SLOT
 from minijvm.jit.link.classes import NULL
 from minijvm.runtime import natives
 from minijvm.runtime.program import NO_SUCH_BARRIER, Role, StoreKind
@@ -82,15 +83,24 @@ class Stores:
                 bits = self.out.let(f"trunc nuw i64 {bits} to {type}")
             self.memory.store(type, bits, f"{REFERENCE} {slot}", tag, is_volatile, is_racy=True)
 
+        def by_placeholder(_: int) -> None:
+            assert runtime.placeholders
+            runtime.placeholders.store(self.out, slot, pointer, tag)
+
         def by_the_plan(position: int) -> None:
             self.memory.fence_if(is_volatile, "release")
-            self.sites.call(position, Role.STORE, access.store, *map(runtime.address_of, (slot, pointer)))
+            addresses, effects = map(runtime.address_of, (slot, pointer)), WRITES_ITS_SLOT + tag
+            self.sites.call(
+                position, Role.STORE, access.store, *addresses, effects=effects if is_late else ANY_EFFECT
+            )
+            if is_late:
+                by_placeholder(position)
             self.memory.fence_if(is_volatile, "seq_cst")
 
         is_by_plan = self.plan.store is not None
-        self._change_slot(
-            kind, holder, slot, target, Write(by_the_plan if is_by_plan else plainly, is_by_plan)
-        )
+        is_late = runtime.placeholders is not None and not is_volatile
+        write = by_the_plan if is_by_plan else by_placeholder if is_late else plainly
+        self._change_slot(kind, holder, slot, target, Write(write, is_by_plan))
 
     def _change_slot(self, kind: StoreKind, holder: Ref, slot: str, target: Ref, write: Write) -> None:
         """Make a write into one slot, with the collector's barriers for one slot around it."""
@@ -124,16 +134,24 @@ class Stores:
         )
         position = sites.record_store(kind, no_pre_write, no_post_write, write.is_by_plan)
         if build.verify:
-            self.runtime.call(natives.note_stores, *extent, position)
+            self.runtime.call_verifier(natives.note_stores, *extent, position)
 
         if pre_write.function and no_pre_write is None:
-            sites.call(position, Role.PRE_WRITE, pre_write.function, *pre_write.arguments)
+            sites.call(
+                position, Role.PRE_WRITE, pre_write.function, *pre_write.arguments, effects=NO_VISIBLE_EFFECT
+            )
 
         self.cursor.locate(position, Role.STORE)
         write.emit(position)
 
         if post_write.function and no_post_write is None:
-            sites.call(position, Role.POST_WRITE, post_write.function, *post_write.arguments)
+            sites.call(
+                position,
+                Role.POST_WRITE,
+                post_write.function,
+                *post_write.arguments,
+                effects=NO_VISIBLE_EFFECT,
+            )
             # No instruction. It keeps LLVM from merging two branches' stores, which would lose their lines.
             self.out.do("call void @llvm.sideeffect() nomerge")
 
@@ -217,7 +235,7 @@ class Stores:
         """Call one of `access`'s functions. It counts as a barrier only if the plan has its own."""
         if is_by_plan:
             return self.sites.call(position, Role.STORE, function, *arguments)
-        return self.runtime.call(function, self.runtime.thread(), *arguments)
+        return self.runtime.call_plan(function, *arguments)
 
     # Many slots at once
 

@@ -4,15 +4,19 @@ from functools import partial
 
 from minijvm.gc.objects import HEADER_BYTES
 from minijvm.jit.emit.core.cursor import Cursor
+from minijvm.jit.emit.core.loops import Loops
 from minijvm.jit.emit.core.memory import Memory
 from minijvm.jit.emit.core.paths import Paths
 from minijvm.jit.emit.core.runtime import Runtime
+from minijvm.jit.emit.core.safepoints import Safepoints
 from minijvm.jit.emit.core.state import Number, Ref
 from minijvm.jit.emit.core.type_tests import TypeTests
 from minijvm.jit.emit.core.values import Values
 from minijvm.jit.emit.heap.allocation import Allocation
 from minijvm.jit.emit.heap.stores import Stores
 from minijvm.runtime import natives, slots
+
+NUMBERS_PER_TURN = 16  # Copying this many takes about as long as a short turn of a loop.
 
 
 class Copies:
@@ -21,8 +25,10 @@ class Copies:
         cursor: Cursor,
         values: Values,
         paths: Paths,
+        loops: Loops,
         memory: Memory,
         runtime: Runtime,
+        safepoints: Safepoints,
         tests: TypeTests,
         stores: Stores,
         allocation: Allocation,
@@ -30,8 +36,10 @@ class Copies:
         self.cursor, self.let = cursor, cursor.out.let
         self.values = values
         self.paths = paths
+        self.loops = loops
         self.memory = memory
         self.runtime = runtime
+        self.safepoints = safepoints
         self.tests = tests
         self.stores = stores
         self.allocation = allocation
@@ -45,9 +53,53 @@ class Copies:
 
         def copy(holds_references: bool) -> None:
             self.values.narrow(target, of_references if holds_references else ~of_references)
-            self._copy_range(holds_references)
+            if self.cursor.unit.plans_polls:
+                self._copy_between_polls(holds_references)
+            else:
+                self._copy_range(holds_references)
 
         self.paths.either(self.tests.is_among(target, of_references), lambda: copy(True), lambda: copy(False))
+
+    def _copy_between_polls(self, holds_references: bool) -> None:
+        """Copy a short range at once, and a long one in pieces, so that no pause waits for all of it."""
+        count = self.values.state.stack[-1]
+        assert isinstance(count, Number)
+        piece = self.cursor.unit.strip_turns * (1 if holds_references else NUMBERS_PER_TURN)
+        at_once = partial(self._copy_range, holds_references)
+        in_pieces = partial(self._copy_in_pieces, holds_references, piece)
+        if count.constant is not None and count.constant <= piece:
+            at_once()
+        elif self.cursor.is_hot:
+            self.paths.either(self.let(f"icmp sgt i32 {count.ir}, {piece}"), in_pieces, at_once, likely=False)
+        else:
+            in_pieces()
+
+    def _copy_in_pieces(self, holds_references: bool, piece: int) -> None:
+        """Write a loop that copies `piece` elements and polls. The target is not fresh in it."""
+        values, out, let = self.values, self.cursor.out, self.let
+        source, from_index, target, to_index, count = values.state.stack[-5:]
+        assert isinstance(from_index, Number) and isinstance(to_index, Number) and isinstance(count, Number)
+        goes_down = let(f"icmp sgt i32 {to_index.ir}, {from_index.ir}")  # In case the two ranges overlap.
+        progress = out.alloca("i32")
+        out.do(f"store i32 0, ptr {progress}")
+        loop = self.loops.open_within_instruction()
+        done = let(f"load i32, ptr {progress}")
+        to_do = let(f"sub i32 {count.ir}, {done}")
+        length = let(f"call i32 @llvm.smin.i32(i32 {to_do}, i32 {piece})")
+        left = let(f"sub i32 {to_do}, {length}")
+        offset = let(f"select i1 {goes_down}, i32 {left}, i32 {done}")
+        for array, index in ((source, from_index), (target, to_index)):
+            values.state.stack += [array, Number("i32", let(f"add i32 {index.ir}, {offset}"))]
+        values.push(Number("i32", length))
+        self._copy_range(holds_references)
+
+        def go_on() -> None:
+            out.do(f"store i32 {let(f'add i32 {done}, {piece}')}, ptr {progress}")
+            self.safepoints.poll()
+            self.loops.close(loop)
+
+        self.paths.fork(let(f"icmp sgt i32 {left}, 0"), go_on, likely=False)
+        values.pop_many(5)
 
     def _copy_range(self, holds_references: bool) -> None:
         values, runtime = self.values, self.runtime

@@ -33,15 +33,12 @@ class Referents:
         runtime = self.runtime
         other = runtime.address_of(self.values.pointer(self.values.pop_ref()))
         slot = runtime.address_of(self._slot(self.values.pop_ref()))
-        self.values.push(
-            self.scalars.as_number(runtime.call(access.refers_to, runtime.thread(), slot, other))
-        )
+        self.values.push(self.scalars.as_number(runtime.call_plan(access.refers_to, slot, other)))
 
     def clear_referent(self) -> None:
         """Store null with no write barrier, because a pre-write barrier would keep the referent alive."""
         runtime = self.runtime
-        thread, slot = runtime.thread(), runtime.address_of(self._slot(self.values.pop_ref()))
-        runtime.call(access.store, thread, slot, NULL_POINTER)
+        runtime.call_plan(access.store, runtime.address_of(self._slot(self.values.pop_ref())), NULL_POINTER)
 
     def keep_alive(self) -> None:
         """Use an object in a way that LLVM cannot remove, so that it is a root up to here."""

@@ -14,7 +14,9 @@ from minijvm.gc.interface import access
 from minijvm.gc.steps import step
 from minijvm.jit.analysis.world import Body
 from minijvm.jit.emit.program.llvm_types import JAVA_CONVENTION, value_type
+from minijvm.jit.emit.program.placeholders import Placeholders
 from minijvm.jit.emit.program.unit import Unit, symbol_of
+from minijvm.jit.image.late_barriers import Expansion
 from minijvm.jit.link.classes import Class, Field, Method
 from minijvm.jit.settings import DroppedBarrier
 from minijvm.lowlevel import ir
@@ -56,6 +58,15 @@ class Part:
             replacements[step] = counters.note_step
         on_failure = process.fail if unit.settings.build.verify else None
         self.translator = Translator(self.module, False, replacements, on_failure)
+        # To count barriers is to count the program's accesses, so then none may be merged.
+        may_merge = unit.plan.load and unit.plan.attributes.may_merge_loads
+        is_tuned = bool(may_merge) and not unit.settings.build.count_barriers
+        self.calls_barriers = is_tuned and kind == Kind.IDLE  # They are not inlined, which is quickest.
+        is_late = is_tuned and kind != Kind.IDLE
+        self.placeholders = (
+            Placeholders(self.translator, unit.plan, unit.world.has_threads) if is_late else None
+        )
+        self.expansion: Expansion | None = None  # What the placeholders in its `text` stand for.
         self._defined: set[Method] = set()
         self._tables: dict[str, str] = {}
 
@@ -101,6 +112,7 @@ class Part:
         return name, classes[0]
 
     def text(self) -> str:
+        self.expansion = self.placeholders.finish() if self.placeholders else None
         return str(self.module)
 
 

@@ -35,6 +35,9 @@ class Unit:
         self.settings = settings
         self.plan = plan
         self.has_polls = world.has_threads or plan.attributes.starts_own_pauses
+        # Such a collector makes every program poll and promises short pauses, so polls get more care.
+        self.plans_polls = plan.attributes.starts_own_pauses
+        self.strip_turns = 1024 if self.plans_polls else 8192  # The most short turns between two polls.
         self.heat = Heat(world)
         self.early = initialised_early(world, self.heat)
         self.may_leak = functools.cache(lambda cls: may_leak_while_initialising(world, cls))
