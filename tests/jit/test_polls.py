@@ -1,16 +1,18 @@
 """Where compiled code polls under a collector that starts its own pauses, and how long it goes without."""
 
 import functools
+import random
 import re
 from pathlib import Path
 
 import pytest
 from jit_support import definition, emit, function, optimised, with_plan
-from programs_support import run_file
+from programs_support import run_file, run_source
 
 from minijvm.gc.textbook import semispace
 
 SHAPES, PROBE = (Path(__file__).with_name(name) for name in ("Shapes.mj", "probe.py"))
+RESTLESS = Path(__file__).parents[1] / "runtime" / "restless.py"
 
 SOURCE = """
 public class Main {
@@ -93,3 +95,60 @@ def test_no_shape_of_code_runs_long_between_polls_and_a_slow_path_keeps_every_re
     assert results == expected and len(results) == 14
     # A buffer of 32 KB holds 2,048 nodes. Each shape makes at least 25,000 loads.
     assert [name for name, most in zip(results[1:], most_loads[1:], strict=True) if not 0 < most < 2100] == []
+
+
+def random_loop(chance):
+    """Give a loop over `from` and `to`. It changes `s` and `a`, whose length is a power of two."""
+    index, kind = "(int) i & (a.length - 1)", chance.choice(["int", "int", "long"])
+    heading = chance.choice(
+        [
+            f"{kind} i = from; i < to; i++",
+            f"{kind} i = from; i != to; i++",
+            f"{kind} i = from; i <= to - 1; i++",
+            f"{kind} i = to; i > from; i--",
+            f"{kind} i = to - 1; i >= from + 1; i--",
+            f"{kind} i = {chance.randrange(3)}; i <= {chance.choice([7, 1023, 1024, 1025, 2050])}; i++",
+            "int i = 0; i < a.length; i++",
+        ]
+    )
+    statements = [
+        "s += i ^ i >> 3;",
+        f"a[{index}] += i;",
+        f"s = Math.max(s, a[{index}]);",
+        f"if (a[{index}] % 7 == 3) continue;",
+        "if (s % 4001 == 17) break;",
+        "for (int j = 0; j < 3; j++) s = s * 5 + j;",
+        "if (i % 500 == 0) { a = a.clone(); System.arraycopy(a, 1, a, 2, a.length - 2); }",
+        "try { s += a[(int) (i % 2100)]; } catch (RuntimeException e) { break; }",
+    ]
+    return f"for ({heading}) {{ {' '.join(chance.sample(statements, chance.choice([1, 1, 2, 3])))} }}"
+
+
+@pytest.mark.long
+def test_random_loops_compute_the_same_while_objects_move_at_their_polls():
+    chance = random.Random(1)
+    ranges = [
+        (0, 0),
+        (0, 1),
+        (0, 1024),
+        (0, 1025),
+        (-3, 2049),
+        (2**31 - 1026, 2**31 - 1),
+        (-(2**31), -(2**31) + 1026),
+    ]
+    methods = [
+        f"static long m{n}(int[] a, int from, int to) {{ long s = 1; {random_loop(chance)}"
+        " return s + java.util.Arrays.hashCode(a); }"
+        for n in range(30)
+    ]
+    calls = [f"System.out.println(m{n}(new int[2048], r[0], r[1]));" for n in range(len(methods))]
+    table = ", ".join(f"{{{start}, {end}}}" for start, end in ranges)
+    source = f"""public class Main {{ {" ".join(methods)}
+        public static void main(String[] args) {{
+            System.gc();
+            for (int[] r : new int[][] {{ {table} }}) {{ {" ".join(calls)} }}
+        }} }}"""
+    expected = run_source(source, gc="serial", verify=False).stdout.splitlines()
+    result = run_source(source, gc=RESTLESS, verify=False)
+    assert result.stdout.splitlines()[1:] == expected and len(expected) == len(ranges) * len(methods)
+    assert result.pauses
