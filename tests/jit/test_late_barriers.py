@@ -105,7 +105,6 @@ def test_each_load_of_a_referent_keeps_its_barrier():
     assert barriers_in(optimised(unit("plain stores"), "main").partition("Main.copy")[2]) == 2
 
 
-@pytest.mark.long
 def test_no_load_is_merged_unless_the_collector_allows_it():
     assert barriers_in(optimised(unit("plain stores", may_merge_loads=False), "twice")) == 2
 

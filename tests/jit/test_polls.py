@@ -33,6 +33,7 @@ public class Main {
     static void summing(long n) { long s = 0; for (long i = 1; i <= n; i++) s += i ^ i >> 3; sum = s; }
     static void waiting() { for (int i = 0; !done; i++) total ^= i; }
     static int depth(Node node) { return node == null ? 0 : 1 + depth(node.next); }
+    static void returning(int n) { if (n > 0) returning(n - 1); for (int i = 0; i < 99; i++) total *= i; }
 
     public static void main(String[] args) {
         Node node = new Node();
@@ -40,7 +41,7 @@ public class Main {
         int[] a = new int[args.length];
         done = args.length > 1;
         few(); fewNested(); manyNested(); allocating(total); sometimesAllocating(total);
-        up(a); down(a); calling(a); summing(total); waiting(); total = depth(node);
+        up(a); down(a); calling(a); summing(total); waiting(); total = depth(node); returning(total);
         sink = new Object[args.length].clone();
         THREAD
     }
@@ -62,8 +63,9 @@ def test_a_loop_polls_only_if_it_could_run_long_without(method, polls):
     assert function(unit(), method).count("poll_slow") == polls
 
 
-def test_a_recursion_that_does_little_polls_only_on_the_way_down():
+def test_a_recursion_polls_on_the_way_back_too_if_it_has_work_there():
     assert function(unit(), "depth").count("poll_slow") == 1
+    assert function(unit(), "returning").count("poll_slow") == 2
 
 
 @pytest.mark.parametrize("method", ["up", "down", "calling", "summing"])
