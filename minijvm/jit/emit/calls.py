@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from minijvm.classfile.descriptors import OBJECT, is_reference, parse_method
+from minijvm.classfile.descriptors import OBJECT, parse_method
 from minijvm.classfile.model import MemberRef
 from minijvm.jit.analysis.world import Body, Helper
 from minijvm.jit.emit.core.checks import Checks
@@ -56,8 +56,6 @@ class Calls:
         method = frame.body.operands[frame.index]
         assert method is None or isinstance(method, Method)
         if method and method.is_native:
-            if sum(map(is_reference, method.parameters)) > 1:  # It may copy or compare whole arrays.
-                self.safepoints.note_long_step()
             self.natives.call(method)
         elif method and method.is_static:
             self.initialisation.ensure(method.owner)

@@ -67,6 +67,7 @@ class Copies:
         piece = self.cursor.unit.strip_turns * (1 if holds_references else NUMBERS_PER_TURN)
         at_once = partial(self._copy_range, holds_references)
         in_pieces = partial(self._copy_in_pieces, holds_references, piece)
+        self.safepoints.note_long_step()
         if count.constant is not None and count.constant <= piece:
             at_once()
         elif self.cursor.is_hot:
