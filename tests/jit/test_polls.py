@@ -143,14 +143,20 @@ def test_random_loops_compute_the_same_while_objects_move_at_their_polls():
         " return s + java.util.Arrays.hashCode(a); }"
         for n in range(30)
     ]
-    calls = [f"System.out.println(m{n}(new int[2048], r[0], r[1]));" for n in range(len(methods))]
+    calls = [f"results.add(m{n}(new int[2048], r[0], r[1]));" for n in range(len(methods))]
     table = ", ".join(f"{{{start}, {end}}}" for start, end in ranges)
-    source = f"""public class Main {{ {" ".join(methods)}
+    source = f"""import java.util.*;
+    public class Main {{ {" ".join(methods)}
         public static void main(String[] args) {{
             System.gc();
-            for (int[] r : new int[][] {{ {table} }}) {{ {" ".join(calls)} }}
+            var bean = java.lang.management.ManagementFactory.getGarbageCollectorMXBeans().get(0);
+            do {{
+                List<Long> results = new ArrayList<>();
+                for (int[] r : new int[][] {{ {table} }}) {{ {" ".join(calls)} }}
+                System.out.println(results);
+            }} while (args.length > 0 && bean.getCollectionCount() < 1000);
         }} }}"""
-    expected = run_source(source, gc="serial", verify=False).stdout.splitlines()
-    result = run_source(source, gc=RESTLESS, verify=False)
-    assert result.stdout.splitlines()[1:] == expected and len(expected) == len(ranges) * len(methods)
-    assert result.pauses
+    (expected,) = run_source(source, gc="serial", verify=False).stdout.splitlines()
+    result = run_source(source, ["repeat"], gc=RESTLESS, verify=False)
+    assert set(result.stdout.splitlines()[1:]) == {expected}
+    assert len(result.pauses) >= 1000
