@@ -17,7 +17,7 @@ from minijvm.lowlevel import Address, noinline
 SOURCE = """
 import java.lang.ref.WeakReference;
 
-public class Main {
+public class Main implements Cloneable {
     static class Node { Node next, other; volatile Node shared; int x, y; int[] data = new int[9]; }
     static Object sink;
 
@@ -26,6 +26,7 @@ public class Main {
     static int justStored(Node n, Node m) { n.next = m; return n.next.x * 3 + 1; }
     static int aroundAStore(Node n, Node m) { int x = n.next.x; m.next = n; return x + n.next.y; }
     static int aroundACall(Node n) { int x = n.next.x; System.gc(); return x + n.next.y; }
+    static int aroundAPoll(Node n) { int x = n.next.x; while (x > 1) x /= n.y; return x + n.next.y; }
     static int volatileTwice(Node n) { return n.shared.x + n.shared.y + 1; }
     static boolean referentTwice(WeakReference<Node> weak) { return weak.get() == weak.get(); }
     static void scale(Node n) { for (int i = 0; i < n.data.length; i++) n.data[i] *= 3; }
@@ -45,11 +46,12 @@ public class Main {
         sink = to;
     }
 
-    public static void main(String[] args) {
+    public static void main(String[] args) throws Exception {
         Node n = new Node();
         n.next = n.shared = new Node();
         System.out.println(twice(n) + aroundAnotherField(n, n) + justStored(n, n) + aroundAStore(n, n));
-        System.out.println(aroundACall(n) + volatileTwice(n));
+        System.out.println(aroundACall(n) + aroundAPoll(n) + volatileTwice(n));
+        sink = new Object[] {new Main().clone(), new Object[args.length].clone()};
         WeakReference<Node> weak = new WeakReference<>(n);
         scale(n); link(n); fresh(n); copy(new Object[args.length]);
         for (int i = 0; i < args.length; i++) if (referentTwice(weak)) sink = n;
@@ -94,6 +96,7 @@ def barriers_in(code):
         ("justStored", 0),
         ("aroundAStore", 2),
         ("aroundACall", 2),
+        ("aroundAPoll", 2),
         ("volatileTwice", 2),
     ],
 )
@@ -150,3 +153,11 @@ def test_a_copy_that_polls_does_not_take_its_target_for_fresh():
     copies = [s for s in own.stores if s.kind == "bulk" and "Main.copy" in s.function]
     assert copies and all(store.no_pre_write is None for store in copies)
     assert "poll_slow" in function(own, "copy")
+
+
+@pytest.mark.parametrize("method", ["shallowCopy", "cloneArray"])
+def test_a_clone_loads_and_stores_each_reference_through_the_plan(method):
+    """Its bytes alone would hold stale references, and its target may have been promoted already."""
+    own = unit("own stores")
+    copies = [s for s in own.stores if s.kind == "bulk" and f"Allocation.{method}" in s.function]
+    assert copies and all((store.no_pre_write, store.no_store) == (None, None) for store in copies)
