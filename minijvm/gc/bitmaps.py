@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from typing import ClassVar
 
-from minijvm.gc.flags import flags
-from minijvm.gc.heap import reserve_with_huge_pages
+from minijvm.gc.heap import heap_bytes, reserve_with_huge_pages
 from minijvm.gc.objects import (
     COMPRESSED,
     HEAP_START,
@@ -43,7 +42,7 @@ class Bitmap(Struct):
     words: Array[int]  # Indexed as if the heap began at address 0.
 
     def initialise(self) -> None:
-        memory = reserve_with_huge_pages(flags.MaxHeapSize // self.UNIT // 8)
+        memory = reserve_with_huge_pages(heap_bytes() // self.UNIT // 8)
         self.words = Array[int](memory - HEAP_START // self.UNIT // 8)
 
     def is_in_use(self) -> bool:

@@ -1,8 +1,9 @@
 """The address space of the heap and of its side tables. Memory costs nothing until it is first touched."""
 
 from minijvm.gc.cards import card_for
-from minijvm.gc.flags import MB, flags
+from minijvm.gc.flags import LARGEST_HEAP, MB, flags
 from minijvm.gc.interface import vm
+from minijvm.gc.interface.collectors import CHOSEN
 from minijvm.gc.objects import HEAP_START
 from minijvm.lowlevel import Address, inline
 from minijvm.lowlevel.system import (
@@ -23,8 +24,14 @@ PAGE_BYTES = 4096
 
 
 @inline
+def heap_bytes() -> int:
+    """Give the size of the heap's range of addresses. For most collectors, that is `-Xmx`."""
+    return min(flags.MaxHeapSize * CHOSEN.attributes.address_space_ratio, LARGEST_HEAP)
+
+
+@inline
 def heap_end() -> Address:
-    return HEAP_BOTTOM + flags.MaxHeapSize
+    return HEAP_BOTTOM + heap_bytes()
 
 
 def reserve(size: int, place: Address = ANYWHERE) -> Address:

@@ -129,7 +129,7 @@ def note_stores(start: Address, end: Address, position: int) -> None:
 @entry
 def check_load(holder: ObjectRef, slot: Address, target: ObjectRef, position: int) -> None:
     """Let the verifier see what a load has given the program."""
-    if BUILD.verify and target.is_in_heap() and CHOSEN.collector.is_stale(target):
+    if BUILD.verify and target.is_in_heap() and CHOSEN.collector.is_stale_load(slot, target):
         site = (program_position(position, current_frame().caller) << 32) | position
         verifier.report_stale_load(CHOSEN.collector, holder, slot, target, site)
 

@@ -7,56 +7,32 @@ from minijvm.gc.g1.regions import (
     Region,
     RegionKind,
     Role,
-    region_bytes,
     region_of,
     regions,
-    regions_for,
     remember_if_tracked,
 )
-from minijvm.gc.g1.remembered_set import region_number
 from minijvm.gc.heap import heap_end
 from minijvm.gc.objects import Kind, ObjectRef, load_slot
 from minijvm.gc.observe.pauses import Pause
 from minijvm.gc.spaces.areas import Area
 from minijvm.gc.trace.compaction import mark_and_compact
-from minijvm.lowlevel import Address, Struct, inline, local
+from minijvm.gc.trace.packing import Packing
+from minijvm.lowlevel import Address, inline, local
 
-WASTE_RATIO = 256  # No more of a region than one part in this many is left empty to save moving objects.
 
-
-class Compaction(Struct):
-    filled: int  # How many regions, from the bottom.
-    filling: Region
-
+class Compaction(Packing):
     def areas(self) -> Iterator[Area]:
         yield from regions.in_use()
 
-    def room(self) -> int:
-        return self.filling.end - self.filling.new_top
+    def is_large(self, source: Area) -> bool:
+        return Region.at(source.address).kind == RegionKind.HUMONGOUS
 
-    def place(self, source: Area, size: int) -> Address:
-        if Region.at(source.address).kind == RegionKind.HUMONGOUS:
-            region = self.next_region(RegionKind.HUMONGOUS)  # Later small objects still fill the one below.
-            for _ in range(1, regions_for(size)):
-                self.next_region(RegionKind.HUMONGOUS_TAIL)
-        else:
-            if size > self.room() or self.is_better_left_in_place(source):
-                self.filling = self.next_region(RegionKind.OLD)
-            region = self.filling
-        region.new_top += size
-        return region.new_top - size
-
-    def is_better_left_in_place(self, source: Area) -> bool:
-        """Say whether to leave the last few bytes of the region below empty.
-
-        Filling them would shift every object from here up.
-        """
-        return region_number(source.bottom) == self.filled and self.room() < region_bytes() // WASTE_RATIO
-
-    def next_region(self, kind: RegionKind) -> Region:
+    def open(self, span: int, is_large: bool) -> Area:
+        for number in range(self.filled + 1, self.filled + span):
+            tail = regions.at_number(number)
+            tail.new_kind, tail.new_top = RegionKind.HUMONGOUS_TAIL, tail.bottom
         region = regions.at_number(self.filled)
-        region.new_kind, region.new_top = kind, region.bottom
-        self.filled += 1
+        region.new_kind = RegionKind.HUMONGOUS if is_large else RegionKind.OLD
         return region
 
     @inline
@@ -76,7 +52,7 @@ def compact_regions(pause: Pause, clears_soft: bool) -> None:
     regions.young.clear()
     regions.young_remembered_set.clear()
     regions.humongous.clear()
-    regions.old_bytes, regions.current_old = 0, compaction.filling
+    regions.old_bytes, regions.current_old = 0, Region.at(compaction.filling.address)
     regions.current_eden = regions.current_survivor = regions.no_region
     for number in range(regions.count):
         region = regions.table[number]

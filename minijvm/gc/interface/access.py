@@ -134,10 +134,10 @@ def post_write_each(mutator: Mutator, start: Address, end: Address) -> None:
 def clone(mutator: Mutator, new: ObjectRef, original: ObjectRef) -> None:
     """Copy every field to a new instance, and give each reference among them all of its barriers."""
     size = original.size() - HEADER_BYTES
+    for slot in new.slots():  # First, because the pre-write barrier must find what a new object holds.
+        pre_write(mutator, slot)
     (new.address + HEADER_BYTES).copy_from(original.address + HEADER_BYTES, size)
     for slot in new.slots():
-        store_slot(slot, ObjectRef.null())  # The pre-write barrier must find what a new object holds.
         target = load(mutator, original.address + (slot - new.address))
-        pre_write(mutator, slot)
         store(mutator, slot, target)
         post_write(mutator, slot, target)

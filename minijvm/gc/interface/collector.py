@@ -10,11 +10,11 @@ from enum import IntEnum
 from minijvm.gc.build import BUILD
 from minijvm.gc.cards import CARD_TABLE, card_for
 from minijvm.gc.flags import flags
-from minijvm.gc.heap import HEAP_BOTTOM, heap_end, reserve_card_table, reserve_with_huge_pages
+from minijvm.gc.heap import HEAP_BOTTOM, heap_bytes, heap_end, reserve_card_table, reserve_with_huge_pages
 from minijvm.gc.interface import vm
 from minijvm.gc.interface.collectors import CHOSEN
 from minijvm.gc.mutator import Mutator
-from minijvm.gc.objects import Descriptor, ObjectRef
+from minijvm.gc.objects import Descriptor, ObjectRef, load_slot
 from minijvm.gc.observe import logs, verifier
 from minijvm.gc.observe.faults import Moment
 from minijvm.gc.observe.pauses import Pause, PauseKind, history
@@ -38,6 +38,7 @@ class Request(IntEnum):
     YOUNG = 1  # WhiteBox asks for these.
     FULL = 2
     CONCURRENT_CYCLE = 3  # Start a marking cycle or, if one is running, finish it.
+    STEP = 4  # Take a cycle through its next pause.
 
 
 class Effort(IntEnum):
@@ -131,6 +132,10 @@ class Collector(Struct):
 
     # What a collector may change: what the verifier asks.
 
+    def peek(self, slot: Address) -> ObjectRef:
+        """Give what a slot refers to, and change nothing. Override it if that takes more than decoding."""
+        return load_slot(slot)
+
     def current_copy(self, target: ObjectRef) -> ObjectRef:
         """Give where an object is now, if slots may still hold its old address between pauses."""
         return target
@@ -138,6 +143,10 @@ class Collector(Struct):
     def is_stale(self, target: ObjectRef) -> bool:
         """Say whether the load barrier should have kept this reference from the program."""
         return False
+
+    def is_stale_load(self, slot: Address, target: ObjectRef) -> bool:
+        """Say the same of what a load has just given, if the slot's own bits are needed to tell."""
+        return self.is_stale(target)
 
     def is_known_dead(self, found: ObjectRef) -> bool:
         """Say whether marking has condemned an object that still lies in the heap."""
@@ -158,11 +167,17 @@ class Collector(Struct):
     def log_settings(self) -> None:
         """Add lines to `gc+init`."""
 
+    def log_pause_title(self, pause: Pause) -> None:
+        logs.log_start(pause)
+
     def log_pause_start(self, pause: Pause) -> None:
         """Note what `log_pause_end` will compare with."""
 
     def log_pause_end(self, pause: Pause) -> None:
         """Add lines before the pause's own."""
+
+    def log_pause_time(self, pause: Pause) -> None:
+        logs.log_end(pause)
 
     def at_exit(self) -> None:
         logs.log_heap_at_exit(self.used_bytes(), self.capacity_bytes())
@@ -181,7 +196,7 @@ class Collector(Struct):
     def initialise(self) -> None:
         """Map the heap as the flags say. No mutator exists yet."""
         history.started_at = nanoseconds()
-        reserve_with_huge_pages(flags.MaxHeapSize, HEAP_BOTTOM)
+        reserve_with_huge_pages(heap_bytes(), HEAP_BOTTOM)
         if CHOSEN.attributes.card_states:
             reserve_card_table(CARD_TABLE)
         pretoucher.initialise()
@@ -225,7 +240,7 @@ class Collector(Struct):
         if request == Request.SYSTEM_GC and flags.DisableExplicitGC:
             return
         self.stop(mutator)
-        if request == Request.YOUNG:
+        if request == Request.YOUNG or request == Request.STEP:
             self.collect_young("WhiteBox Initiated Young GC")
         else:
             self.collect_full("System.gc()" if request == Request.SYSTEM_GC else "WhiteBox Initiated Full GC")
@@ -236,22 +251,29 @@ class Collector(Struct):
         """Give a zeroed object, or null if no collection makes room."""
         size = descriptor.size_for(length)
         if flags.StressInterval and (self.allocation_count.fetch_and_add(1) + 1) % flags.StressInterval == 0:
-            self.stop(mutator)
-            self.collect_young("ScavengeAlot")
-            self.resume()
+            self.collect_under_stress(mutator)
         self.poll(mutator, size)
         new = self.try_to_allocate(mutator, descriptor, length)
-        if new.is_null():
-            self.stop(mutator)
-            new = self.try_to_allocate(mutator, descriptor, length)  # Another thread may have collected.
-            effort = Effort.YOUNG
-            while new.is_null() and effort != Effort.GIVE_UP:
-                effort = Effort(self.make_room(effort, size) + 1)
-                new = self.try_to_allocate(mutator, descriptor, length)
-            self.resume()
-        return new
+        return self.collect_and_allocate(mutator, descriptor, length) if new.is_null() else new
 
     # The steps of an allocation.
+
+    @safepoint
+    def collect_under_stress(self, mutator: Mutator) -> None:
+        self.stop(mutator)
+        self.collect_young("ScavengeAlot")
+        self.resume()
+
+    @safepoint
+    def collect_and_allocate(self, mutator: Mutator, descriptor: Descriptor, length: int) -> ObjectRef:
+        self.stop(mutator)
+        new = self.try_to_allocate(mutator, descriptor, length)  # Another thread may have collected.
+        effort = Effort.YOUNG
+        while new.is_null() and effort != Effort.GIVE_UP:
+            effort = Effort(self.make_room(effort, descriptor.size_for(length)) + 1)
+            new = self.try_to_allocate(mutator, descriptor, length)
+        self.resume()
+        return new
 
     @noinline
     def try_to_allocate(self, mutator: Mutator, descriptor: Descriptor, length: int) -> ObjectRef:
@@ -312,7 +334,7 @@ class Collector(Struct):
     def begin_pause(self, kind: PauseKind, title: str, cause: str, id: int = NEW_ID) -> Pause:
         """Start a pause's record and its log, take back the threads' buffers, and verify the heap."""
         pause = history.new_pause(history.take_id() if id == NEW_ID else id, kind, title, cause)
-        logs.log_start(pause)
+        self.log_pause_title(pause)
         pause.start_ns = history.uptime_ns()
         for mutator in vm.mutators():
             self.flush(mutator)
@@ -332,7 +354,7 @@ class Collector(Struct):
         pause.duration_ns += history.uptime_ns() - pause.start_ns
         history.add(pause)
         self.log_pause_end(pause)
-        logs.log_end(pause)
+        self.log_pause_time(pause)
         if history.count == flags.MaxCollections:
             vm.end_run(0)
 

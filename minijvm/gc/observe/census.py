@@ -16,7 +16,6 @@ from minijvm.gc.objects import (
     SLOT_BYTES,
     Kind,
     ObjectRef,
-    load_slot,
 )
 from minijvm.gc.spaces import c_heap
 from minijvm.gc.stack import Stack
@@ -38,6 +37,7 @@ GOLDEN_RATIO = 0x9E37_79B9_7F4A_7C15
 
 
 class Counted(Protocol):
+    def peek(self, slot: Address) -> ObjectRef: ...
     def current_copy(self, target: ObjectRef) -> ObjectRef: ...
 
 
@@ -85,7 +85,7 @@ class Census(Struct):
             holder = ObjectRef.at(self.objects.entries[number])
             for slot in slots_of(holder):
                 if is_strong(holder, slot):
-                    self.reach(heap, load_slot(slot))
+                    self.reach(heap, heap.peek(slot))
             number += 1
         return self.objects.length <= most
 

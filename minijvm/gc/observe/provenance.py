@@ -5,8 +5,8 @@ missing barrier is found at the first pause after its store. A table for the who
 large as the heap, so each chunk of the heap gets its own table when it is first written.
 """
 
-from minijvm.gc.flags import MB, flags
-from minijvm.gc.heap import HEAP_BOTTOM, reserve
+from minijvm.gc.flags import MB
+from minijvm.gc.heap import HEAP_BOTTOM, heap_bytes, reserve
 from minijvm.gc.objects import SLOT_BYTES, ObjectRef, load_slot
 from minijvm.lowlevel import Address, Array, Atomic, Embedded, Struct, entry, noinline, per_build, static
 from minijvm.lowlevel.system import MADV_DONTNEED, Mutex, madvise
@@ -17,7 +17,7 @@ TABLE_BYTES = per_build(lambda: CHUNK_BYTES // SLOT_BYTES * 8)
 
 
 def chunk_count() -> int:
-    return flags.MaxHeapSize // CHUNK_BYTES + 1
+    return heap_bytes() // CHUNK_BYTES + 1
 
 
 class Provenance(Struct):

@@ -17,7 +17,7 @@ from minijvm.gc.cards import card_for
 from minijvm.gc.flags import flags
 from minijvm.gc.interface import vm
 from minijvm.gc.interface.collectors import CHOSEN
-from minijvm.gc.objects import HEADER_BYTES, LOCK_SHIFT, REFERENT_OFFSET, SLOT_BYTES, ObjectRef, load_slot
+from minijvm.gc.objects import HEADER_BYTES, LOCK_SHIFT, REFERENT_OFFSET, SLOT_BYTES, ObjectRef
 from minijvm.gc.observe.census import (
     GOLDEN_RATIO,
     UNKNOWN,
@@ -47,6 +47,7 @@ class Verifiable(Protocol):
     def areas(self) -> Iterator[Area]: ...
     def space_of(self, address: Address) -> int: ...
     def card_table(self) -> Address: ...
+    def peek(self, slot: Address) -> ObjectRef: ...
     def current_copy(self, target: ObjectRef) -> ObjectRef: ...
     def is_known_dead(self, found: ObjectRef) -> bool: ...
     def broken_rule(self, holder: ObjectRef, slot: Address, target: ObjectRef) -> str: ...
@@ -76,7 +77,7 @@ class Verifier(Struct):
         while done < census.objects.length or not self.weak_slots.is_empty():
             if not self.weak_slots.is_empty():
                 slot = self.weak_slots.pop()
-                self.follow(heap, ObjectRef.at(self.weak_slots.pop()), slot, load_slot(slot))
+                self.follow(heap, ObjectRef.at(self.weak_slots.pop()), slot, heap.peek(slot))
             done = self.explore(heap, done)
 
     @noinline
@@ -90,7 +91,7 @@ class Verifier(Struct):
             )
             for slot in slots_of(holder):
                 if is_strong(holder, slot):
-                    self.follow(heap, holder, slot, load_slot(slot))
+                    self.follow(heap, holder, slot, heap.peek(slot))
                 else:
                     self.weak_slots.push(holder.address)
                     self.weak_slots.push(slot)
@@ -103,7 +104,7 @@ class Verifier(Struct):
         for index in range(0, self.weak_slots.length, 2):
             holder, slot = ObjectRef.at(self.weak_slots.entries[index]), self.weak_slots.entries[index + 1]
             if slot == holder.address + REFERENT_OFFSET:
-                target, before = copy_now(heap, load_slot(slot)), self.next_edge()
+                target, before = copy_now(heap, heap.peek(slot)), self.next_edge()
                 kind = self.check_number(before, census.number_of(target), False)
                 if kind != FaultKind.NONE and before != UNKNOWN:
                     is_old_address = self.old_addresses.entries[before] == target.address
@@ -175,7 +176,7 @@ def verify(heap: Verifiable, pause: Pause, moment: Moment) -> None:
         verifier.edges.clear()
         verifier.old_addresses.clear()
         verifier.old_contents.clear()
-        if CHOSEN.attributes.moves_objects:
+        if CHOSEN.attributes.moves_objects and not provenance.is_marking:
             provenance.forget_all()
     end_verifying(pause, moment, began)
 

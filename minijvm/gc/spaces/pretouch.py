@@ -6,7 +6,7 @@ in time just faults where it is used.
 """
 
 from minijvm.gc.flags import MB, flags
-from minijvm.gc.heap import HEAP_BOTTOM, PAGE_BYTES, heap_end, reserve
+from minijvm.gc.heap import HEAP_BOTTOM, PAGE_BYTES, heap_bytes, heap_end, reserve
 from minijvm.gc.stack import SharedWorkList
 from minijvm.lowlevel import Address, Array, Embedded, Struct, address_of, noinline, static
 from minijvm.lowlevel.system import Condition, start_thread
@@ -22,7 +22,7 @@ class Pretoucher(Struct):
     has_thread: bool
 
     def initialise(self) -> None:
-        self.was_expected = Array[bool](reserve(flags.MaxHeapSize // HUGE_PAGE_BYTES + 1))
+        self.was_expected = Array[bool](reserve(heap_bytes() // HUGE_PAGE_BYTES + 1))
 
     @noinline
     def expect(self, start: Address, end: Address) -> None:
@@ -63,7 +63,7 @@ def run_pretoucher(unused: Address) -> Address:
 
 def touch_huge_page(page: Address) -> None:
     """Touch every part of a huge page, since the kernel may have only small pages to give."""
-    touch(page, min(page + HUGE_PAGE_BYTES, heap_end()))
+    touch(page, min(page + HUGE_PAGE_BYTES, heap_bytes, heap_end()))
 
 
 def touch(start: Address, end: Address) -> None:

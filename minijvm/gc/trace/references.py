@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Annotated, Protocol
 
 from minijvm.gc.interface import access, vm
+from minijvm.gc.interface.collectors import CHOSEN
 from minijvm.gc.mutator import Mutator
 from minijvm.gc.objects import (
     DISCOVERED_OFFSET,
@@ -168,6 +169,8 @@ def take_pending_reference(mutator: Mutator) -> ObjectRef:
         link = reference.address + DISCOVERED_OFFSET
         following = access.load(mutator, link)
         pending.first.target = ObjectRef.null() if following == reference else following
+        if CHOSEN.attributes.runs_beside_program:  # A marker must still find the rest of the list.
+            access.pre_write(mutator, link)
         access.store(mutator, link, reference)
     pending.mutex.unlock()
     return reference

@@ -56,6 +56,25 @@ class Tracer(Struct):
         """Reach the slot's target if that is wanted, and leave the slot correct and remembered."""
         raise NotImplementedError
 
+    @inline
+    def shade(self, slot: Address) -> None:
+        """Make a slot grey, if its target is wanted."""
+        target = load_slot(slot)
+        if self.wants(target):
+            target.address.prefetch()
+            self.grey.push(slot)
+        else:
+            self.remember(slot, target)
+
+    @inline
+    def approach(self, grey: Address) -> None:
+        """Prepare for an entry of the grey stack whose turn comes soon."""
+
+    @inline
+    def blacken(self, grey: Address) -> None:
+        """Deal with an entry of the grey stack. That is a slot, unless a subclass pushes objects instead."""
+        self.visit(grey)
+
     def remember(self, slot: Address, target: ObjectRef) -> None:
         """Run the collector's own write barrier, for a slot that has its final value."""
 
@@ -74,16 +93,6 @@ def trace_root(tracer: Tracer, root: Root) -> None:
 
 
 @inline
-def shade(tracer: Tracer, slot: Address) -> None:
-    target = load_slot(slot)
-    if tracer.wants(target):
-        target.address.prefetch()
-        tracer.grey.push(slot)
-    else:
-        tracer.remember(slot, target)
-
-
-@inline
 def shade_slots_of(tracer: Tracer, holder: ObjectRef) -> None:
     """Make an object's slots grey.
 
@@ -93,7 +102,7 @@ def shade_slots_of(tracer: Tracer, holder: ObjectRef) -> None:
     descriptor = holder.descriptor
     if descriptor.is_plain_instance():
         for index in ones_from_highest(descriptor.reference_map):
-            shade(tracer, holder.address + index * SLOT_BYTES)
+            tracer.shade(holder.address + index * SLOT_BYTES)
     elif descriptor.kind == Kind.REFERENCE_ARRAY:
         shade_elements(tracer, holder)
     elif descriptor.kind != Kind.PRIMITIVE_ARRAY:
@@ -104,7 +113,7 @@ def shade_slots_of(tracer: Tracer, holder: ObjectRef) -> None:
 def shade_elements(tracer: Tracer, array: ObjectRef) -> None:
     first, in_chunks = array.elements(), array.length // CHUNK_SLOTS * CHUNK_SLOTS
     for index in range(array.length - 1, in_chunks - 1, -1):
-        shade(tracer, first + index * SLOT_BYTES)
+        tracer.shade(first + index * SLOT_BYTES)
     for index in range(in_chunks - CHUNK_SLOTS, -1, -CHUNK_SLOTS):
         tracer.grey.push(first + index * SLOT_BYTES + CHUNK_TAG)
 
@@ -114,10 +123,10 @@ def shade_fields(tracer: Tracer, holder: ObjectRef) -> None:
     """Shade the slots of a wide object, or those of a Reference that are to be traced."""
     if tracer.discovered.can_discover(holder) and not tracer.wants(referent_of(holder)):
         for slot in holder.slots():  # This collection cannot free the referent.
-            shade(tracer, slot)
+            tracer.shade(slot)
     else:
         for slot in tracer.discovered.strong_slots(holder):
-            shade(tracer, slot)
+            tracer.shade(slot)
 
 
 class Window(Struct):
@@ -143,13 +152,14 @@ def drain(tracer: Tracer, budget: int = ALL) -> int:
             else:
                 window.slots[entered % WINDOW_SLOTS] = entry
                 entered += 1
+                tracer.approach(entry)
         if visited == entered:
             return visited
-        tracer.visit(window.slots[visited % WINDOW_SLOTS])
+        tracer.blacken(window.slots[visited % WINDOW_SLOTS])
         visited += 1
 
 
 @noinline
 def shade_chunk(tracer: Tracer, first: Address) -> None:
     for index in range(CHUNK_SLOTS - 1, -1, -1):
-        shade(tracer, first + index * SLOT_BYTES)
+        tracer.shade(first + index * SLOT_BYTES)

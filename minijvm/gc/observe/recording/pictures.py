@@ -9,7 +9,7 @@ from typing import Protocol
 from minijvm.gc.bitmaps import marks
 from minijvm.gc.cards import card_bytes, dirty_cards_covering
 from minijvm.gc.interface.collectors import CHOSEN
-from minijvm.gc.objects import ObjectRef, load_slot
+from minijvm.gc.objects import ObjectRef
 from minijvm.gc.observe.census import census
 from minijvm.gc.observe.pauses import Pause
 from minijvm.gc.observe.recording.rows import (
@@ -59,6 +59,7 @@ class Pictured(Protocol):
     def used_bytes(self) -> int: ...
     def is_known_dead(self, found: ObjectRef) -> bool: ...
     def card_table(self) -> Address: ...
+    def peek(self, slot: Address) -> ObjectRef: ...
     def current_copy(self, target: ObjectRef) -> ObjectRef: ...
     def promotion_age(self) -> int: ...
     def describe_area(self, picture: "Picture", row: AreaRow, area: Area) -> None: ...
@@ -204,7 +205,7 @@ class Picture(Struct):
         row.age, row.is_marked = found.age, int(marks.is_in_use() and marks.contains(found.address))
         row.is_known_dead = int(heap.is_known_dead(found))
         for slot in found.slots():
-            if not self.add_reference(found.address, slot, heap.current_copy(load_slot(slot))):
+            if not self.add_reference(found.address, slot, heap.current_copy(heap.peek(slot))):
                 return False
         return True
 

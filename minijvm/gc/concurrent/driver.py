@@ -1,0 +1,200 @@
+"""Runs a collector's cycles: their concurrent steps on a thread of its own, and their pauses on the program's.
+
+A cycle is a row of steps. A concurrent step is done in slices, by whoever holds the turnstile. When the next
+step is a pause, the next thread that allocates runs it, because waking another thread takes longer than the
+pause itself. If no thread comes soon, the collector's thread stops the world.
+
+Under `--deterministic` there is no such thread, and the program does a slice each time that it allocates.
+"""
+
+from minijvm.gc.concurrent.background import SLICE_BYTES, turnstile
+from minijvm.gc.concurrent.pacer import pacer
+from minijvm.gc.concurrent.regions import regions
+from minijvm.gc.concurrent.triggers import Trigger
+from minijvm.gc.flags import flags
+from minijvm.gc.interface import vm
+from minijvm.gc.interface.collector import Collector
+from minijvm.gc.mutator import Mutator
+from minijvm.gc.observe.pauses import history
+from minijvm.lowlevel import Address, Embedded, noinline, safepoint
+from minijvm.lowlevel.system import Mutex, TimedCondition, nanoseconds, sched_yield, start_thread, usleep
+
+PATIENCE_NS = 500_000  # How long the collector's thread waits for the program to run a pause.
+TICK_NS = 10_000_000  # How often it looks at the timers, while it rests.
+NEVER = -1
+
+
+class Driver(Collector):
+    trigger: Trigger  # Why a cycle should start, if one should.
+    request: Trigger  # A thread waits for a cycle of this kind. It is cleared when that has ended.
+    requester: Embedded[Mutex]  # That thread holds this.
+
+    has_thread: bool
+    mutex: Embedded[Mutex]
+    woken: Embedded[TimedCondition]
+
+    # What a collector supplies.
+
+    def is_idle(self) -> bool:
+        """Say whether no cycle is under way, or waits to start."""
+        raise NotImplementedError
+
+    def is_pause_due(self) -> bool:
+        raise NotImplementedError
+
+    def run_pause(self) -> None:
+        """Run the pause that is due. The world is stopped."""
+        raise NotImplementedError
+
+    def work_a_slice(self, size: int) -> None:
+        """Start the cycle that is wanted, or do about this many bytes of a concurrent step."""
+        raise NotImplementedError
+
+    def thread_start(self) -> Address:
+        """Give the address of a function that calls `serve`."""
+        raise NotImplementedError
+
+    def timer(self) -> Trigger:
+        """Say whether so much time has passed that a cycle should start."""
+        raise NotImplementedError
+
+    def uncommit_delay_ns(self) -> int:
+        """Say how long a region stays free before its memory goes back to the system, or give NEVER."""
+        raise NotImplementedError
+
+    # Pauses and slices.
+
+    @safepoint
+    def stop(self, mutator: Mutator) -> None:
+        vm.stop_the_world(mutator)
+        turnstile.enter()
+
+    def resume(self) -> None:
+        turnstile.leave()
+        vm.resume_the_world()
+
+    @safepoint
+    @noinline
+    def run_pause_if_due(self, mutator: Mutator) -> None:
+        if self.is_pause_due():
+            self.stop(mutator)
+            if self.is_pause_due():  # Another thread may have run it meanwhile.
+                self.run_pause()
+            self.resume()
+
+    @noinline
+    def take_turn(self, size: int) -> None:
+        turnstile.enter()
+        if not self.is_idle() and not self.is_pause_due():
+            self.work_a_slice(size)
+        turnstile.leave()
+
+    # The collector's thread.
+
+    def start_serving(self) -> None:
+        self.woken.initialise()
+        self.has_thread = not flags.Deterministic and start_thread(self.thread_start(), self.address)
+
+    @safepoint
+    def serve(self) -> None:
+        while True:
+            if self.is_pause_due() or not vm.handshake_is_over():
+                self.wait_for_program()
+            elif self.is_idle():
+                self.rest()
+            else:
+                self.take_turn(SLICE_BYTES)
+
+    @safepoint
+    def wait_for_program(self) -> None:
+        """Give the program's threads time to run the pause, or to answer the handshake."""
+        deadline = nanoseconds() + PATIENCE_NS
+        while nanoseconds() < deadline:
+            if not self.is_pause_due() and vm.handshake_is_over():
+                return
+            sched_yield()
+        if self.is_pause_due():
+            self.run_pause_if_due(Mutator.null())
+        else:
+            usleep(PATIENCE_NS // 1000)
+
+    def rest(self) -> None:
+        self.mutex.lock()
+        if self.is_idle():
+            self.woken.wait_until(self.mutex, nanoseconds() + TICK_NS)
+        self.mutex.unlock()
+        if self.is_idle() and self.timer() != Trigger.NONE:
+            self.ask_for_cycle(self.timer())
+        if self.is_idle() and self.uncommit_delay_ns() != NEVER:
+            regions.mutex.lock()
+            regions.uncommit(flags.InitialHeapSize, nanoseconds() - self.uncommit_delay_ns())
+            regions.mutex.unlock()
+
+    def wake(self) -> None:
+        self.mutex.lock()  # So that the thread is not just about to rest.
+        self.mutex.unlock()
+        self.woken.notify_all()
+
+    # What the program's threads do.
+
+    @noinline
+    def ask_for_cycle(self, trigger: Trigger) -> None:
+        if not pacer.is_on:
+            pacer.begin()
+        self.trigger = trigger
+        self.wake()
+
+    @safepoint
+    @noinline
+    def wait_a_moment(self, mutator: Mutator, began: int) -> None:
+        """Let the cycle get a little further. A thread that has waited long looks less often."""
+        if self.is_pause_due():
+            self.run_pause_if_due(mutator)
+            return
+        vm.begin_blocking(mutator)
+        if self.has_thread:
+            usleep(min((nanoseconds() - began) // 32_000, 1000))
+        else:
+            self.take_turn(SLICE_BYTES)
+        vm.end_blocking(mutator)
+
+    @safepoint
+    def become_requester(self, mutator: Mutator) -> None:
+        vm.begin_blocking(mutator)
+        self.requester.lock()
+        vm.end_blocking(mutator)
+
+    def post_request(self, request: Trigger) -> None:
+        """Ask for a cycle that starts after this moment. The caller is the requester."""
+        self.request = request
+        self.wake()
+
+    @safepoint
+    def await_request(self, mutator: Mutator) -> None:
+        began = nanoseconds()
+        while self.request != Trigger.NONE:
+            self.wait_a_moment(mutator, began)
+
+    @safepoint
+    def run_whole_cycle(self, mutator: Mutator, request: Trigger) -> None:
+        self.become_requester(mutator)
+        self.await_request(mutator)  # A thread that stalled may have left one behind.
+        self.post_request(request)
+        self.await_request(mutator)
+        self.requester.unlock()
+
+    @safepoint
+    @noinline
+    def run_through_next_pause(self, mutator: Mutator, trigger: Trigger) -> None:
+        """Wait until the cycle has had its next pause, or has ended. If none is under way, start one."""
+        began, pauses = nanoseconds(), history.count
+        if self.is_idle():
+            self.ask_for_cycle(trigger)
+        while history.count == pauses and not self.is_idle():
+            self.wait_a_moment(mutator, began)
+
+    @safepoint
+    def run_until_idle(self, mutator: Mutator) -> None:
+        began, cycles = nanoseconds(), history.ids_taken
+        while not self.is_idle() and history.ids_taken <= cycles + 64:  # Other threads may keep it busy.
+            self.wait_a_moment(mutator, began)
