@@ -67,7 +67,7 @@ class Driver(Collector):
     @safepoint
     def stop(self, mutator: Mutator) -> None:
         vm.stop_the_world(mutator)
-        turnstile.enter()
+        turnstile.enter_for_pause()
 
     def resume(self) -> None:
         turnstile.leave()
