@@ -10,6 +10,8 @@ class Build(SimpleNamespace):  # Every run imports this, and `dataclasses` is sl
     card_shift: int = 9
     region_shift: int = 20
     conditional_card_mark: bool = False
+    has_pre_write: bool = True  # A collector may let these two be left out, in a mode that needs neither.
+    has_load_barrier: bool = True
     verify: bool = False
     count_barriers: bool = False
     record: bool = False  # For the heap viewer.

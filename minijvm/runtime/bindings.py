@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from minijvm.gc.interface import vm
+from minijvm.gc.interface import slots, vm
 from minijvm.lowlevel.decorators import marks_of
 from minijvm.runtime import (
     allocation,
@@ -16,7 +16,6 @@ from minijvm.runtime import (
     natives,
     process,
     safepoints,
-    slots,
     stacks,
     start,
     streams,

@@ -5,9 +5,9 @@ import itertools
 
 from native import translate
 
+from minijvm.gc.interface.slots import copy_slots
 from minijvm.jit.image import backend
 from minijvm.lowlevel import Address
-from minijvm.runtime.slots import copy_slots
 
 
 def test_a_copy_is_right_however_the_ranges_overlap():

@@ -30,7 +30,7 @@ class Allocator(Struct):
             if not fresh.is_null():
                 if CHOSEN.attributes.card_states and space == Space.OLD:
                     clean_cards(fresh.bottom, fresh.end)
-                self.region = fresh
+                self.region, fresh.holds_copies = fresh, self != allocators.eden
                 taken = self.cut(buffer, size, preferred)
         self.mutex.unlock()
         regions.used.fetch_and_add(taken)

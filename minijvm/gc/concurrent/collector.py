@@ -1,4 +1,4 @@
-"""What Shenandoah and ZGC do alike: they allocate from regions, start cycles in time, and pace the program."""
+"""What the collectors of this package do alike: allocate from regions, start cycles, and pace the program."""
 
 from collections.abc import Iterator
 
@@ -69,7 +69,7 @@ class ConcurrentCollector(Driver):
         mutator.overwritten.close()
 
     def take_overwritten(self, mutator: Mutator) -> None:
-        marking.accept(mutator.overwritten)
+        marking.accept_from_program(mutator.overwritten)
 
     def at_exit(self) -> None:
         turnstile.enter()  # For good, so that the collector's thread stands still.
@@ -166,6 +166,8 @@ class ConcurrentCollector(Driver):
         return space_of(address) if HEAP_BOTTOM <= address < heap_end() else Space.FREE
 
     def is_known_dead(self, found: ObjectRef) -> bool:
+        if not found.is_in_heap():
+            return False
         region = region_of(found.address)
         return region.span == 0 or found.address >= region.top or marking.is_condemned(found)
 

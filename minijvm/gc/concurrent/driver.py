@@ -1,4 +1,4 @@
-"""Runs a collector's cycles: their concurrent steps on a thread of its own, and their pauses on the program's.
+"""Runs a collector's cycles: the concurrent steps on a thread of its own, and the pauses on the program's.
 
 A cycle is a row of steps. A concurrent step is done in slices, by whoever holds the turnstile. When the next
 step is a pause, the next thread that allocates runs it, because waking another thread takes longer than the

@@ -36,7 +36,9 @@ def size_regions(values: dict[str, int], given: Mapping[str, int], region_flag: 
     values["InitialHeapSize"] = given.get("InitialHeapSize", min(FIRST_HEAP, heap))
     round_heap_up(values, region)
     values["SoftMaxHeapSize"] = values["SoftMaxHeapSize"] or values["MaxHeapSize"]
-    values["StressRelocation"] = given.get("StressRelocation", values["StressInterval"] > 0)
+    values["StressRelocation"] = given.get(
+        "StressRelocation", values["StressRelocation"] or values["StressInterval"] > 0
+    )
     values["TLABSize"] = min(given.get("TLABSize", min(CACHE_SIZED_TLAB, region // 4)), region // 2)
     return {"region_shift": region.bit_length() - 1}
 

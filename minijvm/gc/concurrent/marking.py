@@ -106,6 +106,10 @@ class RegionMarker(Tracer):
             set_pre_write_barrier(False)
         return True
 
+    def abandon(self) -> None:
+        self.grey.clear()
+        self.discovered.found.clear()
+
     # What tracing asks.
 
     @inline

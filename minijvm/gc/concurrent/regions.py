@@ -16,7 +16,19 @@ from minijvm.gc.heap import HEAP_BOTTOM, PAGE_BYTES, heap_bytes, heap_end, reser
 from minijvm.gc.spaces.areas import Area
 from minijvm.gc.spaces.pretouch import HUGE_PAGE_BYTES, LOOKAHEAD_BYTES, pretoucher
 from minijvm.gc.stack import WorkList
-from minijvm.lowlevel import Address, Array, Atomic, Embedded, InPlace, Struct, inline, noinline, size_of, static, u8
+from minijvm.lowlevel import (
+    Address,
+    Array,
+    Atomic,
+    Embedded,
+    InPlace,
+    Struct,
+    inline,
+    noinline,
+    size_of,
+    static,
+    u8,
+)
 from minijvm.lowlevel.system import MADV_DONTNEED, Mutex, madvise, nanoseconds
 
 
@@ -54,7 +66,7 @@ class Region(Area):
     span: int  # How many regions its objects cover. It is 0 if it is free, or a later part of a large object.
     is_large: bool
     age: int  # The cycles that it has survived in place. This adds to the age in each object's header.
-    known_top: Address  # The old objects below this are known to a card scan.
+    holds_copies: bool  # It was taken for relocation, and not for new objects.
 
     # What the last marking found.
     live_bytes: int
@@ -129,6 +141,12 @@ class Regions(Struct):
         """Give the bytes of the regions that the program may still take."""
         return max(self.counts[Space.FREE] - self.reserved, 0) * region_bytes()
 
+    def has_room_for(self, size: int) -> bool:
+        """Say whether the program could take the regions for one object. The world must be stopped."""
+        span = max(regions_for(size), 1)
+        is_available = span * region_bytes() <= self.available_bytes()
+        return is_available and self.first_of_free_run(span) + span <= self.table_length
+
     def occupied_bytes(self, spaces: int = ALL_SPACES) -> int:
         young = self.counts[Space.YOUNG] if spaces & Space.YOUNG else 0
         return (young + (self.counts[Space.OLD] if spaces & Space.OLD else 0)) * region_bytes()
@@ -165,10 +183,10 @@ class Regions(Struct):
             region = self.table[number]
             region.lay_out(HEAP_BOTTOM + number * region_bytes(), region_bytes())
             self.committed += int(not region.is_committed)
-            region.is_committed, region.known_top = True, region.bottom
+            region.is_committed = True
         self.high_water = max(self.high_water, first + span)
         region = self.table[first]
-        region.span, region.is_large, region.age = span, False, 0
+        region.span, region.is_large, region.holds_copies, region.age = span, False, False, 0
         self.move(region, space)
         if self.committed * region_bytes() > flags.MaxHeapSize:  # A large object lies beyond a gap.
             self.uncommit(flags.MaxHeapSize, nanoseconds())

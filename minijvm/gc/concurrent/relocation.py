@@ -135,10 +135,17 @@ class Relocation(Struct):
         """Promote so early that the survivors stay few beside what is allocated between two cycles."""
         self.promotion_age = tenuring_threshold(ages, young_bytes // 8)
 
+    def free_an_empty_region(self) -> bool:
+        """Free one of the regions that marking found empty. Say False if none is left."""
+        if self.selection.empty.is_empty():
+            return False
+        self.free_region(self.selection.empty.pop())
+        return True
+
     @noinline
     def free_empty_regions(self) -> None:
-        while not self.selection.empty.is_empty():
-            self.free_region(self.selection.empty.pop())
+        while self.free_an_empty_region():
+            pass
 
     @noinline
     def move_roots(self) -> None:

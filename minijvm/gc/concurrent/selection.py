@@ -23,8 +23,8 @@ class Selection(Struct):
         for grade in range(GRADES):
             self.by_liveness[grade].clear()
 
-    def consider(self, region: Region, garbage_percent: int) -> None:
-        """Take a region as a candidate if more than this share of it is garbage."""
+    def consider(self, region: Region, garbage_percent: int) -> bool:
+        """Take a region if it is empty, or if more than this share of it is garbage. Say whether it is."""
         if region.live_bytes == 0:
             self.empty.push(region)
             self.empty_bytes += region.span * region_bytes()
@@ -32,6 +32,9 @@ class Selection(Struct):
             self.by_liveness[min(region.live_bytes * GRADES // region_bytes(), GRADES - 1)].push(region)
             self.garbage_bytes += region_bytes() - region.live_bytes
             self.live_bytes += region.live_bytes
+        else:
+            return False
+        return True
 
     def emptiest_first(self) -> Iterator[Region]:
         for grade in range(GRADES):

@@ -3,7 +3,7 @@
 from enum import IntEnum
 
 from minijvm.gc.concurrent.allocation import allocators
-from minijvm.gc.concurrent.flags import shared_flags
+from minijvm.gc.concurrent.flags import HAS_GENERATIONS, shared_flags
 from minijvm.gc.concurrent.regions import Space, region_bytes, regions
 from minijvm.gc.flags import MB, flags
 from minijvm.gc.spaces.prediction import Average
@@ -45,6 +45,7 @@ class Forecast(Struct):
     live_bytes: int
     copied_bytes: int  # The room that the next cycle would like for its copies, beyond the reserve.
     growth_bytes: int
+    interval_bytes: int
 
     # The time, and the bytes that had been allocated, when the last cycle began and when it ended.
     began_ns: int
@@ -61,6 +62,7 @@ class Forecast(Struct):
     def note_start(self) -> None:
         now, allocated = nanoseconds(), allocators.allocated.load()
         self.bytes_per_ns.add((allocated - self.began_at) / max(now - self.began_ns, 1))
+        self.interval_bytes = allocated - self.began_at
         self.began_ns, self.began_at = now, allocated
 
     def note_end(self, live_bytes: int) -> None:
@@ -68,6 +70,15 @@ class Forecast(Struct):
         self.duration_ns.add(self.ended_ns - self.began_ns)
         busy_bytes = self.ended_at - self.began_at
         self.growth_bytes = max(LEAST_GROWTH, LIVE_RATIO * live_bytes, BUSY_RATIO * busy_bytes)
+
+    def note_full_collection(self, live_bytes: int) -> None:
+        self.ended_ns, self.ended_at = nanoseconds(), allocators.allocated.load()
+        self.old_live_bytes = regions.occupied_bytes(Space.OLD)
+        self.live_bytes = 0 if HAS_GENERATIONS else live_bytes
+
+    def young_bytes(self) -> int:
+        """Give about how much the program allocates from the start of one cycle to that of the next."""
+        return max(self.interval_bytes, flags.TLABSize)
 
     def allocated_since_cycle(self) -> int:
         return allocators.allocated.load() - self.ended_at

@@ -24,6 +24,13 @@ COLLECTORS = {
     "parallel": Entry("serial.parallel", "serial.attributes:PARALLEL", "UseParallelGC"),
     "g1": Entry("g1.queued", "g1.attributes:G1", "UseG1GC"),
     "g1-jep522": Entry("g1.jep522", "g1.attributes:G1_JEP522", "UseG1GC"),
+    "shenandoah": Entry("shenandoah.collector", "shenandoah.attributes:SHENANDOAH", "UseShenandoahGC"),
+    "shenandoah-generational": Entry(
+        "shenandoah.generational",
+        "shenandoah.attributes:GENERATIONAL",
+        "UseShenandoahGC",
+        "-XX:ShenandoahGCMode=generational",
+    ),
     "epsilon": Entry("textbook.epsilon", switch="UseEpsilonGC"),
     "semispace": Entry("textbook.semispace"),
     "mark-sweep": Entry("textbook.mark_sweep"),

@@ -32,8 +32,7 @@ def resolve(
     values: dict[str, Any] = {name: flag.default or 0 for name, flag in known.items()} | dict(given)
     if verify:
         values["VerifyBeforeGC"] = values["VerifyAfterGC"] = True
-    is_verifying = bool(values["VerifyBeforeGC"] or values["VerifyAfterGC"])
-    verifier_cost = 3 if is_verifying else 1  # It notes 8 bytes for each 4-byte slot that is written.
+    verifier_cost = 3 if _is_verifying(values) else 1  # It notes 8 bytes for each slot that is written.
     _size_heap(values, given, attributes.address_space_ratio * verifier_cost)
     constants = {"conditional_card_mark": bool(values["UseCondCardMark"])}
     own_constants = (attributes.choose_sizes or size_plain_heap)(values, given)
@@ -45,11 +44,15 @@ def resolve(
         collector=collector,
         compressed_references=bool(values["UseCompressedOops"]),
         card_shift=values["GCCardSizeInBytes"].bit_length() - 1,
-        verify=is_verifying,
+        verify=_is_verifying(values),
         count_barriers=count_barriers,
         **{**constants, **own_constants},
     )
     return build, values
+
+
+def _is_verifying(values: Mapping[str, int]) -> bool:
+    return bool(values["VerifyBeforeGC"] or values["VerifyAfterGC"])
 
 
 def set_flags(values: Mapping[str, int]) -> None:

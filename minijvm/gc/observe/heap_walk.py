@@ -57,7 +57,7 @@ def verify(heap: Walkable, pause: Pause, moment: Moment) -> None:
     end_verifying(pause, moment, began)
 
 
-def find_objects(heap: Walkable, area: Area) -> None:
+def find_objects(heap: Verifiable, area: Area) -> None:
     address, top = area.bottom, area.top
     while address < top:
         found = ObjectRef.at(address)
@@ -117,7 +117,7 @@ def check_target(heap: Walkable, holder: ObjectRef, slot: Address, target: Objec
         report(heap, FaultKind.NOT_MARKED, holder, slot, target, site_that_hid(heap, target))
 
 
-def site_that_hid(heap: Walkable, lost: ObjectRef) -> int:
+def site_that_hid(heap: Verifiable, lost: ObjectRef) -> int:
     """Find the store that hid a lost object. It may have cut the path anywhere above that object."""
     for area in heap.areas():
         for found in objects_in(area):

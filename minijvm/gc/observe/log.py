@@ -39,6 +39,7 @@ class Tags(IntEnum):
     GC_HUMONGOUS = auto()
     GC_REF = auto()
     GC_VERIFY = auto()
+    GC_STATS = auto()
 
 
 class Level(IntEnum):

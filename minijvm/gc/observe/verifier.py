@@ -50,6 +50,7 @@ class Verifiable(Protocol):
     def peek(self, slot: Address) -> ObjectRef: ...
     def current_copy(self, target: ObjectRef) -> ObjectRef: ...
     def is_known_dead(self, found: ObjectRef) -> bool: ...
+    def site_that_hid(self, lost: ObjectRef) -> int: ...
     def broken_rule(self, holder: ObjectRef, slot: Address, target: ObjectRef) -> str: ...
 
 
@@ -122,6 +123,8 @@ class Verifier(Struct):
         target = copy_now(heap, found)
         kind = self.check_edge(heap, target)
         if kind != FaultKind.NONE:
+            if fault.moment == Moment.DURING and can_be_read(target) and heap.is_known_dead(target):
+                report(heap, FaultKind.NOT_MARKED, holder, slot, target, heap.site_that_hid(target))
             is_site_known = fault.moment == Moment.BEFORE or self.has_holder_stayed
             report(heap, kind, holder, slot, target, SITE_OF_SLOT if is_site_known else UNKNOWN_SITE)
         if found.is_in_heap() and not holder.is_null():

@@ -63,7 +63,7 @@ def run_pretoucher(unused: Address) -> Address:
 
 def touch_huge_page(page: Address) -> None:
     """Touch every part of a huge page, since the kernel may have only small pages to give."""
-    touch(page, min(page + HUGE_PAGE_BYTES, heap_bytes, heap_end()))
+    touch(page, min(page + HUGE_PAGE_BYTES, heap_end()))
 
 
 def touch(start: Address, end: Address) -> None:

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from minijvm.gc.interface import slots
 from minijvm.gc.objects import HEADER_BYTES
 from minijvm.jit.emit.core.cursor import Cursor
 from minijvm.jit.emit.core.loops import Loops
@@ -14,7 +15,7 @@ from minijvm.jit.emit.core.type_tests import TypeTests
 from minijvm.jit.emit.core.values import Values
 from minijvm.jit.emit.heap.allocation import Allocation
 from minijvm.jit.emit.heap.stores import Stores
-from minijvm.runtime import natives, slots
+from minijvm.runtime import natives
 
 NUMBERS_PER_TURN = 16  # Copying this many takes about as long as a short turn of a loop.
 

@@ -1,0 +1,1 @@
+"""Shenandoah, with one generation and with two. `cycle.py` is the place to start."""
