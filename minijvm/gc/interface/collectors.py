@@ -31,6 +31,8 @@ COLLECTORS = {
         "UseShenandoahGC",
         "-XX:ShenandoahGCMode=generational",
     ),
+    "zgc": Entry("zgc.generational", "zgc.attributes:GENERATIONAL", "UseZGC"),
+    "zgc-single": Entry("zgc.single", "zgc.attributes:SINGLE", "UseZGC", "-XX:-ZGenerational"),
     "epsilon": Entry("textbook.epsilon", switch="UseEpsilonGC"),
     "semispace": Entry("textbook.semispace"),
     "mark-sweep": Entry("textbook.mark_sweep"),

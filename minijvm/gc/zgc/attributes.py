@@ -31,7 +31,9 @@ class ZFlags(ConcurrentFlags):
         float, Flag(1, 0, LONGEST, "The most ms that an allocation waits, to avoid a stall; 0 is off")
     ]
 
-    ZFragmentationLimit: Annotated[float, Flag(None, 0, 100, "The percentage of garbage that a page may keep")]
+    ZFragmentationLimit: Annotated[
+        float, Flag(None, 0, 100, "The percentage of garbage that a page may keep")
+    ]
     ZYoungCompactionLimit: Annotated[float, Flag(25, 0, 100, "The same for a young page")]
     ZTenuringThreshold: Annotated[int, Flag(-1, -1, MAX_AGE, "The age of promotion; -1 adapts it")]
     ZUncommit: Annotated[bool, switch(True, "Give the memory of unused pages back to the system")]

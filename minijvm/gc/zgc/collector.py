@@ -7,11 +7,11 @@ from minijvm.gc.concurrent.background import turnstile
 from minijvm.gc.concurrent.collector import ConcurrentCollector
 from minijvm.gc.concurrent.driver import NEVER
 from minijvm.gc.concurrent.pacer import pacer
+from minijvm.gc.concurrent.regions import region_bytes
 from minijvm.gc.concurrent.triggers import CYCLES_TO_LEARN, Trigger, forecast
 from minijvm.gc.mutator import Mutator
 from minijvm.gc.objects import Descriptor, ObjectRef
 from minijvm.gc.observe.logs import log_references, log_size
-from minijvm.gc.concurrent.regions import region_bytes
 from minijvm.gc.observe.pauses import Pause
 from minijvm.gc.observe.stalls import StallCause, note_stall
 from minijvm.gc.zgc import logs
@@ -58,9 +58,9 @@ class ZCollector(ConcurrentCollector):
         return self.trigger if self.is_request_taken else max(self.trigger, self.request)
 
     def begin_collection(self, collection: Collection, trigger: Trigger) -> None:
-        collection.serves_request = not self.is_request_taken and Trigger.NONE < self.request <= trigger
-        self.is_request_taken = self.is_request_taken or collection.serves_request
+        collection.serves_request = not self.is_request_taken and self.request == trigger
         collection.begin(trigger)
+        self.is_request_taken = self.is_request_taken or collection.serves_request
         if not pacer.is_on:
             pacer.begin()
         self.trigger = Trigger.NONE

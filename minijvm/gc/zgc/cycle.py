@@ -1,13 +1,13 @@
 """One cycle of one generation, or of the whole heap: three short pauses, and the work between them.
 
-    Pause Mark Start      flips the marked colour, and marks what the roots refer to
-      Mark                  traces the heap, and heals each slot on the way
-    Pause Mark End        marks the last few objects, and processes References
-      Mark Free             frees the grey stack
-      Reset Relocation Set  frees the last cycle's forwarding tables, which no slot needs any more
-      Select Relocation Set frees the empty pages, and chooses those that hold much garbage
-    Pause Relocate Start  flips the remapped colour, and moves what the roots refer to
-      Relocate              moves the other objects, and frees each page once it is empty
+Pause Mark Start      flips the marked colour, and marks what the roots refer to
+  Mark                  traces the heap, and heals each slot on the way
+Pause Mark End        marks the last few objects, and processes References
+  Mark Free             frees the grey stack
+  Reset Relocation Set  frees the last cycle's forwarding tables, which no slot needs any more
+  Select Relocation Set frees the empty pages, and chooses those that hold much garbage
+Pause Relocate Start  flips the remapped colour, and moves what the roots refer to
+  Relocate              moves the other objects, and frees each page once it is empty
 """
 
 from enum import IntEnum
@@ -15,7 +15,7 @@ from typing import Generic, TypeVar
 
 from minijvm.gc.concurrent.marking import RegionMarker, mark_roots, marking
 from minijvm.gc.concurrent.regions import Region, Space, regions
-from minijvm.gc.concurrent.selection import GRADES, is_worth_emptying
+from minijvm.gc.concurrent.selection import GRADES
 from minijvm.gc.concurrent.triggers import Trigger
 from minijvm.gc.objects import REFERENT_OFFSET, Kind, ObjectRef
 from minijvm.gc.observe.pauses import PauseKind
@@ -229,9 +229,7 @@ class Cycle(Struct, Generic[M, R]):
     def sort(self, page: Region) -> None:
         if page.live_bytes == 0:
             self.relocation.free_region(page)
-        elif is_worth_emptying(page, self.garbage_percent()):
-            self.relocation.selection.consider(page, self.garbage_percent())
-        else:
+        elif not self.relocation.selection.consider(page, self.garbage_percent()):
             self.leave_in_place(page)
 
     def note(self, moment: Moment) -> None:

@@ -53,7 +53,9 @@ class ForwardingTable(Struct):
         while True:
             entry = self.entry_at(place).load_word_acquire()
             if entry == EMPTY:
-                entry = self.entry_at(place).compare_and_swap_word(EMPTY, key << ADDRESS_BITS | int(copy.address))
+                entry = self.entry_at(place).compare_and_swap_word(
+                    EMPTY, key << ADDRESS_BITS | int(copy.address)
+                )
             if entry == EMPTY:
                 return copy
             if entry >> ADDRESS_BITS == key:

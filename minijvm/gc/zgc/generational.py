@@ -42,26 +42,33 @@ RESERVED_PAGES = 3  # What leaves one page may need a young page and an old one,
 class GenerationalZgc(ZCollector):
     minor: Embedded[Collection]
     major: Embedded[Collection]
-    owed_bytes: int  # Work that the old marker gets before the next minor collection, so that it cannot starve.
+    owed_bytes: (
+        int  # Work that the old marker gets before the next minor collection, so that it cannot starve.
+    )
     major_ended_ns: int
 
     def lay_out_heap(self) -> None:
         ZCollector.lay_out_heap(self)
         regions.reserved = RESERVED_PAGES
-        colours.flip((REMAPPED_YOUNG | REMAPPED_OLD | MARKED_YOUNG | MARKED_OLD | REMEMBERED) & FIRST_OF_EACH_PAIR)
+        colours.flip(
+            (REMAPPED_YOUNG | REMAPPED_OLD | MARKED_YOUNG | MARKED_OLD | REMEMBERED) & FIRST_OF_EACH_PAIR
+        )
         remembered.initialise()
         young.initialise(Space.YOUNG, young_set)
         old.initialise(Space.OLD, old_set)
         self.major.is_major, self.major_ended_ns = True, nanoseconds()
 
     def on_handshake(self, mutator: Mutator) -> None:
+        ZCollector.on_handshake(self, mutator)  # First, so that the queue has room for what the buffer holds.
         store_barrier.flush_stores(mutator)
         ZCollector.on_handshake(self, mutator)
 
     # What the driver asks.
 
     def is_idle(self) -> bool:
-        return self.wanted() == Trigger.NONE and not self.minor.is_under_way() and not self.major.is_under_way()
+        return (
+            self.wanted() == Trigger.NONE and not self.minor.is_under_way() and not self.major.is_under_way()
+        )
 
     def is_pause_due(self) -> bool:
         return young.is_pause_due() or old.is_pause_due()
@@ -154,14 +161,18 @@ class GenerationalZgc(ZCollector):
 
     def broken_rule(self, holder: ObjectRef, slot: Address, target: ObjectRef) -> str:
         bits = slot.load_word()
-        healed = (REMAPPED_YOUNG if young.has_healed_all() else 0) | (REMAPPED_OLD if old.has_healed_all() else 0)
+        healed = (REMAPPED_YOUNG if young.has_healed_all() else 0) | (
+            REMAPPED_OLD if old.has_healed_all() else 0
+        )
         if bits & colours.load_bad & healed:
             return "marking has ended, but the slot still has a stale colour: was a store barrier left out?"
         is_adopted = young.step != Step.RELOCATE and old.step != Step.RELOCATE
         is_adopted = is_adopted and not region_of(holder.address).is_in_snapshot(Space.YOUNG)
         may_be_young = bits & REMAPPED_YOUNG != 0 or space_of(target.address) == Space.YOUNG
         if space_of(slot) == Space.OLD and is_adopted and may_be_young and not remembered.contains(slot):
-            return "an old slot was stored into, but is not in the remembered set: the store barrier is missing"
+            return (
+                "an old slot was stored into, but is not in the remembered set: the store barrier is missing"
+            )
         return ""
 
 

@@ -218,7 +218,9 @@ class CycleLog(Struct):
             if row == Row.GENERATION_USED and HAS_GENERATIONS:
                 self.log_heading(f"{self.generation()} Generation Statistics:")
             is_for_generations = row in (Row.GENERATION_USED, Row.PROMOTED, Row.COMPACTED)
-            if (HAS_GENERATIONS or not is_for_generations) and (row != Row.PROMOTED or self.space != Space.OLD):
+            if (HAS_GENERATIONS or not is_for_generations) and (
+                row != Row.PROMOTED or self.space != Space.OLD
+            ):
                 self.log_cells(f"{ROW_NAMES[row]:>9}:", Row(row), 0)
 
     def log_size(self, name: str, size: int) -> None:
@@ -227,7 +229,10 @@ class CycleLog(Struct):
     def log_heading(self, title: str) -> None:
         if HAS_GENERATIONS:
             self.line(Tags.GC_HEAP, title)
-        self.line(Tags.GC_HEAP, "               Mark Start          Mark End        Relocate Start      Relocate End")
+        self.line(
+            Tags.GC_HEAP,
+            "               Mark Start          Mark End        Relocate Start      Relocate End",
+        )
 
     @noinline
     def log_cells(self, so_far: str, row: Row, moment: int) -> None:
