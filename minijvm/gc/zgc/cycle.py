@@ -211,7 +211,7 @@ class Cycle(Struct, Generic[M, R]):
         return True
 
     def select_a_page(self) -> bool:
-        """Sort one page by its garbage or, once all are sorted, decide on the emptiest. Say True at the end."""
+        """Sort one page by its garbage or, once all are sorted, decide on the emptiest. True if done."""
         if not self.unsorted.is_empty():
             self.sort(self.unsorted.pop())
             return False

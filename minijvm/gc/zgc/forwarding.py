@@ -1,7 +1,7 @@
 """Forwarding tables: for each page of the relocation set, a hash table from old addresses to new ones.
 
-Invariant: a table lasts until no live slot holds an old address in its page. That is so at the end of the next
-marking, which heals every slot that the program has not loaded. No phase exists just to update references.
+Invariant: a table lasts until no live slot holds an old address in its page. That is so at the end of the
+next marking, which heals every slot that the program has not loaded. No phase only updates references.
 
 The tables lie outside the heap, so a page is used again as soon as it is empty. One address can then mean two
 objects, and only a slot's colour tells which: a stale slot means the object that has left.

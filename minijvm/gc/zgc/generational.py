@@ -4,8 +4,8 @@
     major collection    a young cycle that also starts the old marking, and then the rest of an old cycle
 
 Minor collections may interrupt the old marking, but no later step of the old cycle. A *thorough* major
-collection first runs one more young cycle, which promotes everything. For each generation keeps alive whatever
-the other refers to, even from dead objects.
+collection first runs one more young cycle, which promotes everything. That is because an object stays alive
+while the other generation refers to it, even weakly or from a dead object.
 
 Invariant: the old cycle gets a turn only while no young cycle is under way.
 """

@@ -1,7 +1,7 @@
 """The cycles of the two generations. Each has its own marker, relocation set and colour bits.
 
-Invariant: when a generation's marking ends, no live slot has a stale remapped bit of that generation. The young
-marker finds such slots in young objects and in the remembered set.
+Invariant: when a generation's marking ends, no live slot has a stale remapped bit of that generation. The
+young marker finds such slots in young objects and in the remembered set.
 
 Nothing records what young objects refer to. So an old marking starts together with a young one, which makes
 grey each old object that it meets.
@@ -74,7 +74,7 @@ class OldCycle(Cycle[GenerationMarker, GenerationSet]):
         self.spare_bytes = regions.available_bytes() // 4
 
     def can_afford(self, page: Region) -> bool:
-        """Keep the relocation so short that the free room outlasts it, since no minor collection runs in it."""
+        """Keep the relocation so short that the free room outlasts it. No minor collection runs in it."""
         self.spare_bytes += (region_bytes() - page.live_bytes) - page.live_bytes
         return self.spare_bytes >= 0 or self.collection.is_thorough() or shared_flags.StressRelocation
 

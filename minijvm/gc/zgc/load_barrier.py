@@ -4,7 +4,7 @@ Invariant: the program never holds an old address. Each generation has its own r
 of remapped bits, so a slot's colour also says in which set to look.
 
 A store does not ask where its target lies, and sets a bit of both pairs. Healing keeps only the pair of the
-target's generation. So a slot that refers to an old object stays good through any number of minor collections.
+target's generation. So a slot that refers to an old object stays good through all minor collections.
 """
 
 from minijvm.gc.concurrent.regions import Region, Space, space_of
@@ -79,7 +79,7 @@ def remap(bits: int) -> ObjectRef:
 
 @inline
 def load_good_colour(target: ObjectRef) -> int:
-    """Give the colour of a healed slot. It has both remembered bits, so the next store is sure to be caught."""
+    """Give the colour of a healed slot. It has both remembered bits, so the next store will be caught."""
     space = space_of(target.address)  # Null and the literals lie in neither generation, and never move.
     pair = REMAPPED_YOUNG if space == Space.YOUNG else REMAPPED_OLD if space == Space.OLD else 0
     return (colours.good & pair) | REMEMBERED

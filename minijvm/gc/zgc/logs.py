@@ -62,7 +62,7 @@ def log_out_of_memory(mutator: Mutator) -> None:
 
 
 class Collection(Struct):
-    """All that has one number in the log: a cycle or, in a major collection, the cycles of both generations."""
+    """It has one number in the log. It is one cycle or, if it is major, the cycles of both generations."""
 
     trigger: Trigger  # NONE once it has ended.
     is_major: bool

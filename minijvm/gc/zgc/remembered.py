@@ -67,8 +67,8 @@ remembered = static(RememberedSet)
 def adopt_slot(slot: Address) -> None:
     """Make the invariant hold for a slot that has just come to an old page.
 
-    A slot of zeros passes the store barrier's test, which is right only in a young object. So it gets a colour.
-    It is also remembered, because a thread may have passed the test a moment ago, and be about to store.
+    A slot of zeros passes the store barrier's test, which is right only in a young object. So it gets a
+    colour. It is also remembered, because a thread may have just passed the test, and be about to store.
     """
     bits = slot.load_word_unordered()
     if bits == 0:

@@ -1,7 +1,7 @@
 """ZGC with one generation, as in JDK 21: each cycle marks the whole heap.
 
-The good colour goes round: marked 0, remapped, marked 1, remapped. There are two marked colours so that a slot
-which the last cycle marked, and which nobody has loaded since, does not pass for marked in this one.
+The good colour goes round: marked 0, remapped, marked 1, remapped. There are two marked colours so that a
+slot which the last cycle marked, and which nobody has loaded since, does not pass for marked in this one.
 
 Invariant: when marking ends, every live slot has the marked colour of this cycle, and a present address.
 """

@@ -49,7 +49,7 @@ def refers_to(mutator: Mutator, slot: Address, target: ObjectRef) -> bool:
 
 @inline
 def may_have_moved(bits: int) -> bool:
-    """Say whether the slot was coloured before the last relocation began, and refers into one of its pages."""
+    """Say whether the slot was coloured before the last relocation, and refers into one of its pages."""
     return bits & colours.load_bad & ~REMAPPED != 0 and relocation_set.is_chosen(decode(bits))
 
 

@@ -1,8 +1,8 @@
 """The store barrier of generational ZGC. It looks at the colour that is about to be overwritten.
 
-Invariant: a slot whose colour is good for stores has been stored into since the last flip. That store gave the
-marker the value that it overwrote (as in `barriers/satb.py`), and put the slot into the remembered set if it is
-old. So only the first store after a flip has work to do. The value that is stored is never examined.
+Invariant: a slot whose colour is good for stores has been stored into since the last flip. That store gave
+the marker the value that it overwrote (as in `barriers/satb.py`), and put the slot into the remembered set if
+it is old. So only the first store after a flip has work to do. The value that is stored is never examined.
 
 A slot of zeros passes too. It overwrites nothing, and lies in a young object.
 """
@@ -44,7 +44,7 @@ def pre_write_slow(mutator: Mutator, slot: Address, previous: int) -> None:
 def flush_stores(mutator: Mutator) -> None:
     """Do the work that the buffer has put off.
 
-    Each pause begins with this. Afterwards the slots might have moved, and the colours would mean other things.
+    Each pause begins with this. Later, the slots might have moved, and the colours would mean other things.
     """
     thread = ZThread.at(mutator.state)
     for index in range(thread.store_count):
