@@ -22,18 +22,20 @@ from minijvm.gc.build import BUILD, Build
 from minijvm.gc.flags import KB
 from minijvm.gc.interface import access, vm
 from minijvm.gc.interface.collector import Request
-from minijvm.gc.interface.collectors import plan_for
+from minijvm.gc.interface.collectors import CHOSEN, plan_for
 from minijvm.gc.interface.generational import Space
-from minijvm.gc.interface.sizing import resolve, set_flags
+from minijvm.gc.interface.sizing import flags_for, resolve, set_flags
 from minijvm.gc.mutator import Mutator
 from minijvm.gc.objects import (
     PROGRAM_IMAGE,
     REFERENT_OFFSET,
     RUNTIME_IMAGE,
+    SLOT_BYTES,
     Descriptor,
     Kind,
     ObjectRef,
     Root,
+    slot_format,
 )
 from minijvm.gc.observe.faults import recorded_fault
 from minijvm.gc.observe.log import Decorator, Level, Tags, add_output
@@ -49,6 +51,7 @@ from minijvm.lowlevel import (
     Struct,
     bind_statics,
     entry,
+    per_build,
     safepoint,
     static,
     system,
@@ -64,26 +67,35 @@ PRE, POST = 1, 2  # Which barriers a store runs.
 
 
 class Shape(NamedTuple):
-    """A class. Each instance keeps a number at `number_offset`, for tests to know it by."""
+    """A class. Each instance keeps a number at `number_offset`, for tests to know it by.
+
+    The offsets are those for slots of 4 bytes. `widened` gives those of the build.
+    """
 
     kind: Kind
     base_bytes: int
     slot_offsets: tuple[int, ...] = ()
     number_offset: int = 0
-    element_shift: int = 0
 
 
 NODE = Shape(Kind.INSTANCE, 24, (8, 12), 16)
 LEAF = Shape(Kind.INSTANCE, 16, (), 8)
 EMPTY = Shape(Kind.INSTANCE, 8)
 WIDE = Shape(Kind.INSTANCE, 608, (12, 252, 256, 508, 604), 8)
-OBJECTS = Shape(Kind.REFERENCE_ARRAY, 12, element_shift=2)
+OBJECTS = Shape(Kind.REFERENCE_ARRAY, 12)
 BYTES = Shape(Kind.PRIMITIVE_ARRAY, 12)
 SOFT, WEAK, FINAL, PHANTOM = (
     Shape(kind, 24, (8, 12, 16), 20) for kind in (Kind.SOFT, Kind.WEAK, Kind.FINAL, Kind.PHANTOM)
 )
 SHAPES = [NODE, LEAF, EMPTY, WIDE, OBJECTS, BYTES, SOFT, WEAK, FINAL, PHANTOM]
 NODE_CLASS, BYTES_CLASS = (PROGRAM_IMAGE + 128 * SHAPES.index(shape) for shape in (NODE, BYTES))
+
+
+def widened(offset):
+    return 8 + (offset - 8) * slot_format().bytes // 4
+
+
+NODE_NUMBER = per_build(lambda: widened(NODE.number_offset))
 
 
 class Toy(Struct):
@@ -125,6 +137,13 @@ def begin_handshake() -> None:
     toy.handshakes_owed = (1 << toy.mutator_count) - 1
 
 
+def answer_handshakes(mutator: Mutator) -> None:
+    for index in range(toy.mutator_count):
+        if toy.handshakes_owed >> index & 1:
+            CHOSEN.collector.on_handshake(toy.mutators[index])
+    toy.handshakes_owed = 0
+
+
 def handshake_is_over() -> bool:
     return toy.handshakes_owed == 0
 
@@ -154,7 +173,7 @@ REPLACEMENTS = {
     vm.mutators: mutators,
     vm.stop_the_world: wait,
     vm.resume_the_world: resume,
-    vm.begin_blocking: wait,
+    vm.begin_blocking: answer_handshakes,
     vm.end_blocking: wait,
     vm.begin_handshake: begin_handshake,
     vm.handshake_is_over: handshake_is_over,
@@ -198,7 +217,7 @@ def entry_points(plan):
 
     @entry
     def store(slot: Address, target: ObjectRef, barriers: int, site: int) -> None:
-        note_stores(slot, slot + 4, site)
+        note_stores(slot, slot + SLOT_BYTES, site)
         if barriers & PRE:
             access.pre_write(toy.running, slot)
         access.store(toy.running, slot, target)
@@ -208,6 +227,46 @@ def entry_points(plan):
     @entry
     def load(slot: Address) -> ObjectRef:
         return access.load(toy.running, slot)
+
+    @entry
+    def swap(slot: Address, expected: ObjectRef, target: ObjectRef) -> bool:
+        access.pre_write(toy.running, slot)
+        is_swapped = access.compare_and_swap(toy.running, slot, expected, target)
+        access.post_write(toy.running, slot, target)
+        return is_swapped
+
+    @entry
+    def exchange(slot: Address, target: ObjectRef) -> ObjectRef:
+        access.pre_write(toy.running, slot)
+        previous = access.exchange(toy.running, slot, target)
+        access.post_write(toy.running, slot, target)
+        return previous
+
+    @entry
+    def copy(start: Address, end: Address, source: Address) -> None:
+        access.pre_write_each(toy.running, start, end)
+        access.copy(toy.running, start, end, source)
+        access.post_write_each(toy.running, start, end)
+
+    @entry
+    def clone(new: ObjectRef, original: ObjectRef) -> None:
+        access.clone(toy.running, new, original)
+
+    @entry
+    def refers_to(reference: ObjectRef, target: ObjectRef) -> bool:
+        return access.refers_to(toy.running, reference.address + REFERENT_OFFSET, target)
+
+    if plan.attributes.starts_own_pauses:
+
+        @entry
+        @safepoint
+        def advance(size: int) -> None:
+            """Run the pause that is due, or else a slice of the cycle that is under way."""
+            answer_handshakes(toy.running)
+            if collector.is_pause_due():
+                collector.run_pause_if_due(toy.running)
+            else:
+                collector.take_turn(size)
 
     @entry
     def referent(reference: ObjectRef) -> ObjectRef:
@@ -234,10 +293,11 @@ def entry_points(plan):
                 node = allocate(Descriptor.at(Address(NODE_CLASS)), 0)
                 if node.is_null():
                     return False
-                (node.address + 16).store_u32(index)
+                (node.address + NODE_NUMBER).store_u32(index)
                 store(node.address + 8, toy.roots[SCRATCH].target, first_store, 0)
                 toy.roots[SCRATCH].target = node
-            store(toy.roots[root].target.elements() + 4 * index, toy.roots[SCRATCH].target, PRE | POST, 0)
+            element = toy.roots[root].target.elements() + SLOT_BYTES * index
+            store(element, toy.roots[SCRATCH].target, PRE | POST, 0)
         toy.roots[SCRATCH].target = ObjectRef.null()
         return True
 
@@ -246,9 +306,9 @@ def entry_points(plan):
         """The nodes in those chains that still have their element's number."""
         count = 0
         for index in range(toy.roots[root].target.length):
-            node = load(toy.roots[root].target.elements() + 4 * index)
+            node = load(toy.roots[root].target.elements() + SLOT_BYTES * index)
             while not node.is_null():
-                count += (node.address + 16).load_u32() == index
+                count += (node.address + NODE_NUMBER).load_u32() == index
                 node = load(node.address + 8)
         return count
 
@@ -269,6 +329,8 @@ def entry_points(plan):
 
 def settings(collector, given):
     defaults = {"MaxHeapSize": 256 * KB, "G1HeapRegionSize": REGION, "ParallelGCThreads": 3}
+    if "ZPageSize" in flags_for(collector):
+        defaults["ZPageSize"] = REGION
     return resolve(collector, defaults | given, verify=True, count_barriers=False)
 
 
@@ -308,10 +370,11 @@ class Machine:
 
     def _describe(self, shape):
         descriptor = self.descriptor(shape)
-        descriptor.kind, descriptor.base_bytes = shape.kind, shape.base_bytes
-        descriptor.element_shift = shape.element_shift
+        descriptor.kind = shape.kind
+        descriptor.base_bytes = shape.base_bytes if shape == BYTES else widened(shape.base_bytes)
+        descriptor.element_shift = slot_format().bytes.bit_length() - 1 if shape == OBJECTS else 0
         descriptor.further_maps = Array[int](descriptor.address + 64)
-        bits = sum(1 << offset // 4 for offset in shape.slot_offsets)
+        bits = sum(1 << widened(offset) // slot_format().bytes for offset in shape.slot_offsets)
         descriptor.reference_map = bits % 2**64
         for index in range(2):
             descriptor.further_maps[index] = (bits >> 64 * (index + 1)) % 2**64
@@ -331,7 +394,7 @@ class Machine:
         if new.is_null():
             return False
         if shape.number_offset:
-            (new.address + shape.number_offset).store_u32(number)
+            (new.address + widened(shape.number_offset)).store_u32(number)
         self[root] = new
         return True
 
@@ -343,11 +406,11 @@ class Machine:
         return SHAPES[(found.class_bits - PROGRAM_IMAGE) // 128]
 
     def number(self, found):
-        return (found.address + self.shape(found).number_offset).load_u32()
+        return (found.address + widened(self.shape(found).number_offset)).load_u32()
 
     def slot(self, holder, index):
         shape = self.shape(holder)
-        return holder.address + (12 + 4 * index if shape == OBJECTS else shape.slot_offsets[index])
+        return holder.address + widened(12 + 4 * index if shape == OBJECTS else shape.slot_offsets[index])
 
     def get(self, holder, index=0):
         return self.load(self.slot(holder, index))

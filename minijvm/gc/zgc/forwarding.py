@@ -8,6 +8,7 @@ objects, and only a slot's colour tells which: a stale slot means the object tha
 """
 
 from minijvm.gc.bitmaps import marks
+from minijvm.gc.concurrent.allocation import Copier
 from minijvm.gc.concurrent.regions import Region, index_of, region_bytes, regions
 from minijvm.gc.concurrent.relocation import Relocation
 from minijvm.gc.heap import heap_end, reserve
@@ -17,6 +18,7 @@ from minijvm.gc.observe.census import GOLDEN_RATIO
 from minijvm.gc.spaces import c_heap
 from minijvm.gc.stack import WorkList
 from minijvm.gc.zgc import logs
+from minijvm.gc.zgc.attributes import z_flags
 from minijvm.lowlevel import Address, Array, Embedded, Struct, inline, logical_shift_right, noinline, size_of
 from minijvm.lowlevel.system import free
 
@@ -138,6 +140,12 @@ class RelocationSet(Relocation):
     @inline
     def publish(self, original: ObjectRef, header: int, copy: ObjectRef) -> ObjectRef:
         return self.by_page[index_of(original.address)].insert(original, copy)
+
+    @inline
+    def forward(self, copier: Copier, original: ObjectRef) -> ObjectRef:
+        if not copier.is_collectors and z_flags.ZStressRelocateInPlace:
+            return self.copy_of(original)
+        return Relocation.forward(self, copier, original)
 
     def after_region(self, region: Region) -> None:
         self.free_region(region)
