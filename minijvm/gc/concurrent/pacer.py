@@ -9,6 +9,7 @@ from minijvm.gc.concurrent.allocation import allocators
 from minijvm.gc.concurrent.flags import HAS_GENERATIONS
 from minijvm.gc.concurrent.regions import Space, regions
 from minijvm.gc.concurrent.triggers import forecast
+from minijvm.gc.observe.pauses import history
 from minijvm.lowlevel import Embedded, Struct, static
 from minijvm.lowlevel.system import Mutex, nanoseconds
 
@@ -30,7 +31,7 @@ class Pacer(Struct):
         """Set the prices for a cycle that is about to start."""
         guess = regions.occupied_bytes() * FIRST_NS_PER_BYTE
         expected = forecast.duration_ns.padded(1.0) if forecast.duration_ns.samples else guess
-        self.began_ns, self.expected_ns = nanoseconds(), int(expected)
+        self.began_ns, self.expected_ns = history.working_ns(), int(expected)
         # What is allocated during a cycle is only freed by the next, so each cycle may use half of the room.
         collected = regions.occupied_bytes(Space.YOUNG) if HAS_GENERATIONS else regions.occupied_bytes()
         room = regions.available_bytes() + max(collected - forecast.live_bytes, 0) - forecast.copied_bytes
@@ -41,7 +42,7 @@ class Pacer(Struct):
     def pay_for(self, size: int, longest_ns: int) -> int:
         """Charge for an allocation, and give the time until which its thread must wait."""
         now, available = nanoseconds(), regions.available_bytes()
-        elapsed = now - self.began_ns
+        elapsed = history.working_ns() - self.began_ns
         needed_ns = max(self.expected_ns - elapsed, elapsed // 4)  # It may take longer than the last ones.
         room = min((available - forecast.copied_bytes) * 3 // 4, self.limit - allocators.allocated.load())
         price = int(needed_ns * (size / max(room, available // 4, size)))

@@ -6,9 +6,9 @@ from minijvm.gc.concurrent.allocation import allocators
 from minijvm.gc.concurrent.flags import HAS_GENERATIONS, shared_flags
 from minijvm.gc.concurrent.regions import Space, region_bytes, regions
 from minijvm.gc.flags import MB, flags
+from minijvm.gc.observe.pauses import history
 from minijvm.gc.spaces.prediction import Average
 from minijvm.lowlevel import Embedded, Struct, static
-from minijvm.lowlevel.system import nanoseconds
 
 CYCLES_TO_LEARN = 3
 LEAST_GROWTH = 16 * MB
@@ -56,23 +56,27 @@ class Forecast(Struct):
     old_live_bytes: int
 
     def initialise(self) -> None:
-        self.began_ns = self.ended_ns = nanoseconds()
+        self.began_ns = self.ended_ns = history.working_ns()
         self.growth_bytes = LEAST_GROWTH
 
     def note_start(self) -> None:
-        now, allocated = nanoseconds(), allocators.allocated.load()
+        now, allocated = history.working_ns(), allocators.allocated.load()
         self.bytes_per_ns.add((allocated - self.began_at) / max(now - self.began_ns, 1))
         self.interval_bytes = allocated - self.began_at
         self.began_ns, self.began_at = now, allocated
 
     def note_end(self, live_bytes: int) -> None:
-        self.ended_ns, self.ended_at, self.live_bytes = nanoseconds(), allocators.allocated.load(), live_bytes
+        self.ended_ns, self.ended_at, self.live_bytes = (
+            history.working_ns(),
+            allocators.allocated.load(),
+            live_bytes,
+        )
         self.duration_ns.add(self.ended_ns - self.began_ns)
         busy_bytes = self.ended_at - self.began_at
         self.growth_bytes = max(LEAST_GROWTH, LIVE_RATIO * live_bytes, BUSY_RATIO * busy_bytes)
 
     def note_full_collection(self, live_bytes: int) -> None:
-        self.ended_ns, self.ended_at = nanoseconds(), allocators.allocated.load()
+        self.ended_ns, self.ended_at = history.working_ns(), allocators.allocated.load()
         self.old_live_bytes = regions.occupied_bytes(Space.OLD)
         self.live_bytes = 0 if HAS_GENERATIONS else live_bytes
 
@@ -100,7 +104,7 @@ class Forecast(Struct):
         return self.room() <= self.allocated_since_cycle()
 
     def allocation_rate(self) -> float:
-        lately = self.allocated_since_cycle() / max(nanoseconds() - self.ended_ns, 1_000_000)
+        lately = self.allocated_since_cycle() / max(history.working_ns() - self.ended_ns, 1_000_000)
         return max(self.bytes_per_ns.padded(1.0), lately)
 
     def would_run_out(self, spike_tolerance: float) -> bool:

@@ -70,6 +70,7 @@ class History(Struct):
     totals: Annotated[Array[Embedded[Total]], InPlace(len(PauseKind))]
     ids_taken: int
     started_at: int
+    verifying_ns: int
 
     def take_id(self) -> int:
         self.ids_taken += 1
@@ -77,6 +78,10 @@ class History(Struct):
 
     def uptime_ns(self) -> int:
         return nanoseconds() - self.started_at
+
+    def working_ns(self) -> int:
+        """Read a clock that stands still while the verifier runs, for forecasts that it must not upset."""
+        return nanoseconds() - self.verifying_ns
 
     def new_pause(self, id: int, kind: PauseKind, title: str, cause: str) -> Pause:
         if self.keeps_only_last and not self.pauses.is_empty():

@@ -235,6 +235,7 @@ def end_verifying(pause: Pause, moment: Moment, began: int) -> None:
     """Log the verifier's time, and leave it out of the pause's."""
     elapsed = nanoseconds() - began
     pause.duration_ns -= elapsed
+    history.verifying_ns += elapsed
     log_verification(pause, moment, elapsed)
 
 
