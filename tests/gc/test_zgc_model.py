@@ -108,5 +108,7 @@ heap_flags = st.fixed_dictionaries(
 @settings(derandomize=True, max_examples=20, deadline=None, phases=[Phase.generate], database=None)
 @given(flags=heap_flags, seed=st.integers(0, 2**32))
 def test_the_heap_stays_like_a_python_graph(collector, flags, seed):
-    outcome = run(collector, lambda machine: BusyProgram(machine, seed).play(2000), Deterministic=True, **flags)
+    outcome = run(
+        collector, lambda machine: BusyProgram(machine, seed).play(2000), Deterministic=True, **flags
+    )
     assert len(outcome.pauses) > 10

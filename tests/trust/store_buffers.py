@@ -26,6 +26,16 @@ def store(place, value):
     _answer("store", place, value)
 
 
+def compare_and_swap(place, expected, new):
+    return _answer("swap", place, (expected, new))
+
+
+def _after_atomic(kind, found, value):
+    if kind == "swap":
+        return value[1] if found == value[0] else found
+    return found + value
+
+
 def fence():
     _answer("add", "fence", 0)
 
@@ -109,7 +119,9 @@ def run_alone(function, memory):
 
     def _answer(kind, place, value):
         found = memory.get(place, 0)
-        memory[place] = found if kind == "load" else found + value if kind == "add" else value
+        memory[place] = (
+            found if kind == "load" else value if kind == "store" else _after_atomic(kind, found, value)
+        )
         return found
 
     return function()
@@ -154,7 +166,7 @@ def find_violation(set_up, threads, holds, private=(), buffered=True):
             elif kind == "store":
                 yield number, step, [(place, value)], ((*answers, None), buffer)
             elif not buffer and not (kind == "lock" and found):
-                yield number, step, [(place, found + value)], ((*answers, found), ())
+                yield number, step, [(place, _after_atomic(kind, found, value))], ((*answers, found), ())
 
     first = {}
     run_alone(set_up, first)

@@ -12,7 +12,7 @@ from minijvm.gc.concurrent.triggers import CYCLES_TO_LEARN, Trigger, forecast
 from minijvm.gc.mutator import Mutator
 from minijvm.gc.objects import Descriptor, ObjectRef
 from minijvm.gc.observe.logs import log_references, log_size
-from minijvm.gc.observe.pauses import Pause
+from minijvm.gc.observe.pauses import Pause, history
 from minijvm.gc.observe.stalls import StallCause, note_stall
 from minijvm.gc.zgc import logs
 from minijvm.gc.zgc.attributes import z_flags
@@ -150,4 +150,4 @@ class ZCollector(ConcurrentCollector):
 
 def has_passed(seconds: float, since_ns: int) -> bool:
     """Say whether a timer's interval has passed. One that is not positive is off."""
-    return seconds > 0 and nanoseconds() - since_ns >= seconds * SECOND_NS
+    return seconds > 0 and history.working_ns() - since_ns >= seconds * SECOND_NS

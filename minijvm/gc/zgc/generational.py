@@ -16,6 +16,7 @@ from minijvm.gc.concurrent.triggers import Trigger, forecast
 from minijvm.gc.interface.plan import Plan
 from minijvm.gc.mutator import Mutator
 from minijvm.gc.objects import ObjectRef
+from minijvm.gc.observe.pauses import history
 from minijvm.gc.zgc import atomics, load_barrier, store_barrier
 from minijvm.gc.zgc.attributes import GENERATIONAL, z_flags
 from minijvm.gc.zgc.collector import ZCollector, has_passed
@@ -34,7 +35,6 @@ from minijvm.gc.zgc.load_barrier import old_set, remap, young_set
 from minijvm.gc.zgc.logs import Collection
 from minijvm.gc.zgc.remembered import remembered
 from minijvm.lowlevel import Address, Embedded, address_of, safepoint, static
-from minijvm.lowlevel.system import nanoseconds
 
 RESERVED_PAGES = 3  # What leaves one page may need a young page and an old one, and leave gaps in two more.
 
@@ -56,7 +56,7 @@ class GenerationalZgc(ZCollector):
         remembered.initialise()
         young.initialise(Space.YOUNG, young_set)
         old.initialise(Space.OLD, old_set)
-        self.major.is_major, self.major_ended_ns = True, nanoseconds()
+        self.major.is_major, self.major_ended_ns = True, history.working_ns()
 
     def on_handshake(self, mutator: Mutator) -> None:
         ZCollector.on_handshake(self, mutator)  # First, so that the queue has room for what the buffer holds.
@@ -148,7 +148,10 @@ class GenerationalZgc(ZCollector):
         self.owed_bytes -= size
         old.work_a_slice(size)
         if old.step == Step.IDLE:
-            forecast.old_live_bytes, self.major_ended_ns = regions.occupied_bytes(Space.OLD), nanoseconds()
+            forecast.old_live_bytes, self.major_ended_ns = (
+                regions.occupied_bytes(Space.OLD),
+                history.working_ns(),
+            )
             self.end_collection(self.major)
 
     # What the verifier and the viewer ask.

@@ -1,0 +1,363 @@
+"""ZGC's real barriers, forwarding table, marker and remembered set, in every order that x86 allows.
+
+Only the memory under them is a stand-in: each word of the heap, a table or a bitmap is a place of the model.
+"""
+
+from types import SimpleNamespace
+
+import pytest
+
+from minijvm.gc.build import BUILD
+from minijvm.gc.concurrent import relocation
+from minijvm.gc.concurrent.regions import Space, index_of
+from minijvm.gc.heap import HEAP_BOTTOM
+from minijvm.gc.interface import access
+from minijvm.gc.objects import ObjectRef, decode, encode, store_slot, swap_slot
+from minijvm.gc.zgc import (
+    atomics,
+    colours,
+    forwarding,
+    generations,
+    load_barrier,
+    remembered,
+    single,
+    single_barrier,
+    store_barrier,
+)
+from minijvm.gc.zgc.colours import MARKED_0, MARKED_1, REMAPPED, REMAPPED_YOUNG, REMEMBERED
+from minijvm.lowlevel import Address
+from trust.store_buffers import Shared, compare_and_swap, find_violation, load, store
+
+PAGE = 512  # One word of a bitmap covers it.
+SLOT, OTHER_SLOT = HEAP_BOTTOM + 8, HEAP_BOTTOM + 16
+ORIGINAL, COPY, OTHER_COPY, BYSTANDER = (ObjectRef.at(HEAP_BOTTOM + page * PAGE) for page in (1, 2, 3, 4))
+TABLE, BITMAPS = Address(1 << 20), (Address(1 << 40), Address(1 << 41))
+CLASS, RUBBISH = 0x5100, 0x7777
+HEADER = CLASS << 32
+
+
+def nothing(*_):
+    pass
+
+
+def word(address):
+    return f"word {address}"
+
+
+def swap_in_two_steps(address, expected, new):
+    """What a compare-and-swap would be, were it not atomic."""
+    found = load(word(address))
+    if found == expected:
+        store(word(address), new)
+    return found
+
+
+def coloured(target, colour):
+    return int(target.address) << 16 | colour
+
+
+@pytest.fixture
+def replace(monkeypatch):
+    """Replaces attributes. To start with, makes each word of memory a place of the model."""
+
+    def replace(*owners, **names):
+        for owner in owners:
+            for name, value in names.items():
+                monkeypatch.setattr(owner, name, value)
+
+    def or_atomically(address, bits):
+        found = 0
+        while (witness := compare_and_swap(word(address), found, found | bits)) != found:
+            found = witness
+
+    loads = dict.fromkeys(
+        ("load_word", "load_word_acquire", "load_word_unordered"), lambda at: load(word(at))
+    )
+    stores = dict.fromkeys(("store_word", "store_word_unordered"), lambda at, bits: store(word(at), bits))
+    replace(Address, **loads, **stores, fetch_and_or_word=or_atomically)
+    replace(Address, compare_and_swap_word=lambda at, old, new: compare_and_swap(word(at), old, new))
+    replace(BUILD, region_shift=PAGE.bit_length() - 1)
+    return replace
+
+
+def set_colours(replace, change):
+    masks = SimpleNamespace(good=0)
+    change(masks)
+    replace(colours, single, single_barrier, load_barrier, store_barrier, generations, colours=masks)
+
+
+# One generation: ORIGINAL lies in the relocation set, and has a header and one field.
+
+
+def one_generation(replace, good):
+    """Gives the relocation set, and two threads that each have room for one copy."""
+    replace(BUILD, collector="zgc-single")
+    set_colours(replace, lambda masks: colours.Colours.choose(masks, good))
+    table = Shared("table", forwarding.ForwardingTable, address=TABLE, mask=1, is_null=lambda: False)
+    by_page = dict.fromkeys(range(index_of(HEAP_BOTTOM), index_of(HEAP_BOTTOM) + 5), ObjectRef.null())
+    chosen = Shared("set", forwarding.RelocationSet, by_page=by_page | {index_of(ORIGINAL.address): table})
+
+    def descriptor_at(address):
+        if int(address) != CLASS:
+            store("read rubbish", True)
+        return SimpleNamespace(is_array=lambda: False, base_bytes=16)
+
+    def thread(room):
+        copier = SimpleNamespace(is_collectors=True, take=lambda *_: room.address, undo=nothing)
+        return SimpleNamespace(state=copier, is_marking=False)
+
+    replace(single_barrier, relocation_set=chosen)
+    replace(single, marking=SimpleNamespace(mark=nothing))
+    replace(relocation, Descriptor=SimpleNamespace(at=descriptor_at), HAS_GENERATIONS=False)
+    replace(relocation, Copier=SimpleNamespace(at=lambda state: state))
+    return chosen, thread(COPY), thread(OTHER_COPY)
+
+
+def with_a_stale_slot():
+    store(word(SLOT), coloured(ORIGINAL, MARKED_0))
+    store(word(ORIGINAL.address), HEADER)
+    store(word(ORIGINAL.address + 8), 1)
+
+
+def split_object(replace):
+    """Two threads load one stale slot. One writes to the object, and the other must find the same object."""
+    _, first, second = one_generation(replace, REMAPPED)
+
+    def writer():
+        found = single_barrier.load(first, SLOT)
+        (found.address + 8).store_word(2)
+        store("own first", found)
+
+    def reader():
+        store("own second", single_barrier.load(second, SLOT))
+
+    def has_one_copy():
+        copy = load("own first")
+        is_same = copy == load("own second") == decode(SLOT.load_word()) != ORIGINAL
+        return is_same and (copy.address.load_word(), (copy.address + 8).load_word()) == (HEADER, 2)
+
+    return find_violation(with_a_stale_slot, [writer, reader], has_one_copy, private="own")
+
+
+def test_threads_that_race_to_copy_agree_on_one_copy(replace):
+    assert split_object(replace) is None
+
+
+def test_without_the_atomic_insertion_an_object_is_split(replace):
+    replace(Address, compare_and_swap_word=swap_in_two_steps)
+    steps = split_object(replace)
+    assert {"writer", "reader"} == {step.split(":")[0] for step in steps if "store word 0x1000" in step}
+
+
+def copy_of_rubbish(replace, has_second_look=True):
+    """The collector moves the object and its page is used again at once, while a barrier is copying it."""
+    chosen, program, collector = one_generation(replace, REMAPPED)
+    if not has_second_look:
+        vars(chosen)["copy_of"] = lambda _: ObjectRef.null()
+
+    def barrier():
+        store("own found", single_barrier.load(program, SLOT))
+
+    def relocate():
+        chosen.forward(collector.state, ORIGINAL)
+        ORIGINAL.address.store_word(RUBBISH << 32)
+        (ORIGINAL.address + 8).store_word(RUBBISH)
+
+    def is_intact():
+        copy = load("own found").address
+        return (copy.load_word(), (copy + 8).load_word()) == (HEADER, 1) and not load("read rubbish")
+
+    return find_violation(with_a_stale_slot, [barrier, relocate], is_intact, private="own")
+
+
+def test_a_page_may_be_used_again_while_a_barrier_copies_from_it(replace):
+    assert copy_of_rubbish(replace) is None
+
+
+def test_without_the_second_look_at_the_table_a_barrier_takes_rubbish_for_a_header(replace):
+    assert "barrier: store read rubbish True" in copy_of_rubbish(replace, has_second_look=False)
+
+
+def undone_store(replace, healer):
+    _, first, _ = one_generation(replace, REMAPPED if healer == "barrier" else MARKED_1)
+
+    def heal():
+        if healer == "barrier":
+            single_barrier.load(first, SLOT)
+        else:
+            single.HeapMarker.shade(None, SLOT)
+
+    def program():
+        store_slot(SLOT, BYSTANDER)
+
+    return find_violation(with_a_stale_slot, [heal, program], lambda: decode(SLOT.load_word()) == BYSTANDER)
+
+
+@pytest.mark.parametrize("healer", ["barrier", "marker"])
+def test_healing_undoes_a_store_only_if_it_is_not_atomic(replace, healer):
+    assert undone_store(replace, healer) is None
+    replace(Address, compare_and_swap_word=swap_in_two_steps)
+    assert undone_store(replace, healer)
+
+
+def false_failure(replace, swap=atomics.compare_and_swap):
+    """A thread holds the object's copy, and swaps it out of a slot that another thread is healing."""
+    _, first, second = one_generation(replace, REMAPPED)
+
+    def set_up():
+        with_a_stale_slot()
+        store(word(OTHER_SLOT), coloured(ORIGINAL, MARKED_0))
+
+    def program():
+        expected = single_barrier.load(first, OTHER_SLOT)
+        store("own result", swap(first, SLOT, expected, BYSTANDER))
+
+    def other():
+        single_barrier.load(second, SLOT)
+
+    def has_swapped():
+        return load("own result") and decode(SLOT.load_word()) == BYSTANDER
+
+    return find_violation(set_up, [program, other], has_swapped, private="own")
+
+
+def test_a_swap_succeeds_while_its_object_moves_but_not_without_its_load_barrier(replace):
+    assert false_failure(replace) is None
+    replace(access, load=nothing)
+    assert "program: store own result False" in false_failure(replace)
+
+
+# Two generations: the first page is old, and the others are young. A young marking has just begun.
+
+
+class Words:
+    """Stands for an `Array[int]`."""
+
+    def __init__(self, address):
+        self.address = address
+
+    def __getitem__(self, index):
+        return (self.address + 8 * index).load_word()
+
+    def __setitem__(self, index, bits):
+        (self.address + 8 * index).store_word(bits)
+
+
+def two_generations(replace, bitmaps=BITMAPS):
+    """Gives the remembered set, two threads whose store barriers have no buffer, and a stale colour."""
+    replace(BUILD, collector="zgc")
+    stale = colours.FIRST_OF_EACH_PAIR & 0xFF30
+    set_colours(replace, lambda masks: colours.Colours.flip(masks, stale ^ colours.MARKED_YOUNG ^ REMEMBERED))
+    current, previous = (
+        Shared("", remembered.SlotSet, words=Words(at), has_slots=Words(at + (1 << 36)), UNIT=8)
+        for at in bitmaps
+    )
+    sets = SimpleNamespace(current=current, previous=previous)
+
+    def space_of(address):
+        return Space.FREE if address.is_null() else Space.OLD if address < ORIGINAL.address else Space.YOUNG
+
+    def thread(name):
+        buffer = Shared(name, stores=[Shared(f"{name} store")])
+        return SimpleNamespace(state=buffer, is_marking=False)
+
+    replace(store_barrier, generations, remembered, remembered=sets)
+    replace(store_barrier, generations, load_barrier, space_of=space_of)
+    replace(store_barrier, ZThread=SimpleNamespace(at=lambda state: state), BUFFER_ENTRIES=1)
+    replace(generations, marking=SimpleNamespace(mark=nothing), regions=SimpleNamespace(high_water=1))
+    return sets, thread("own first"), thread("own second"), stale
+
+
+def writer(mutator, slot):
+    def program():
+        store_barrier.pre_write(mutator, slot)
+        store_slot(slot, BYSTANDER)
+
+    return program
+
+
+def forgotten_slot(replace, slot, bitmaps=BITMAPS):
+    """The marker scans SLOT, which holds null, while the program stores a young object there or beside it."""
+    sets, first, _, stale = two_generations(replace, bitmaps)
+    cycle = Shared("own cycle", generations.YoungCycle)
+
+    def set_up():
+        SLOT.store_word(stale)
+        OTHER_SLOT.store_word(REMEMBERED)
+        sets.previous.add(SLOT)
+        cycle.scanned_to = HEAP_BOTTOM
+
+    def scan():
+        cycle.scan_remembered(PAGE)
+
+    def is_remembered():
+        is_found = sets.current.contains(slot) and sets.current.has_slots[index_of(slot)]
+        return is_found and decode(slot.load_word()) == BYSTANDER
+
+    return find_violation(set_up, [writer(first, slot), scan], is_remembered, private="own")
+
+
+@pytest.mark.parametrize("slot", [SLOT, OTHER_SLOT], ids=["same slot", "same word"])
+def test_the_scan_loses_a_store_only_if_there_are_not_two_bitmaps_to_swap(replace, slot):
+    assert forgotten_slot(replace, slot) is None
+    assert forgotten_slot(replace, slot, bitmaps=(BITMAPS[0], BITMAPS[0]))
+
+
+def lost_bit(replace):
+    sets, first, second, _ = two_generations(replace)
+
+    def set_up():
+        SLOT.store_word(REMEMBERED)
+        OTHER_SLOT.store_word(REMEMBERED)
+
+    def has_both():
+        return sets.current.contains(SLOT) and sets.current.contains(OTHER_SLOT)
+
+    return find_violation(set_up, [writer(first, SLOT), writer(second, OTHER_SLOT)], has_both, private="own")
+
+
+def test_two_threads_set_bits_of_one_word_only_if_that_is_atomic(replace):
+    assert lost_bit(replace) is None
+    replace(Address, fetch_and_or_word=lambda at, bits: at.store_word(at.load_word() | bits))
+    assert lost_bit(replace)
+
+
+def store_missed_in_promotion(replace, adopt_slot):
+    """A slot of zeros has just become old, and the program stores into it while the collector adopts it."""
+    sets, first, _, _ = two_generations(replace)
+
+    def adopt():
+        adopt_slot(SLOT)
+
+    return find_violation(nothing, [writer(first, SLOT), adopt], lambda: sets.current.contains(SLOT), "own")
+
+
+def test_a_promoted_null_must_be_remembered_as_well_as_coloured(replace):
+    def only_colour(slot):
+        if slot.compare_and_swap_word(0, REMEMBERED) & REMAPPED_YOUNG:
+            remembered.remembered.current.add(slot)
+
+    assert store_missed_in_promotion(replace, remembered.adopt_slot) is None
+    assert store_missed_in_promotion(replace, only_colour)
+
+
+def failure_by_colour(replace, swap):
+    """The marker changes a slot's colour, and not its address, while the program swaps its value."""
+    _, first, _, _ = two_generations(replace)
+    marker = SimpleNamespace(pair=colours.MARKED_OLD)
+
+    def set_up():
+        SLOT.store_word(encode(COPY) ^ colours.MARKED_OLD)
+
+    def program():
+        store("own result", swap(first, SLOT, COPY, BYSTANDER))
+
+    def mark():
+        generations.GenerationMarker.shade(marker, SLOT)
+
+    return find_violation(set_up, [program, mark], lambda: load("own result"), private="own")
+
+
+def test_a_swap_that_compared_colours_would_fail_falsely(replace):
+    assert failure_by_colour(replace, atomics.compare_and_swap) is None
+    assert failure_by_colour(replace, lambda _, *arguments: swap_slot(*arguments))
