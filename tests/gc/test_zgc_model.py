@@ -78,7 +78,7 @@ class BusyProgram(Program):
             self.drop: 5,
             machine.switch_thread: 30,
             lambda: machine.churn(self.random.randrange(2 * KB)): 30,
-            lambda: machine.advance(self.random.choice([0, 64, KB])): 300,
+            lambda: machine.advance(self.random.choice([1, 64, KB])): 300,
             lambda: machine.collect(Request.STEP): 10,
             machine.young: 5,
             machine.pending: 5,
