@@ -133,6 +133,7 @@ def test_a_page_is_used_again_while_a_stale_slot_still_holds_its_address(collect
         machine.new(TARGET, number=8)
         machine.set(machine[HOLDER], 1, machine[TARGET])
         assert decode(bits_in(machine, index=0)) == decode(bits_in(machine, index=1)) == original
+        advance_to(machine, Step.MARK)  # Now both are stale, but only one from before the relocation.
         assert [machine.number(machine.get(machine[HOLDER], index)) for index in (0, 1)] == [7, 8]
 
     run(collector, scenario)
@@ -222,6 +223,20 @@ def test_an_object_that_moves_from_a_slot_to_a_root_while_marking_runs_is_marked
     run(collector, scenario)
 
 
+def test_an_overwritten_stale_address_is_remapped_for_the_marker():
+    def scenario(machine):
+        pair(machine)
+        machine.set(machine[HOLDER], 1, machine.get(machine[HOLDER]))
+        machine.young()
+        advance_to(machine, Step.MARK)
+        machine.set(machine[HOLDER], 0, None)
+        machine[TARGET] = machine.exchange(machine.slot(machine[HOLDER], 1), NULL)
+        advance_to(machine, Step.IDLE)
+        assert machine.number(machine[TARGET]) == 7
+
+    run("zgc", scenario)
+
+
 @both
 def test_mark_end_gives_up_if_much_is_left_and_marking_goes_on(collector):
     def scenario(machine):
@@ -252,13 +267,13 @@ def test_minor_collections_run_during_the_old_marking_which_still_hears_of_each_
         begin_old_marking(machine)
         machine[TARGET] = machine.get(machine[HOLDER])
         machine.set(machine[HOLDER], 0, None)
+        machine[SPARE] = machine[TARGET]
         for number in range(4):  # Their overwritten objects are young, and their pages are used again.
             link(machine, number)
             machine.young()
             assert generations.old.step == Step.MARK
-        machine[TARGET] = machine.get(machine[HOLDER])
         advance_to(machine, Step.IDLE, generations.old)
-        assert machine.number(machine[TARGET]) == 3
+        assert [machine.number(each) for each in (machine[SPARE], machine.get(machine[HOLDER]))] == [7, 3]
 
     log = run("zgc", scenario).log
     assert re.search(r"O: Old Generation\n.*Minor Collection.*O: Pause Mark End", log, re.DOTALL)

@@ -168,14 +168,12 @@ class GenerationalZgc(ZCollector):
             REMAPPED_OLD if old.has_healed_all() else 0
         )
         if bits & colours.load_bad & healed:
-            return "marking has ended, but the slot still has a stale colour: was a store barrier left out?"
+            return "Marking has ended, but it has not healed this slot."
         is_adopted = young.step != Step.RELOCATE and old.step != Step.RELOCATE
         is_adopted = is_adopted and not region_of(holder.address).is_in_snapshot(Space.YOUNG)
         may_be_young = bits & REMAPPED_YOUNG != 0 or space_of(target.address) == Space.YOUNG
         if space_of(slot) == Space.OLD and is_adopted and may_be_young and not remembered.contains(slot):
-            return (
-                "an old slot was stored into, but is not in the remembered set: the store barrier is missing"
-            )
+            return "This old slot was stored into, but it is not in the remembered set."
         return ""
 
 

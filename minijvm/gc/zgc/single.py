@@ -95,7 +95,7 @@ class SingleZgc(ZCollector):
 
     def broken_rule(self, holder: ObjectRef, slot: Address, target: ObjectRef) -> str:
         if self.cycle.has_healed_all() and slot.load_word() & colours.load_bad:
-            return "marking has ended, but the slot does not have the marked colour"
+            return "Marking has ended, but this slot does not have the marked colour."
         return ""
 
 
