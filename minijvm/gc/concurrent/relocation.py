@@ -14,6 +14,7 @@ from minijvm.gc.concurrent.background import turnstile
 from minijvm.gc.concurrent.flags import HAS_GENERATIONS
 from minijvm.gc.concurrent.regions import Region, Space, region_of, regions, space_of
 from minijvm.gc.concurrent.selection import Selection
+from minijvm.gc.flags import flags
 from minijvm.gc.interface import vm
 from minijvm.gc.mutator import Mutator
 from minijvm.gc.objects import AGE_SHIFT, HEADER_BYTES, MAX_AGE, Descriptor, ObjectRef
@@ -133,7 +134,9 @@ class Relocation(Struct):
 
     def choose_promotion_age(self, ages: AgeTable, young_bytes: int) -> None:
         """Promote so early that the survivors stay few beside what is allocated between two cycles."""
+        # The table has the ages after this cycle, but an object is promoted by the age that it has now.
         self.promotion_age = tenuring_threshold(ages, young_bytes // 8)
+        self.promotion_age -= int(1 < self.promotion_age < flags.MaxTenuringThreshold)
 
     def free_an_empty_region(self) -> bool:
         """Free one of the regions that marking found empty. Say False if none is left."""
@@ -187,7 +190,8 @@ class Relocation(Struct):
     def is_promoted_in_place(self, region: Region) -> bool:
         """Let a young region that was not emptied grow older. Promote it if it is old enough, and say so."""
         is_dense = region.is_large or 2 * region.live_bytes > region.capacity() or self.promotion_age == 0
-        if region.age < self.promotion_age or not is_dense:
+        first = ObjectRef.at(marks.next_in(region.bottom, region.top))  # Its neighbours are about as old.
+        if first.age + region.age < self.promotion_age or not is_dense:
             region.age = min(region.age + 1, MAX_AGE)
             return False
         regions.promote(region)
