@@ -49,7 +49,8 @@ class Setup(NamedTuple):
         verify, *words = chance.choice(BUILDS)
         young_kb = chance.choice([32, 64, 256])
         stress = chance.choice([None, 101, 997] if verify else [None, 3, 17])
-        if not attributes_for(gc).has_generations:  # It has no small nursery for the litter to fill.
+        attributes = attributes_for(gc)
+        if not attributes.has_generations or attributes.starts_own_pauses:  # It has no nursery to fill.
             stress = chance.choice([101, 997])
         words += [f"-Xmx{chance.choice([8, 12, 32])}m", f"-Xmn{young_kb}k"]
         words += [
@@ -90,7 +91,7 @@ def disagreements(source, setups):
         expected = run_on_java(source, folder)
         for setup in setups:
             program = folder / ("classes" if setup.from_javac else "Main.java")
-            options = setup.options | {"vm_options": [*setup.options["vm_options"], "-Xlog:gc"]}
+            options = setup.options | {"vm_options": [*setup.options["vm_options"], "-Xlog:gc,gc+phases"]}
             try:
                 result = supervisor.call(partial(minijvm.run, program, [setup.litter], **options))
             except Failure as failure:
