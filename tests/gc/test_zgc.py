@@ -370,6 +370,30 @@ def test_promotion_colours_nulls_and_remembers_young_targets(length):
     run("zgc", scenario, ZTenuringThreshold=1)
 
 
+def test_an_allocation_that_runs_pauses_gives_an_object_that_none_of_them_has_seen():
+    def scenario(machine):
+        for number in range(300):  # Compiled code leaves out the barriers of its first stores.
+            machine.new(HOLDER, OBJECTS, 1000 if number % 10 == 0 else 10)
+            assert space(machine, machine[HOLDER]) == Space.YOUNG
+            assert not region_of(machine[HOLDER].address).is_in_snapshot(Space.YOUNG)
+
+    assert len(run("zgc", scenario, StressInterval=1, ZTenuringThreshold=0).pauses) > 200
+
+
+def test_a_clone_that_is_promoted_before_it_is_filled_gets_its_barriers():
+    def scenario(machine):
+        machine.new(SPARE)
+        machine.full()
+        machine.young()
+        pair(machine)
+        machine.clone(machine[SPARE], machine[HOLDER])
+        machine[HOLDER] = None
+        machine.young()
+        assert machine.number(machine.get(machine[SPARE])) == 7
+
+    run("zgc", scenario)
+
+
 def test_an_old_object_takes_its_remembered_slots_along_when_it_moves():
     def scenario(machine):
         machine.new(HOLDER)
