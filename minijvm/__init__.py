@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from minijvm.tools.demo.model import Scene
     from minijvm.tools.errors import Error, Rejected, UsageError
     from minijvm.tools.inspection.model import Inspection, Listing
-    from minijvm.tools.reports.results import BarrierCount, Fault, Pause, Result, Stall
+    from minijvm.tools.reports.results import BarrierCount, Fault, Pause, Phase, Result, Stall
 
 __all__ = [
     "BarrierCount",
@@ -24,6 +24,7 @@ __all__ = [
     "Inspection",
     "Listing",
     "Pause",
+    "Phase",
     "Rejected",
     "Result",
     "Scene",

@@ -18,7 +18,7 @@ from minijvm.tools.errors import PREFIX, Error, Rejected, UsageError
 from minijvm.tools.inspection.model import Inspection, Listing
 from minijvm.tools.messages import warn
 from minijvm.tools.options.resolving import Options
-from minijvm.tools.reports.results import BarrierCount, Fault, Pause, Result, Stall
+from minijvm.tools.reports.results import BarrierCount, Fault, Pause, Phase, Result, Stall
 from minijvm.tools.running import children
 
 AnyPath = str | os.PathLike[str]
@@ -84,6 +84,7 @@ def run(
         Fault(**found["fault"]) if "fault" in found else None,
         found["run_ms"],
         [Stall(**stall) for stall in found["stalls"]],
+        [Phase(**phase) for phase in found["phases"]],
     )
 
 

@@ -6,12 +6,11 @@ from minijvm.gc.g1.regions import Region, RegionKind, Role, region_bytes, region
 from minijvm.gc.g1.remembered_set import RememberedSet, region_number
 from minijvm.gc.heap import reserve
 from minijvm.gc.observe.pauses import Pause, PauseKind
-from minijvm.gc.observe.recording.pictures import MOST_CELLS, Picture, cell_bytes
+from minijvm.gc.observe.recording.pictures import Picture, region_cell_bytes
 from minijvm.gc.observe.recording.rows import NOWHERE, AreaRow
 from minijvm.gc.stack import ENTRY_BYTES
 from minijvm.lowlevel import Address, Array, Struct, static
 
-CELLS_PER_REGION = 16
 MOST_REMEMBERED_CARDS = 32  # A larger set is listed by region.
 
 
@@ -39,8 +38,7 @@ def update_liveness(pause: Pause) -> None:
 def describe_region(picture: Picture, row: AreaRow, region: Region) -> None:
     if AreaRow.count_in(picture.areas) == 1:  # The young regions share a set, which is listed once.
         add_remembered_set(picture, NOWHERE, regions.young_remembered_set)
-    share = MOST_CELLS // (regions.count - regions.counts[RegionKind.FREE])
-    row.cell_bytes = cell_bytes(region_bytes(), min(share, CELLS_PER_REGION))
+    row.cell_bytes = region_cell_bytes(region_bytes(), regions.count - regions.counts[RegionKind.FREE])
     row.live_bytes = liveness.by_region[region_number(region.bottom)]
     if region.kind < RegionKind.OLD:
         row.remembered_cards = regions.young_remembered_set.card_count

@@ -192,6 +192,9 @@ class Collector(Struct):
     def describe_area(self, picture: Picture, row: AreaRow, area: Area) -> None:
         """Add to the viewer's picture what only this collector knows of an area."""
 
+    def describe_heap(self, picture: Picture) -> None:
+        """Add to that picture what belongs to no area in use, such as a relocation set."""
+
     def note_pause_for_viewer(self, pause: Pause) -> None:
         """Bring up to date what `describe_area` reads."""
 

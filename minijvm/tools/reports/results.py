@@ -33,6 +33,16 @@ class Stall(NamedTuple):
     cause: str  # allocation, relocation, pacing, safepoint or assist
 
 
+class Phase(NamedTuple):
+    """A part of a cycle that ran beside the program."""
+
+    id: int  # Its cycle's, as in the log.
+    name: str
+    generation: str  # Young, Old or Global; or empty if the heap has none
+    start_ms: float
+    ms: float
+
+
 class BarrierCount(NamedTuple):
     """The executions of one barrier of one store or load."""
 
@@ -68,6 +78,7 @@ class Result(NamedTuple):
     fault: Fault | None
     run_ms: float = 0.0
     stalls: Sequence[Stall] = ()
+    phases: Sequence[Phase] = ()
 
 
 def as_json(value: object) -> str:

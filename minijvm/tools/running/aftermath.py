@@ -5,6 +5,7 @@ from __future__ import annotations
 from minijvm.gc.interface.collectors import CHOSEN
 from minijvm.gc.observe.faults import recorded_fault
 from minijvm.gc.observe.pauses import PauseKind, recorded_pauses
+from minijvm.gc.observe.phases import recorded_phases
 from minijvm.gc.observe.stalls import StallCause, recorded_stalls
 from minijvm.jit.settings import Settings
 from minijvm.runtime.process import process
@@ -13,7 +14,7 @@ from minijvm.tools import files
 from minijvm.tools.building.builder import Builder
 from minijvm.tools.messages import say, wrap
 from minijvm.tools.options.resolving import Configuration, Options
-from minijvm.tools.reports.results import Pause, Stall, as_json
+from minijvm.tools.reports.results import Pause, Phase, Stall, as_json
 
 
 def report(
@@ -36,7 +37,7 @@ def report(
             stats["fault"] = fault
             say(fault.report)
     if options.stats is not None:
-        stats |= {"run_ms": run_ns / 1e6, "pauses": pauses(), "stalls": stalls(run_ns)}
+        stats |= {"run_ms": run_ns / 1e6, "pauses": pauses(), "stalls": stalls(run_ns), "phases": phases()}
         files.write(options.stats, as_json(stats).encode() + b"\n")
     if crash := explain_crash(builder, program, configuration.settings):
         say(crash)
@@ -69,6 +70,12 @@ def stalls(run_ns: int) -> list[Stall]:
         for stall in recorded_stalls()
         if stall.start_ns < run_ns
     ]
+
+
+def phases() -> list[Phase]:
+    """List the concurrent phases that ran to their end, in the order of their starts."""
+    found = (Phase(it.id, it.name, it.generation, it.start_ns / 1e6, it.ms) for it in recorded_phases())
+    return sorted(found, key=lambda phase: phase.start_ms)
 
 
 def pauses() -> list[Pause]:

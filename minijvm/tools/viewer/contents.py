@@ -15,6 +15,7 @@ from minijvm.gc.observe.recording import pictures
 from minijvm.runtime.program import Details
 from minijvm.tools.barrier_kinds import KINDS, barriers_of
 from minijvm.tools.reports.heap_words import card_state
+from minijvm.tools.reports.results import Phase
 from minijvm.tools.running import aftermath
 from minijvm.tools.viewer import reading, timeline
 from minijvm.tools.viewer.listing import Listing
@@ -25,6 +26,15 @@ def gather(collector: str, steps: Sequence[Step], details: Details, listing: Lis
     pauses, titles = aftermath.pauses(), [pause.title for pause in recorded_pauses()]
     chosen = timeline.chosen_pauses(pauses, [step.pauses_before for step in steps if step.collection])
     cycles = timeline.cycles(pauses, titles)
+    phases, stalls = aftermath.phases(), reading.stalls()
+    drawn = timeline.chosen_phases(
+        phases, {pauses[step.pauses_before].id for step in steps if step.collection}
+    )
+    notes = list(_what_was_summarised(steps, len(pauses), len(chosen), 0 if phases else len(cycles)))
+    if len(drawn) < len(phases):
+        notes.append(
+            f"The timeline shows {len(drawn):,} of {len(phases):,} phases, from cycles evenly spread."
+        )
     positions = {row["position"] for step in steps for tally in step.tallies() for row in tally.writers}
     positions |= {step.position for step in steps if step.position}
     lines = {position: listing.line_at(position) for position in sorted(positions)}
@@ -39,11 +49,17 @@ def gather(collector: str, steps: Sequence[Step], details: Details, listing: Lis
         "pauses": [pauses[n]._asdict() | {"number": n, "title": titles[n]} for n in chosen],
         "pause_count": len(pauses),
         "totals": timeline.totals(pauses),
-        "cycles": cycles[: timeline.MOST_PAUSES],
+        "cycles": [] if phases else cycles[: timeline.MOST_PAUSES],
+        "cycle_count": len({phase.id for phase in phases}),
+        "phases": [phase._asdict() for phase in drawn],
+        "phase_totals": timeline.time_totals((_title(phase), phase.ms) for phase in phases),
+        "stalls": stalls,
+        "stall_totals": timeline.time_totals((stall["cause"], stall["ms"]) for stall in stalls),
+        "colours": _colours(steps),
         "steps": steps,
         "source": listing.lines(set(lines.values())),
         "slow_paths": listing.slow_paths,
-        "summarised": [*_what_was_summarised(steps, len(pauses), len(chosen), len(cycles)), *listing.notes],
+        "summarised": [*notes, *listing.notes],
     }
 
 
@@ -66,6 +82,17 @@ def _shape_of_heap() -> dict[str, Any]:
         "has_own_areas": own.areas is not Collector.areas,
         "shows_garbage": attributes.has_walkable_areas,
     }
+
+
+def _title(phase: Phase) -> str:
+    return f"{phase.generation}: {phase.name}" if phase.generation else phase.name
+
+
+def _colours(steps: Sequence[Step]) -> dict[int, str]:
+    """Put the colour of each pictured slot into words."""
+    describe = CHOSEN.attributes.describe_slot
+    bits = {row["bits"] for step in steps for picture in step.pictures() for row in picture.references}
+    return {each: describe(each) for each in bits if each} if describe else {}
 
 
 def _classes(steps: Sequence[Step]) -> Iterator[int]:
@@ -104,5 +131,7 @@ def _what_was_summarised(steps: Sequence[Step], pauses: int, chosen: int, cycles
         )
     if any(len(picture.remembered) == pictures.MOST_REMEMBERED_ROWS for picture in taken):
         yield f"A picture lists {pictures.MOST_REMEMBERED_ROWS:,} parts of remembered sets. Sizes are exact."
+    if any(len(picture.moves) == pictures.MOST_MOVES for picture in taken):
+        yield f"A picture lists the first {pictures.MOST_MOVES:,} streams of copies between two regions."
     if any(picture.unlisted_areas for picture in taken):
         yield f"A picture holds the lowest {pictures.MOST_AREAS:,} regions that are in use."

@@ -9,7 +9,7 @@ from string import Template
 from typing import Any
 
 FOLDER = Path(__file__).with_name("page")
-SCRIPTS = ("elements", "run", "charts", "heap", "objects", "details", "source", "main")
+SCRIPTS = ("elements", "run", "charts", "lanes", "heap", "relocation", "objects", "details", "source", "main")
 
 
 def render(data: dict[str, Any]) -> str:

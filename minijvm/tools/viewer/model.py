@@ -21,6 +21,8 @@ class Picture:
     areas: list[Row]
     unlisted_areas: int
     remembered: list[Row]
+    relocated: list[Row]
+    moves: list[Row]
     dirty: Tally
     has_reachable: bool
     reachable: list[Row]

@@ -6,6 +6,7 @@ import itertools
 from collections import defaultdict
 from collections.abc import Sequence
 
+from minijvm.gc.build import BUILD
 from minijvm.gc.observe.recording.rows import NOWHERE
 from minijvm.tools.viewer.model import Picture, Row, Step
 from minijvm.tools.viewer.reading import class_name
@@ -15,7 +16,7 @@ _VM_CLASSES = ("java.lang.OutOfMemoryError[]", "java.io.PrintStream", "minijvm.i
 
 
 def identify(steps: Sequence[Step]) -> None:
-    """Give each object an `id` that it keeps as it moves."""
+    """Give each object an `id` that it keeps as it moves, and its `original` address before the last move."""
     new_ids = itertools.count(1)
     known: dict[int, Row] = {}  # The objects of the last picture, by where they are now.
     pauses_seen = 0
@@ -26,9 +27,19 @@ def identify(steps: Sequence[Step]) -> None:
         for picture in step.pictures():
             for each in picture.objects:
                 earlier = known.get(each["moved_from"] or each["start"])
-                each["id"] = earlier["id"] if earlier and _may_be_one(earlier, each) else next(new_ids)
+                if earlier and _may_be_one(earlier, each):
+                    has_moved = earlier["start"] != each["start"]
+                    each |= {"id": earlier["id"], "original": earlier["start" if has_moved else "original"]}
+                else:
+                    each |= {"id": next(new_ids), "original": 0}
+                if not _is_relocated(picture, each["original"]):  # Then nothing leads from there any more.
+                    each["original"] = 0
             stayed = {each["start"]: each for each in picture.objects}
             known = stayed | {each["moved_to"]: each for each in picture.objects if each["moved_to"]}
+
+
+def _is_relocated(picture: Picture, address: int) -> bool:
+    return any(0 <= address - row["start"] < 1 << BUILD.region_shift for row in picture.relocated)
 
 
 def _may_be_one(earlier: Row, later: Row) -> bool:

@@ -5,9 +5,11 @@ from __future__ import annotations
 import ctypes
 import functools
 from dataclasses import replace
+from typing import Any
 
 from minijvm.gc.objects import MAX_AGE, Descriptor
 from minijvm.gc.observe.recording import frames, hooks, pictures, rows
+from minijvm.gc.observe.stalls import StallCause, recorded_stalls
 from minijvm.gc.stack import ENTRY_BYTES, Stack
 from minijvm.lowlevel import Address
 from minijvm.tools.viewer.model import Collection, Picture, Row, Step, Tally
@@ -23,6 +25,19 @@ def steps() -> list[Step]:
     if not hooks.recorder.frame.is_null():
         found.append(replace(_step(hooks.recorder.frame), collection=None, is_unfinished_pause=True))
     return sorted(found, key=lambda step: step.start_ms)
+
+
+def stalls() -> list[dict[str, Any]]:
+    """List the stalls. One that stands for several has gaps, so it ends later than its length says."""
+    return [
+        {
+            "cause": StallCause(stall.cause).name.lower(),
+            "start_ms": stall.start_ns / 1e6,
+            "end_ms": stall.end_ns / 1e6,
+            "ms": stall.duration_ns / 1e6,
+        }
+        for stall in recorded_stalls()
+    ]
 
 
 def breakpoints_reached() -> int:
@@ -58,6 +73,8 @@ def _picture(picture: pictures.Picture) -> Picture:
         _rows(picture.areas, rows.AreaRow),
         picture.unlisted_areas,
         _rows(picture.remembered, rows.RememberedRow),
+        _rows(picture.relocated, rows.RelocatedRow),
+        _rows(picture.moves, rows.MoveRow),
         _tally(picture.dirty),
         picture.has_reachable,
         [row for row in _rows(picture.reachable, rows.ReachableRow) if row["bytes"]],

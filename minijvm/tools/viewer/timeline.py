@@ -1,14 +1,15 @@
-"""The run as a whole: its pauses, their totals, and the cycles that run between pauses."""
+"""The run as a whole: its pauses, the cycles and phases that run between them, its stalls, and totals."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-from minijvm.tools.reports.results import Pause
+from minijvm.tools.reports.results import Pause, Phase
 
 MOST_PAUSES = 2000  # Besides those that have pictures.
+MOST_PHASES = 6000
 SUMMED = ("ms", "scanned_cards", "found_roots", "copied_bytes", "promoted_bytes")
 
 
@@ -35,6 +36,24 @@ def totals(pauses: Sequence[Pause]) -> list[dict[str, Any]]:
         | {name: sum(getattr(pause, name) for pause in alike) for name in SUMMED}
         for kind, alike in by_kind.items()
     ]
+
+
+def time_totals(stretches: Iterable[tuple[str, float]]) -> list[dict[str, Any]]:
+    """Add up the phases or the stalls, each given as a name and a length."""
+    by_name: dict[str, list[float]] = {}
+    for name, ms in stretches:
+        by_name.setdefault(name, []).append(ms)
+    return [
+        {"name": name, "count": len(lengths), "ms": sum(lengths), "longest_ms": max(lengths)}
+        for name, lengths in by_name.items()
+    ]
+
+
+def chosen_phases(phases: Sequence[Phase], pictured_ids: Collection[int]) -> list[Phase]:
+    """Choose the phases for the timeline. A long run shows those of every nth cycle, and of the pictured."""
+    stride = math.ceil(len(phases) / MOST_PHASES) or 1
+    ids = {*sorted({phase.id for phase in phases})[::stride], *pictured_ids}
+    return [phase for phase in phases if phase.id in ids]
 
 
 def cycles(pauses: Sequence[Pause], titles: Sequence[str]) -> list[dict[str, Any]]:

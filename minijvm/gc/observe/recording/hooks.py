@@ -14,12 +14,13 @@ from minijvm.gc.objects import FORWARDED, SLOT_BYTES, ObjectRef, load_slot
 from minijvm.gc.observe.census import census
 from minijvm.gc.observe.pauses import Pause, PauseKind
 from minijvm.gc.observe.recording.frames import BREAKPOINTS, END, Frame, album
+from minijvm.gc.observe.recording.moves import Mover, Moves
 from minijvm.gc.observe.recording.pictures import MOST_LISTED, MOST_OBJECTS, Picture, Pictured
 from minijvm.gc.observe.recording.rows import NOWHERE, AreaRow, RootRow
 from minijvm.gc.observe.recording.writers import writers
 from minijvm.gc.stack import SharedWorkList, Stack
 from minijvm.lowlevel import Address, Embedded, Struct, inline, noinline, static
-from minijvm.lowlevel.system import nanoseconds
+from minijvm.lowlevel.system import Mutex, nanoseconds
 
 ROOTS_ALWAYS_LISTED = 2  # Of each listed card.
 
@@ -29,6 +30,7 @@ class SlotSet(Bitmap):
 
 
 class Recorder(Struct):
+    is_in_pause: bool
     frame: Frame  # Of the pause under way, or null if it gets none.
 
     # What the workers have scanned and found: as they report it, and then in the order of addresses.
@@ -39,20 +41,35 @@ class Recorder(Struct):
 
     reachable: Embedded[Stack]  # The census before the pause. Emptied if the collector tells of its moves.
     last_pictured: Embedded[Stack]  # The objects of the last picture, unless a pause has begun since.
+    last_known: Embedded[Stack]  # Where each of those is now, as far as `note_copy` has heard.
+    copies_lock: Embedded[Mutex]
 
     @noinline
     def take(self, picture: Picture, heap: Pictured) -> None:
         """Take a picture, and note which of its objects the collector has moved while the program ran."""
         picture.take(heap)
-        for address in self.last_pictured.contents():
-            copy = heap.current_copy(ObjectRef.at(address)).address
+        for index in range(self.last_pictured.length):
+            address, copy = self.last_pictured.entries[index], self.last_known.entries[index]
+            if copy == address:
+                copy = heap.current_copy(ObjectRef.at(address)).address
             if copy != address:
                 for row in picture.all_objects():
                     if row.start == copy:
                         row.moved_from = address
         self.last_pictured.clear()
+        self.last_known.clear()
         for row in picture.all_objects():
             self.last_pictured.push(row.start)
+            self.last_known.push(row.start)
+
+    @noinline
+    def note_copy(self, moves: Moves, original: Address, copy: ObjectRef, mover: Mover) -> None:
+        self.copies_lock.lock()
+        moves.add(original, copy.address, copy.size(), Mover.PAUSE if self.is_in_pause else mover)
+        for index in range(self.last_pictured.length):
+            if self.last_pictured.entries[index] == original == self.last_known.entries[index]:
+                self.last_known.entries[index] = copy.address
+        self.copies_lock.unlock()
 
     @noinline
     def note_reachable(self, heap: Pictured) -> None:
@@ -131,7 +148,7 @@ def note_moment(heap: Pictured, position: int) -> None:
 def note_pause_start(heap: Pictured, pause: Pause) -> None:
     if BUILD.record:
         pause.duration_ns += nanoseconds()
-        recorder.frame = album.new_frame(pause.kind)
+        recorder.is_in_pause, recorder.frame = True, album.new_frame(pause.kind)
         if not recorder.frame.is_null():
             recorder.frame.tenuring_threshold = heap.promotion_age()
             recorder.take(recorder.frame.before, heap)
@@ -164,6 +181,13 @@ def note_evacuation(ages: AgeTable, forwardee: Callable[[ObjectRef, int], Object
 
 
 @inline
+def note_copy(moves: Moves, original: ObjectRef, copy: ObjectRef, is_collectors: bool) -> None:
+    """Note the copy that has won, of an object in a relocation set. Any thread may call this."""
+    if BUILD.record:
+        recorder.note_copy(moves, original.address, copy, Mover.COLLECTOR if is_collectors else Mover.BARRIER)
+
+
+@inline
 def note_compaction(new_place_of: Callable[[ObjectRef], ObjectRef]) -> None:
     """Note where each object will go, while the live ones are still marked."""
     if BUILD.record and not recorder.frame.is_null():
@@ -182,11 +206,11 @@ def note_pause_end(heap: Pictured, pause: Pause) -> None:
 
 
 def finish_frame(heap: Pictured, pause: Pause) -> None:
-    frame = recorder.frame
+    recorder.is_in_pause, frame = False, recorder.frame
     if not frame.is_null():
         recorder.tally_scans()
         recorder.note_moves(heap)
-    if pause.kind != PauseKind.REMARK and pause.kind != PauseKind.CLEANUP:
+    if pause.kind in (PauseKind.YOUNG, PauseKind.MIXED, PauseKind.FULL, PauseKind.START):
         writers.forget_all()
     heap.note_pause_for_viewer(pause)
     if not frame.is_null():

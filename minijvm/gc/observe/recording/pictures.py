@@ -9,17 +9,20 @@ from typing import Protocol
 from minijvm.gc.bitmaps import marks
 from minijvm.gc.cards import card_bytes, dirty_cards_covering
 from minijvm.gc.interface.collectors import CHOSEN
-from minijvm.gc.objects import ObjectRef
+from minijvm.gc.objects import SLOT_BYTES, ObjectRef, load_slot
 from minijvm.gc.observe.census import census
 from minijvm.gc.observe.pauses import Pause
+from minijvm.gc.observe.recording.moves import Moves
 from minijvm.gc.observe.recording.rows import (
     NOWHERE,
     AreaRow,
     CardRow,
     CellRow,
+    MoveRow,
     ObjectRow,
     ReachableRow,
     ReferenceRow,
+    RelocatedRow,
     RememberedRow,
     WriterRow,
 )
@@ -27,13 +30,15 @@ from minijvm.gc.observe.recording.writers import writers
 from minijvm.gc.spaces.areas import Area
 from minijvm.gc.stack import Stack
 from minijvm.gc.trace.references import all_roots
-from minijvm.lowlevel import Address, Embedded, Struct, noinline, per_build
+from minijvm.lowlevel import Address, Embedded, Struct, noinline, per_build, size_of
 
 MOST_AREAS = 4096
 MOST_CELLS = 2048  # But every area has one.
 CELLS_PER_SPACE = 256
 MOST_LISTED = 128  # Of cards, and of roots. Beyond this, only the first card of each old cell is listed.
 MOST_REMEMBERED_ROWS = 1024
+MOST_MOVES = 2048
+CELLS_PER_REGION = 16
 MOST_OBJECTS = 250
 MOST_REFERENCES = 1000
 MOST_REACHABLE = 100_000  # The objects that are traced to find how full each cell is.
@@ -61,8 +66,10 @@ class Pictured(Protocol):
     def card_table(self) -> Address: ...
     def peek(self, slot: Address) -> ObjectRef: ...
     def current_copy(self, target: ObjectRef) -> ObjectRef: ...
+    def is_stale_load(self, slot: Address, target: ObjectRef) -> bool: ...
     def promotion_age(self) -> int: ...
     def describe_area(self, picture: "Picture", row: AreaRow, area: Area) -> None: ...
+    def describe_heap(self, picture: "Picture") -> None: ...
     def note_pause_for_viewer(self, pause: Pause) -> None: ...
 
 
@@ -99,6 +106,8 @@ class Picture(Struct):
     areas: Embedded[Stack]
     unlisted_areas: int
     remembered: Embedded[Stack]
+    relocated: Embedded[Stack]
+    moves: Embedded[Stack]
     dirty: Embedded[Tally]
     has_reachable: bool
     reachable: Embedded[Stack]
@@ -109,6 +118,8 @@ class Picture(Struct):
     def tables(self) -> Iterator[Stack]:
         yield self.areas
         yield self.remembered
+        yield self.relocated
+        yield self.moves
         yield from self.dirty.tables()
         yield self.reachable
         yield self.objects
@@ -132,6 +143,7 @@ class Picture(Struct):
                 self.add_area(heap, area)
             else:
                 self.unlisted_areas += 1
+        heap.describe_heap(self)
         if not CHOSEN.attributes.card_states and not CHOSEN.attributes.has_regions:
             self.has_reachable = census.take(heap, MOST_REACHABLE)
             if self.has_reachable:
@@ -178,6 +190,16 @@ class Picture(Struct):
             row = RememberedRow.add_to(self.remembered)
             row.owner, row.start, row.bytes, row.cards = owner, start, size, cards
 
+    def add_relocated(self, start: Address, is_emptied: bool) -> None:
+        if RelocatedRow.count_in(self.relocated) < MOST_AREAS:
+            row = RelocatedRow.add_to(self.relocated)
+            row.start, row.is_emptied = start, int(is_emptied)
+
+    def add_moves(self, moves: Moves) -> None:
+        for row in moves.all():
+            if MoveRow.count_in(self.moves) < MOST_MOVES:
+                MoveRow.add_to(self.moves).address.copy_from(row.address, size_of(MoveRow))
+
     def add_objects(self, heap: Pictured) -> bool:
         """List the objects and their references. Say False as soon as there are too many."""
         if CHOSEN.attributes.has_walkable_areas:
@@ -192,7 +214,7 @@ class Picture(Struct):
                 if not self.add_object(heap, ObjectRef.at(address)):
                     return False
         for root in all_roots():
-            if not self.add_reference(NOWHERE, NOWHERE, heap.current_copy(root.target)):
+            if not self.add_reference(heap, NOWHERE, NOWHERE, root.target):
                 return False
         return True
 
@@ -205,16 +227,29 @@ class Picture(Struct):
         row.age, row.is_marked = found.age, int(marks.is_in_use() and marks.contains(found.address))
         row.is_known_dead = int(heap.is_known_dead(found))
         for slot in found.slots():
-            if not self.add_reference(found.address, slot, heap.current_copy(heap.peek(slot))):
+            if not self.add_reference(heap, found.address, slot, heap.peek(slot)):
                 return False
         return True
 
-    def add_reference(self, holder: Address, slot: Address, target: ObjectRef) -> bool:
+    def add_reference(self, heap: Pictured, holder: Address, slot: Address, target: ObjectRef) -> bool:
         """List a reference, and say False if there are too many now."""
         if target.is_in_heap():
             row = ReferenceRow.add_to(self.references)
-            row.holder, row.slot, row.target = holder, slot, target.address
+            row.holder, row.slot, row.target = holder, slot, heap.current_copy(target).address
+            row.held = target.address
+            if not slot.is_null():
+                row.held, row.is_stale = (
+                    load_slot(slot).address,
+                    int(heap.is_stale_load(slot, load_slot(slot))),
+                )
+                if CHOSEN.attributes.describe_slot is not None:
+                    row.bits = slot.load_word() if SLOT_BYTES == 8 else slot.load_u32()
         return ReferenceRow.count_in(self.references) <= MOST_REFERENCES
+
+
+def region_cell_bytes(region_bytes: int, regions_in_use: int) -> int:
+    """Choose the size of a cell for a heap of regions, whose cells are all alike."""
+    return cell_bytes(region_bytes, min(MOST_CELLS // max(regions_in_use, 1), CELLS_PER_REGION))
 
 
 def cell_bytes(size: int, most_cells: int) -> int:

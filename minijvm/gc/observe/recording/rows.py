@@ -47,6 +47,24 @@ class RememberedRow(Row):
     cards: int
 
 
+class RelocatedRow(Row):
+    """A region of a relocation set. It is listed for as long as its forwarding is kept."""
+
+    start: Address
+    is_emptied: int  # The collector has been through it, so each of its live objects has a copy.
+
+
+class MoveRow(Row):
+    """The objects that one kind of mover has copied from one region of a relocation set to another region."""
+
+    source: Address
+    destination: Address
+    mover: int
+    objects: int
+    bytes: int
+    earlier: int  # The number, from 1, of the row before it that has the same source.
+
+
 class CellRow(Row):
     start: Address
     cards: int
@@ -94,4 +112,7 @@ class ObjectRow(Row):
 class ReferenceRow(Row):
     holder: Address  # NOWHERE for a root.
     slot: Address
-    target: Address
+    target: Address  # Where the object is now.
+    held: Address  # The address in the slot. It differs until the slot is healed.
+    bits: int  # The whole slot, if it has a colour.
+    is_stale: int  # A load of it must take the barrier's slow path.

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from typing import Annotated
 
 from minijvm.gc.cards import card_bytes
-from minijvm.gc.flags import flags
-from minijvm.gc.heap import HEAP_BOTTOM, reserve
+from minijvm.gc.heap import HEAP_BOTTOM, heap_bytes, reserve
 from minijvm.lowlevel import Address, Array, Embedded, InPlace, Struct, size_of, static, u32
 
 MOST_WRITERS = 7
@@ -23,7 +22,7 @@ class Writers(Struct):
     epoch: int  # An entry of an earlier epoch counts as empty.
 
     def initialise(self) -> None:
-        table = reserve(flags.MaxHeapSize // card_bytes() * size_of(CardWriters))
+        table = reserve(heap_bytes() // card_bytes() * size_of(CardWriters))
         self.by_card = Array[Embedded[CardWriters]](table)
 
     def forget_all(self) -> None:

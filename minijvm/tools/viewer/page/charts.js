@@ -67,6 +67,15 @@ function stepNearest(distanceOf) {
   );
 }
 
+/** Returns a function that goes straight from each of these `[from, to]` points to the next. */
+function interpolation(points) {
+  return (value) => {
+    const next = countWhile(points, ([from]) => from <= value);
+    const [[from, to], [nextFrom, nextTo]] = [points[Math.max(next - 1, 0)], points[next] ?? points.at(-1)];
+    return to + ((nextTo - to) * (value - from)) / (nextFrom - from || 1);
+  };
+}
+
 /** Across the timeline. Spaced evenly, each pause has a column, and other steps lie between the columns. */
 function timeAxis(width) {
   if (byId("in-order").checked) {
@@ -77,8 +86,14 @@ function timeAxis(width) {
       return x(step.pauses_before + (alike.indexOf(step) + 1) / (alike.length + 1));
     };
     const named = run.pauses.filter((_, index) => index % Math.ceil(run.pauses.length / (width / 110)) === 0);
+    const known = [
+      [0, x(0)],
+      ...run.pauses.map((pause) => [pause.start_ms, x(pause.number + 1)]),
+      ...run.steps.filter((step) => !step.collection).map((step) => [step.start_ms, ofStep(step)]),
+    ];
     return {
       at: (pause) => x(pause + 1),
+      ofTime: interpolation(known.sort(([one], [other]) => one - other)),
       ofStep,
       labels: named.map((each) => [x(each.number + 1), `GC(${each.id})`]),
     };
@@ -91,15 +106,22 @@ function timeAxis(width) {
   const labels = ticks(end, 8)
     .filter((ms) => ms <= end)
     .map((ms) => [x(ms), roundedMs(ms)]);
-  return { at: (_, ms) => x(ms), ofStep: (step) => x(pauseOf(step)?.start_ms ?? step.start_ms), labels };
+  return {
+    at: (_, ms) => x(ms),
+    ofTime: (ms) => x(Math.min(ms, end)),
+    ofStep: (step) => x(pauseOf(step)?.start_ms ?? step.start_ms),
+    labels,
+  };
 }
 
 function drawTimeline() {
   const chart = byId("timeline");
+  const lanesHeight = lanes.length * LANE_HEIGHT;
+  chart.style.setProperty("--lanes", `${lanesHeight}px`);
   const { clientWidth: width, clientHeight: height } = chart;
   const axis = timeAxis(width);
   const places = new Map(run.steps.map((step) => [step, axis.ofStep(step)]));
-  const [middle, floor] = [height * 0.46, height - 22];
+  const [middle, floor] = [(height - lanesHeight) * 0.46, height - 22];
   const xOf = (pause) => axis.at(pause.number, pause.start_ms);
 
   const oldBytesIn = (picture) => sum(picture.areas, (area) => (isYoung(area) ? 0 : area.top - area.bottom));
@@ -130,7 +152,7 @@ function drawTimeline() {
       ]),
     });
 
-  const { values: lengths, y: tall } = durationAxis(run.pauses, floor, middle + 24, 2);
+  const { values: lengths, y: tall } = durationAxis(run.pauses, floor, middle + lanesHeight + 24, 2);
   const radius = run.pauses.length > 300 ? 2 : run.pauses.length > 80 ? 3.5 : 5;
   const stem = (pause) => [
     svg("line.stem", { x1: xOf(pause), x2: xOf(pause), y1: floor, y2: tall(pause.ms) }),
@@ -157,6 +179,7 @@ function drawTimeline() {
     run.young_spaces.length > 0 && shape("used-old", old),
     gridLines(run.pauses.length ? lengths : [], tall, width, roundedMs),
     run.cycles.map(band),
+    drawLanes(middle + (run.cycles.length ? 17 : 9), axis.ofTime),
     run.pauses.filter((pause) => pause.kind === "young").map(stem),
     run.pauses.filter((pause) => pause.kind !== "young").map(stem),
     run.steps
@@ -186,6 +209,7 @@ function drawTimelineLegend() {
       html("span", {}, pauseSymbol(total.kind), `${number(total.count)} ${total.kind}`),
     ),
     run.cycles.length > 0 && swatch("cycle", run.cycles[0].name.toLowerCase()),
+    lanesLegend(swatch),
   );
 }
 
@@ -227,8 +251,8 @@ function drawAges() {
   );
 }
 
-/** What pause time is plotted against. Without cards, a pause's work is mostly what it finds alive. */
-const SCATTER = hasCards
+/** What pause time is plotted against. If it scans no cards, a pause's work is mostly what it finds alive. */
+const SCATTER = hasCards && !run.phases.length
   ? { title: "scanned cards", shows: evacuates, of: (pause) => pause.scanned_cards, ticks, format: number }
   : {
       title: "the heap in use afterwards",

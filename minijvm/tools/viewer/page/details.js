@@ -29,7 +29,7 @@ function list(heading, items, total = items.length) {
   );
 }
 
-/** What the panel shows until the reader chooses: a card that yielded a root, or else a dirty old one. */
+/** What the panel shows until the reader chooses: a forwarded region, a card with a root, or a dirty one. */
 function likelyChoice(step) {
   const scanned = scannedIn(step, "before");
   const isWritten = (card) => scanned.writers.some((writer) => writer.card === card.start);
@@ -37,6 +37,8 @@ function likelyChoice(step) {
     scanned.cards.find((each) => each.roots && isWritten(each)) ??
     scanned.cards.find((each) => each.roots) ??
     step.before.dirty.cards.find((each) => !isYoung(areaAt(step.before, each.start)));
+  const [move] = step.before.moves;
+  if (move && !showsObjects(step)) return { side: "before", start: move.source, isGuess: true };
   return card ? { side: "before", start: card.start, bytes: run.card_bytes, isGuess: true } : null;
 }
 
@@ -175,7 +177,7 @@ function describeCell(step, side, start, bytes) {
 function describeArea(step, side, start) {
   const picture = pictureOf(step, side);
   const area = areaAt(picture, start);
-  if (!area) return [areaTitle(start, area)];
+  if (!area) return [areaTitle(start, area), describeRelocation(step, side, start)];
   const used = area.top - area.bottom;
   const total = (tally) =>
     number(
@@ -201,14 +203,15 @@ function describeArea(step, side, start) {
       facts([
         ["starts at", hex(area.bottom)],
         ["used", occupancy(area)],
-        hasRegions && !isYoung(area) && ["live", live],
+        hasRegions && (!isYoung(area) || area.live_bytes > 0) && ["live", live],
         picture.has_reachable && ["reachable", size(sum(reachable, (cell) => cell.bytes))],
         hasCards && ["dirty cards", total(picture.dirty)],
         hasCards && scannedIn(step, side) !== NO_CARDS && ["scanned", total(scannedIn(step, side))],
-        hasCards && hasRegions && ["remembered", remembered],
+        hasRememberedSets && ["remembered", remembered],
       ]),
     ),
     isCollectedOld(step, side, area) && html("p", {}, "This pause frees it."),
+    describeRelocation(step, side, start),
     hasRegions && list("Remembered set", rememberedSet(picture, area).map(describePart)),
     isCrowded && listCards(step, side, start, run.region_bytes),
   ];
@@ -237,7 +240,11 @@ function describeObject(step, side, object) {
     ),
     list(
       "Refers to",
-      outgoing.map((each) => [`${slotName(picture, each.slot)} → `, objectLink(step, side, each.target)]),
+      outgoing.map((each) => [
+        `${slotName(picture, each.slot)} → `,
+        objectLink(step, side, each.target),
+        remarkOnSlot(each),
+      ]),
     ),
     list(
       "Held by",

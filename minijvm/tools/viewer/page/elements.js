@@ -79,4 +79,16 @@ function size(bytes) {
 const sum = (rows, valueOf) => rows.reduce((total, row) => total + valueOf(row), 0);
 const most = (rows, valueOf) => rows.reduce((best, row) => Math.max(best, valueOf(row)), 0);
 const range = (length) => Array.from({ length }, (_, index) => index);
+
+/** How many rows pass a test, if those all come first. */
+function countWhile(rows, passes) {
+  let [low, high] = [0, rows.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (passes(rows[middle])) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
 const powerOfTwoFrom = (value) => 2 ** Math.ceil(Math.log2(Math.max(value, 1)));

@@ -20,7 +20,7 @@ function drawHeap() {
         "h3",
         {},
         step.collection && (side === "before" ? "Before " : "After "),
-        html("small", {}, summary),
+        html("small", {}, summary + summariseRelocation(picture)),
       ),
       drawPlots(step, side),
     );
@@ -150,7 +150,9 @@ function drawRegions(step, side) {
   const [plots, cellsOf] = [regionPlots, cellPainter(step, side)];
   const chosenArea = isChosenArea(side, chosen.part?.start) && areaAt(picture, chosen.part.start);
   const remembered = chosenArea ? rememberedSet(picture, chosenArea) : [];
-  const referrers = new Set(remembered.map((part) => regionNumber(part.start)));
+  const referrers = new Set(
+    [...remembered.map((part) => part.start), ...partnersOfChoice(side, picture)].map(regionNumber),
+  );
 
   const labelled = (plot, area) =>
     html(
@@ -184,6 +186,8 @@ function drawRegions(step, side) {
     tile.classList.add("region", colourOf(area));
     tile.classList.toggle("collected", Boolean(isCollectedOld(step, side, area)));
     tile.classList.toggle("referrer", referrers.has(regionNumber(plot.start)));
+    for (const [name, applies] of Object.entries(relocationMarks(picture, plot.start)))
+      tile.classList.toggle(name, Boolean(applies));
     const followsGap = index > 0 && plots[index - 1].start + plot.bytes < plot.start;
     return [followsGap && html("div.gap", { title: "Regions that are never used" }, "⋯"), tile];
   });
@@ -204,7 +208,9 @@ function drawHeapLegend(step) {
     run.shows_garbage ? entry("object.old.garbage", "garbage") : note("garbage is not drawn"),
     entry("object.background", "the VM's"),
     note("⟶ reference"),
-    step.collection && run.moves_objects && note("⇢ move"),
+    picturesOf(step).some((picture) => picture.references.some((each) => each.is_stale)) &&
+      html("span.stale", {}, "⟶ a load must heal it"),
+    (step.collection || step.before.relocated.length > 0) && run.moves_objects && note("⇢ move"),
     hasCards && note("(state): never read"),
   ];
   const ofCells = () => [
@@ -221,11 +227,11 @@ function drawHeapLegend(step) {
           step.before.has_reachable && entry("cell.old.reachable", "the share that is reachable"),
         ],
     hasRegions && [
-      entry("swatch.collected", "old, and freed"),
-      hasCards && entry("swatch.referrer", "in the chosen remembered set"),
+      !run.phases.length && entry("swatch.collected", "old, and freed"),
+      hasRememberedSets && entry("swatch.referrer", "in the chosen remembered set"),
       !isCrowded && entry("swatch.live", "live at last marking"),
       regionPlots.length > 0 && note(grainOf(regionPlots[0])),
     ],
   ];
-  fill(byId("heap-legend"), showsObjects(step) ? ofObjects() : ofCells());
+  fill(byId("heap-legend"), showsObjects(step) ? ofObjects() : ofCells(), relocationLegend(step, entry));
 }

@@ -8,6 +8,7 @@ function goTo(index) {
   byId("previous").disabled = index === 0;
   byId("next").disabled = index === run.steps.length - 1;
   drawHeading(step);
+  fill(byId("lead-up"), isDemo ? "" : describeLeadUp(index));
   drawStory(step);
   choose(chosen.part);
   drawAges();
@@ -183,4 +184,5 @@ drawHeader();
 drawTimelineLegend();
 drawSource();
 drawTotals();
+drawLaneTotals();
 drawWhatDependsOnWidth();

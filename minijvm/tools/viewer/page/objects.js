@@ -23,6 +23,7 @@ function drawObjects(step, side) {
   const showsAll = run.heap_bytes / run.card_bytes <= ALL_CARDS_UP_TO;
   const eventful = [
     picture.objects.filter((object) => !isBackground(object)),
+    forwardedFrom(picture, run.heap_start, Infinity).map((object) => ({ start: object.original })),
     picture.dirty.cards.filter((card) => !isYoung(areaAt(picture, card.start))),
     scannedIn(step, side).cards,
   ].flat();
@@ -30,7 +31,7 @@ function drawObjects(step, side) {
     ? range(run.heap_bytes / run.card_bytes).map((card) => run.heap_start + card * run.card_bytes)
     : [...new Set(eventful.map((row) => cardStart(row.start)))].sort((one, other) => one - other);
   const isShown = (plot) =>
-    showsAll || !hasRegions || picturesOf(step).some((each) => areaAt(each, plot.start));
+    showsAll || !hasRegions || picturesOf(step).some((each) => areaAt(each, plot.start) || relocatedAt(each, plot.start));
   return html(
     "div.small-heap",
     { is: { whole: showsAll } },
@@ -41,7 +42,10 @@ function drawObjects(step, side) {
       );
       return html(
         `div.area.${colourOf(area)}`,
-        { is: { collected: isCollectedOld(step, side, area) }, style: `--cards: ${cards.length}` },
+        {
+          is: { collected: isCollectedOld(step, side, area), ...relocationMarks(picture, plot.start) },
+          style: `--cards: ${cards.length}`,
+        },
         areaLabel(
           side,
           plot,
@@ -73,6 +77,7 @@ function drawCard(step, side, start, area) {
     "div.holds",
     {},
     objects.map((object) => drawObject(step, side, object)),
+    forwardedFrom(picture, start, run.card_bytes).map((object) => drawOriginal(side, object)),
   );
   if (!hasCards) return html("div.card", {}, holds, html("div.state", {}, html("small", {}, hex(start))));
   const [state, unread] = [cardState(picture, start) ?? "?", isYoung(areaAt(picture, start))];
@@ -146,17 +151,25 @@ function drawArrows(step) {
   const arrows = sidesOf(step).map((side) => {
     const picture = pictureOf(step, side);
     const pairs = picture.references
-      .map((each) => [objectAt(picture, each.holder), objectAt(picture, each.target), each.slot])
+      .map((each) => [objectAt(picture, each.holder), objectAt(picture, each.target), each])
       .filter(([holder, target]) => holder && target && !isBackground(holder));
-    const isWanted = ([holder, target, slot]) =>
+    const isWanted = ([holder, target, { slot }]) =>
       isChosen(holder) ||
       isChosen(target) ||
       (holdsChoice(side, cardStart(slot), run.card_bytes) && isYoung(areaAt(picture, target.start)));
-    return pairs
-      .filter((pair) => pairs.length <= ALL_ARROWS_UP_TO || isWanted(pair))
-      .map((pair) =>
-        arrow("reference", `${side}-${pair[0].start}`, `${side}-${pair[1].start}`, isWanted(pair)),
-      );
+    const oldPlace = (object) => `${side}-original-${object.original}`;
+    const drawReference = (pair) => {
+      const [holder, target, reference] = pair;
+      const to = reference.held === target.original ? oldPlace(target) : `${side}-${target.start}`;
+      return arrow(reference.is_stale ? "reference.stale" : "reference", `${side}-${holder.start}`, to, isWanted(pair));
+    };
+    const forwarded = forwardedFrom(picture, run.heap_start, Infinity);
+    return [
+      pairs.filter((pair) => pairs.length <= ALL_ARROWS_UP_TO || isWanted(pair)).map(drawReference),
+      forwarded
+        .filter((object) => forwarded.length <= ALL_MOVES_UP_TO || isChosen(object))
+        .map((object) => arrow("move", oldPlace(object), `${side}-${object.start}`, isChosen(object))),
+    ];
   });
   const moved = step.before.objects.filter(
     (each) => each.moved_to && each.moved_to !== each.start && !isBackground(each),

@@ -54,13 +54,7 @@ const within = (rows, start, bytes, key = "start") =>
 
 /** The space or region that holds an address. A humongous object's `top` lies beyond its first region. */
 function areaAt(picture, address) {
-  let [low, high] = [0, picture.areas.length];
-  while (low < high) {
-    const middle = (low + high) >> 1;
-    if (picture.areas[middle].bottom <= address) low = middle + 1;
-    else high = middle;
-  }
-  const area = picture.areas[low - 1];
+  const area = picture.areas[countWhile(picture.areas, (each) => each.bottom <= address) - 1];
   return area && address < Math.max(area.end, area.top) ? area : null;
 }
 
@@ -91,6 +85,7 @@ function isCollectedOld(step, side, area) {
     !isYoung(area) &&
     step.collection &&
     pauseOf(step).kind !== "full" &&
+    !run.phases.length &&
     !areaAt(step.collection.after, area.bottom)
   );
 }
@@ -115,6 +110,7 @@ const MOST_LABELLED_REGIONS = 128; // Where there are more, each is a single cel
  * to step, and is drawn as cells of `cellBytes`.
  */
 const allAreas = run.steps.flatMap(picturesOf).flatMap((picture) => picture.areas);
+const hasRememberedSets = allAreas.some((area) => area.remembered_cards >= 0);
 const regionPlots = hasRegions ? plotRegions() : [];
 const plotsOf = (picture) => (hasRegions ? regionPlots : picture.areas.map(plotSpace));
 
@@ -127,6 +123,8 @@ function plotRegions() {
     for (let region = regionNumber(area.bottom); region <= last; region++) used.add(region);
     recordedCell = Math.max(recordedCell, area.cell_bytes);
   }
+  for (const picture of run.steps.flatMap(picturesOf))
+    for (const region of picture.relocated) used.add(regionNumber(region.start));
   const cellBytes = Math.max(recordedCell, run.region_bytes / (used.size <= MOST_LABELLED_REGIONS ? 16 : 1));
   return [...used]
     .sort((one, other) => one - other)

@@ -1,0 +1,98 @@
+// The timeline's lanes for what happens between the pauses: concurrent phases, and stalls.
+
+const LANE_HEIGHT = 15;
+const STALL_CAUSES = {
+  allocation: "the heap was full",
+  relocation: "a load barrier had no room for a copy",
+  pacing: "slowed down, so that the cycle ends in time",
+  safepoint: "stopped, but no pause was running",
+  assist: "did the collector's work",
+};
+
+/** What a phase works at, by a word in its name. Each has a colour. */
+const ACTIVITIES = [
+  ["choosing", /select|reset|free|cleanup/i],
+  ["marking", /mark/i],
+  ["moving", /evacuat|relocate/i],
+  ["updating", /update|remap/i],
+];
+const activityOf = (phase) => ACTIVITIES.find(([, words]) => words.test(phase.name))?.[0] ?? "choosing";
+const phaseTitle = (phase) => (phase.generation ? `${phase.generation}: ` : "") + phase.name;
+
+/** The old generation's phases have a lane of their own, because young cycles run during them. */
+const laneOf = (phase) => (phase.generation === "Old" ? "old phases" : "phases");
+const lanes = [...new Set(run.phases.map(laneOf)), ...(run.stalls.length ? ["stalls"] : [])];
+
+/** `xAt` turns a time into a place. */
+function drawLanes(top, xAt) {
+  const bar = (selector, lane, from, to, title, attributes = {}) =>
+    svg(
+      selector,
+      {
+        x: xAt(from),
+        width: Math.max(xAt(to) - xAt(from), 1),
+        y: top + lanes.indexOf(lane) * LANE_HEIGHT,
+        height: LANE_HEIGHT - 4,
+        ...attributes,
+      },
+      svg("title", {}, title),
+    );
+  const phaseBar = (phase) => {
+    const [from, to] = [phase.start_ms, phase.start_ms + phase.ms];
+    const title = `GC(${phase.id}) ${phaseTitle(phase)}, ${milliseconds(phase.ms)}`;
+    const name = phase.name.replace(/^concurrent /i, "").toLowerCase();
+    const y = top + lanes.indexOf(laneOf(phase)) * LANE_HEIGHT + 9;
+    return [
+      bar(`rect.phase.${activityOf(phase)}`, laneOf(phase), from, to, title),
+      xAt(to) - xAt(from) > 6 * name.length + 6 && svg("text.phase-name", { x: xAt(from) + 3, y }, name),
+    ];
+  };
+  // One record may stand for many short stalls. It is as solid as the share of its time that they took.
+  const stallBar = (stall) =>
+    bar("rect.stall", "stalls", stall.start_ms, stall.end_ms, `${stall.cause}, ${milliseconds(stall.ms)}`, {
+      "fill-opacity": 0.3 + 0.7 * Math.min(stall.ms / (stall.end_ms - stall.start_ms || 1), 1),
+    });
+  return [
+    lanes.map((lane, index) => label(LEFT - 8, top + index * LANE_HEIGHT + 10, "end", lane)),
+    run.phases.map(phaseBar),
+    run.stalls.map(stallBar),
+  ];
+}
+
+function lanesLegend(swatch) {
+  const activities = ACTIVITIES.map(([name]) => name).filter((name) =>
+    run.phases.some((phase) => activityOf(phase) === name),
+  );
+  const stalled = sum(run.stall_totals, (total) => total.ms);
+  return [
+    run.cycle_count > 0 && html("span", {}, `${count(run.cycle_count, "cycle")}:`),
+    activities.map((name) => swatch(`phase.${name}`, name === "choosing" ? "other work" : name)),
+    run.stalls.length > 0 && swatch("stall", `stalls: ${milliseconds(stalled)}`),
+  ];
+}
+
+/** Says which phases and stalls ended between this step and the one before, unless pauses are missing there. */
+function describeLeadUp(index) {
+  const [earlier, step] = [run.steps[index - 1], run.steps[index]];
+  if (step.pauses_before !== (earlier ? earlier.pauses_before + Boolean(earlier.collection) : 0)) return "";
+  const ends = (ms) => (earlier?.start_ms ?? 0) < ms && ms <= step.start_ms;
+  const phases = run.phases.filter((phase) => ends(phase.start_ms + phase.ms));
+  const stalls = Object.keys(STALL_CAUSES)
+    .map((cause) => [cause, run.stalls.filter((stall) => stall.cause === cause && ends(stall.end_ms))])
+    .filter(([, alike]) => alike.length > 0);
+  const parts = [
+    ...phases.map((phase) => `${phaseTitle(phase)} ${milliseconds(phase.ms)}`),
+    ...stalls.map(([cause, alike]) => `${cause} stalls ${milliseconds(sum(alike, (stall) => stall.ms))}`),
+  ];
+  return parts.length ? `Since the step before: ${parts.join(" · ")}` : "";
+}
+
+function drawLaneTotals() {
+  const times = (total) => [milliseconds(total.ms), milliseconds(total.longest_ms)];
+  const phases = run.phase_totals.map((total) => tableRow([total.name, number(total.count), ...times(total)]));
+  const stalls = run.stall_totals.map((total) =>
+    tableRow([[total.name, html("small", {}, ` ${STALL_CAUSES[total.name]}`)], milliseconds(total.ms)]),
+  );
+  fill(byId("stall-totals"), stalls.length > 0 && table(["stall", "time"], stalls));
+  fill(byId("phase-totals"), phases.length > 0 && table(["phase", "runs", "time", "longest"], phases));
+}

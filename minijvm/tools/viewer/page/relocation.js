@@ -1,0 +1,92 @@
+// The relocation set of a collector that moves objects while the program runs, and where they have gone.
+
+const MOVERS = ["the collector", "load barriers", "a pause"]; // As `recording/moves.py` numbers them.
+
+const relocatedAt = (picture, start) => picture.relocated.find((region) => region.start === start);
+const movesFrom = (picture, start) => picture.moves.filter((move) => move.source === start);
+const movesInto = (picture, start) => picture.moves.filter((move) => move.destination === start);
+
+/** The classes that a region gets if it is in the relocation set. */
+function relocationMarks(picture, start) {
+  const region = relocatedAt(picture, start);
+  return { relocating: region && !region.is_emptied, emptied: region?.is_emptied };
+}
+
+/** The starts of the regions that the chosen one has sent copies to, or has got copies from. */
+function partnersOfChoice(side, picture) {
+  const start = isChosenArea(side, chosen.part?.start) && chosen.part.start;
+  return [
+    ...movesFrom(picture, start).map((move) => move.destination),
+    ...movesInto(picture, start).map((move) => move.source),
+  ];
+}
+
+function summariseRelocation(picture) {
+  if (!picture.relocated.length) return "";
+  const objects = (moves) => sum(moves, (move) => move.objects);
+  const byBarriers = objects(picture.moves.filter((move) => MOVERS[move.mover] === "load barriers"));
+  return (
+    ` · ${count(picture.relocated.length, "region")} in the relocation set` +
+    ` · ${count(objects(picture.moves), "object")} moved` +
+    (byBarriers ? `, ${number(byBarriers)} by load barriers` : "")
+  );
+}
+
+function describeRelocation(step, side, start) {
+  const picture = pictureOf(step, side);
+  const region = relocatedAt(picture, start);
+  const describe = (way, end) => (move) => [
+    `${count(move.objects, "object")} (${size(move.bytes)}) ${way} `,
+    areaLink(step, side, move[end]),
+    `, by ${MOVERS[move.mover]}`,
+  ];
+  const remark = region?.is_emptied
+    ? "It was emptied. Its forwarding is kept for as long as a slot may hold an old address in it."
+    : "It is in the relocation set: each live object in it is moved before the program can use it.";
+  return [
+    region && html("p", {}, remark),
+    list("Forwarding", movesFrom(picture, start).map(describe("to", "destination"))),
+    list("Copies that it got", movesInto(picture, start).map(describe("from", "source"))),
+  ];
+}
+
+/** The objects that have moved away from this stretch of the heap, while their forwarding is kept. */
+const forwardedFrom = (picture, start, bytes) =>
+  within(picture.objects, start, bytes, "original").filter((object) => !isBackground(object));
+
+function drawOriginal(side, object) {
+  return html(
+    "button.object.original",
+    {
+      is: { chosen: chosen.part?.id === object.id },
+      id: `${side}-original-${object.original}`,
+      title: `${objectName(object)} was here, and is forwarded to ${hex(object.start)}`,
+      style: `--share: ${Math.min(object.bytes / run.card_bytes, 1)}`,
+      onclick: () => choose({ side, id: object.id }),
+    },
+    run.names?.[object.id] ?? className(object),
+    html("small", {}, "moved"),
+  );
+}
+
+/** What a slot holds besides the way to its target: an old address, or a colour. */
+function remarkOnSlot(reference) {
+  const notes = [
+    reference.held !== reference.target && `still holds the old address, ${hex(reference.held)}`,
+    reference.is_stale === 1 && "a load takes the slow path",
+    run.colours[reference.bits],
+  ].filter(Boolean);
+  return notes.length > 0 && html("small", {}, ` (${notes.join("; ")})`);
+}
+
+function relocationLegend(step, entry) {
+  return (
+    picturesOf(step).some((picture) => picture.relocated.length > 0) && [
+      entry("swatch.relocating", "in the relocation set"),
+      entry("swatch.emptied", "emptied, and forwarded"),
+      showsObjects(step)
+        ? entry("object.original", "an object's old place")
+        : entry("swatch.referrer", "linked to the chosen region by copies"),
+    ]
+  );
+}
