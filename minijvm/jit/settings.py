@@ -1,9 +1,12 @@
 """Everything but the classes that shapes a program's machine code."""
 
+import types
 from collections.abc import Callable, Mapping
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar, cast
 
 from minijvm.gc.build import Build
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 
 class DroppedBarrier(NamedTuple):
@@ -28,6 +31,14 @@ class Replacements(NamedTuple):
 
     def __repr__(self) -> str:
         return f"Replacements({self.version!r})"
+
+
+def unreplaced(function: F) -> F:
+    """Give a twin of a function. It has another identity, so the translator's replacements pass over it."""
+    twin = types.FunctionType(function.__code__, function.__globals__, None, function.__defaults__)
+    twin.__annotations__ = function.__annotations__
+    vars(twin).update(vars(function))
+    return cast(F, twin)
 
 
 class Settings(NamedTuple):

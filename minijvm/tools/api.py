@@ -201,7 +201,7 @@ def demo(name: str | int, *, gc: str | None = None, output: AnyPath | None = Non
     child = children.run_minijvm(["demo", "--json", "--quiet", *options, "--", str(name)])
     if child.returncode:
         raise _error_of(child)
-    parts = {"pauses": Pause, "areas": Area, "objects": Object}
+    parts = {"pauses": Pause, "areas": Area, "objects": Object, "originals": Object, "unpublished": Object}
     return [
         Scene(**scene | {key: [kind(**each) for each in scene[key]] for key, kind in parts.items()})
         for scene in json.loads(child.stdout)["scenes"]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from minijvm.gc.concurrent import pictures
 from minijvm.gc.concurrent.allocation import Copier, allocators
 from minijvm.gc.concurrent.background import turnstile
 from minijvm.gc.concurrent.driver import Driver
@@ -16,6 +17,8 @@ from minijvm.gc.interface.collector import Collector, Request, allocate_in_buffe
 from minijvm.gc.mutator import Mutator
 from minijvm.gc.objects import Descriptor, ObjectRef
 from minijvm.gc.observe import logs
+from minijvm.gc.observe.recording.pictures import Picture
+from minijvm.gc.observe.recording.rows import AreaRow
 from minijvm.gc.observe.stalls import StallCause, note_stall
 from minijvm.gc.spaces import c_heap
 from minijvm.gc.spaces.areas import Area, retire_buffer, tlab_bytes
@@ -170,6 +173,9 @@ class ConcurrentCollector(Driver):
             return False
         region = region_of(found.address)
         return region.span == 0 or found.address >= region.top or marking.is_condemned(found)
+
+    def describe_area(self, picture: Picture, row: AreaRow, area: Area) -> None:
+        pictures.describe_region(row, region_of(area.bottom))
 
     def log_settings(self) -> None:
         logs.log_size("Heap Region Size", region_bytes())

@@ -18,6 +18,8 @@ from minijvm.gc.flags import flags
 from minijvm.gc.interface import vm
 from minijvm.gc.mutator import Mutator
 from minijvm.gc.objects import AGE_SHIFT, HEADER_BYTES, MAX_AGE, Descriptor, ObjectRef
+from minijvm.gc.observe.recording import hooks as recording
+from minijvm.gc.observe.recording.moves import Moves
 from minijvm.gc.observe.stalls import StallCause, note_stall
 from minijvm.gc.stack import WorkList
 from minijvm.gc.trace.references import all_roots
@@ -38,6 +40,7 @@ class Relocation(Struct):
     promotion_age: int
     copied_bytes: int
     promoted_bytes: int
+    moves: Embedded[Moves]  # For the viewer.
 
     # What a subclass supplies.
 
@@ -87,6 +90,8 @@ class Relocation(Struct):
         winner = self.publish(original, header, copy)
         if winner != copy:
             copier.undo(copy.address, space)
+        else:
+            recording.note_copy(self.moves, original, copy, copier.is_collectors)
         return winner
 
     @inline
@@ -129,6 +134,7 @@ class Relocation(Struct):
     def prepare(self) -> None:
         self.selection.clear()
         self.chosen.clear()
+        self.moves.clear()
         self.done = self.copied_bytes = self.promoted_bytes = 0
         self.copier.is_collectors = True
 

@@ -7,6 +7,7 @@ one pause finishes it from where it was.
 
 from minijvm.gc.barriers import satb
 from minijvm.gc.bitmaps import marks
+from minijvm.gc.concurrent import pictures
 from minijvm.gc.concurrent.background import SLICE_BYTES
 from minijvm.gc.concurrent.driver import NEVER
 from minijvm.gc.concurrent.marking import marking
@@ -22,6 +23,7 @@ from minijvm.gc.observe import heap_walk
 from minijvm.gc.observe import logs as shared_logs
 from minijvm.gc.observe.log import Level, Tags
 from minijvm.gc.observe.pauses import Pause, PauseKind
+from minijvm.gc.observe.recording.pictures import Picture
 from minijvm.gc.shenandoah import barriers, heuristics, logs
 from minijvm.gc.shenandoah.attributes import SHENANDOAH, Mode, options
 from minijvm.gc.shenandoah.cycle import Cycle, Step
@@ -170,7 +172,7 @@ class Shenandoah(Cycle):
             self.degenerated_in_a_row = 0
         Cycle.end_cycle(self)
 
-    # For the logs and the verifier.
+    # For the logs, the verifier and the viewer.
 
     def log_settings(self) -> None:
         logs.log_settings()
@@ -187,6 +189,9 @@ class Shenandoah(Cycle):
         for region in regions.in_use():
             heap_walk.find_objects(self, region)
         return heap_walk.site_that_hid(self, lost)
+
+    def describe_heap(self, picture: Picture) -> None:
+        pictures.describe_relocation(picture, evacuation)
 
 
 shenandoah = static(Shenandoah)

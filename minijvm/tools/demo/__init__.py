@@ -1,1 +1,1 @@
-"""`minijvm demo`: real programs on a heap of 16 cards, drawn from memory at each of their breakpoints."""
+"""`minijvm demo`: real programs on a tiny heap, drawn from memory at each of their breakpoints."""

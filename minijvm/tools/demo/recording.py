@@ -22,20 +22,20 @@ from minijvm.tools.running import aftermath, launcher
 if TYPE_CHECKING:
     from minijvm.tools.viewer.command import Page
 
-# Eight cards for the old generation and eight for the young. Every object is really allocated, side by side.
-_TINY_HEAP = (
-    *("-Xms8k", "-Xmx8k", "-Xmn4k", "-XX:SurvivorRatio=2", "-XX:TargetSurvivorRatio=100"),
-    *("-XX:-UseTLAB", "-XX:-DoEscapeAnalysis"),
-)
+_SIDE_BY_SIDE = ("-XX:-UseTLAB", "-XX:-DoEscapeAnalysis")  # Every object is really allocated, with no gaps.
 
 
 def record(script: Script, collector: str, quiet: bool, output: str | None = None) -> list[Scene]:
     """Run a demo, and give its scenes. With an `output`, also write the viewer's page there."""
     reader = collectors.named(collector)
-    vm_options = [*_TINY_HEAP, *reader.VM_OPTIONS, *script.vm_options(collector)]
+    vm_options = [*_SIDE_BY_SIDE, *reader.VM_OPTIONS, *script.vm_options(collector)]
     configuration = resolve(Options(collector, vm_options, deterministic=True))
     # Unlike --drop-barrier, this leaves the verifier off: the damage is the lesson.
     settings = plain = configuration.settings._replace(dropped=script.dropped_barriers())
+    if "gate" in script.header:
+        from minijvm.tools.demo import gate
+
+        settings = plain = plain._replace(in_runtime=gate.replacements())
     builder = Builder(ProgramFiles(str(script.path), [str(script.path), str(NODE_CLASS)], []), quiet)
     if output is not None:
         from minijvm.tools.viewer import command as viewer

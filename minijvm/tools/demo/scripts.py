@@ -2,7 +2,8 @@
 
 Its opening comment gives `name:`, `title:`, and perhaps `options:`, `GC options:` or `only: GC`, where GC is
 a collector. In `main`, a comment that starts with `GC:` is told under that one alone. A store that ends in
-`// no post-write barrier` or `// no pre-write barrier` is compiled without it.
+`// no post-write barrier` or `// no pre-write barrier` is compiled without it, and so is a load that ends in
+`// no load barrier`. With `gate:` in the opening comment, `gate.py` arranges a race.
 """
 
 from __future__ import annotations
@@ -12,7 +13,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple, cast
 
 from minijvm.jit.settings import DroppedBarrier
-from minijvm.tools.demo.collectors import NAMES
+from minijvm.tools.demo.collectors import NAMES, WITH_CARDS
 from minijvm.tools.errors import UsageError, did_you_mean
 
 FOLDER = Path(__file__).with_name("programs")
@@ -32,7 +33,7 @@ class Script(NamedTuple):
 
     @property
     def collectors(self) -> tuple[str, ...]:
-        return (self.header["only"],) if "only" in self.header else NAMES
+        return (self.header["only"],) if "only" in self.header else WITH_CARDS
 
     def collector(self, wanted: str | None) -> str:
         if wanted not in (None, *self.collectors):
@@ -44,9 +45,9 @@ class Script(NamedTuple):
 
     def dropped_barriers(self) -> tuple[DroppedBarrier, ...]:
         return tuple(
-            DroppedBarrier(cast(Literal["pre", "post"], found[1]), number)
+            DroppedBarrier(cast(Literal["pre", "post", "load"], found[1]), number)
             for number, line in enumerate(self.lines, 1)
-            if (found := re.search(r"; // no (pre|post)-write barrier$", line))
+            if (found := re.search(r"; // no (pre|post|load)(?:-write)? barrier$", line))
         )
 
     def step_before(self, line: int, collector: str) -> tuple[str, list[str]]:

@@ -23,6 +23,7 @@ class Pause(NamedTuple):
     promoted_bytes: int
     workers: int
     evacuation_failed: bool
+    title: str = ""  # As in the log, such as "Pause Final Mark".
 
 
 class Stall(NamedTuple):

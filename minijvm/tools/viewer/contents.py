@@ -10,7 +10,6 @@ from minijvm.gc.flags import flags
 from minijvm.gc.interface.collector import Collector
 from minijvm.gc.interface.collectors import CHOSEN
 from minijvm.gc.objects import ARRAY_HEADER_BYTES, HEAP_START, SLOT_BYTES
-from minijvm.gc.observe.pauses import recorded_pauses
 from minijvm.gc.observe.recording import pictures
 from minijvm.runtime.program import Details
 from minijvm.tools.barrier_kinds import KINDS, barriers_of
@@ -23,9 +22,9 @@ from minijvm.tools.viewer.model import Step
 
 
 def gather(collector: str, steps: Sequence[Step], details: Details, listing: Listing) -> dict[str, Any]:
-    pauses, titles = aftermath.pauses(), [pause.title for pause in recorded_pauses()]
+    pauses = aftermath.pauses()
     chosen = timeline.chosen_pauses(pauses, [step.pauses_before for step in steps if step.collection])
-    cycles = timeline.cycles(pauses, titles)
+    cycles = timeline.cycles(pauses)
     phases, stalls = aftermath.phases(), reading.stalls()
     drawn = timeline.chosen_phases(
         phases, {pauses[step.pauses_before].id for step in steps if step.collection}
@@ -46,7 +45,7 @@ def gather(collector: str, steps: Sequence[Step], details: Details, listing: Lis
         "classes": {bits: reading.class_name(bits) for bits in classes},
         "fields": {bits: details.fields.get(bits, {}) for bits in classes},
         "positions": lines,
-        "pauses": [pauses[n]._asdict() | {"number": n, "title": titles[n]} for n in chosen],
+        "pauses": [pauses[n]._asdict() | {"number": n} for n in chosen],
         "pause_count": len(pauses),
         "totals": timeline.totals(pauses),
         "cycles": [] if phases else cycles[: timeline.MOST_PAUSES],

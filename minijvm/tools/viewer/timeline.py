@@ -56,11 +56,11 @@ def chosen_phases(phases: Sequence[Phase], pictured_ids: Collection[int]) -> lis
     return [phase for phase in phases if phase.id in ids]
 
 
-def cycles(pauses: Sequence[Pause], titles: Sequence[str]) -> list[dict[str, Any]]:
+def cycles(pauses: Sequence[Pause]) -> list[dict[str, Any]]:
     """List each cycle with the numbers of its first and last pause. A full collection aborts one."""
     found: list[dict[str, Any]] = []
-    for number, (pause, title) in enumerate(zip(pauses, titles, strict=True)):
-        if pause.kind == "start" or "Concurrent Start" in title:
+    for number, pause in enumerate(pauses):
+        if pause.kind == "start" or "Concurrent Start" in pause.title:
             name = "Cycle" if pause.kind == "start" else "Marking cycle"
             found.append({"name": name, "first": number, "start_ms": pause.start_ms, "outcome": "unfinished"})
         elif not found or found[-1]["outcome"] != "unfinished":

@@ -96,7 +96,7 @@ class Album(Struct):
 
     def new_frame(self, number: int) -> Frame:
         """Give a new frame for a series, or null if the series skips this one."""
-        continues_cycle = number == PauseKind.PARTIAL or number == PauseKind.FINISH
+        continues_cycle = number in (PauseKind.REMARK, PauseKind.PARTIAL, PauseKind.FINISH)
         if continues_cycle and self.series[PauseKind.START].seen:
             number = int(PauseKind.START)
         series = self.series[number]

@@ -3,33 +3,34 @@
 from __future__ import annotations
 
 import importlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Protocol, cast
 
 if TYPE_CHECKING:
-    from minijvm.gc.cards import Card
-    from minijvm.gc.spaces import areas
-    from minijvm.tools.demo.model import Area
+    from minijvm.gc.objects import ObjectRef
+    from minijvm.tools.demo.model import Area, Scene
+    from minijvm.tools.demo.reading import Reader
 
-NAMES = ("serial", "g1")
+WITH_CARDS = ("serial", "g1")  # A demo plays under these, unless it names another.
+NAMES = (*WITH_CARDS, "shenandoah", "zgc-single", "zgc")
+
+# Eight cards for the old generation and eight for the young.
+SIXTEEN_CARDS = ("-Xms8k", "-Xmx8k", "-Xmn4k", "-XX:SurvivorRatio=2", "-XX:TargetSurvivorRatio=100")
 
 
 class DemoCollector(Protocol):
     """What each module here has."""
 
-    VM_OPTIONS: tuple[str, ...]  # Those that it needs for a heap of 16 cards.
+    VM_OPTIONS: tuple[str, ...]  # Those that it needs for a tiny heap.
     HAS_CARD_QUEUES: bool
 
-    def laid_out(self) -> Iterator[tuple[Area, areas.Area]]:
-        """Give each part of the heap from the lowest up, with the area that holds its objects."""
+    def laid_out(self) -> Iterator[tuple[Area, Iterable[ObjectRef]]]:
+        """Give each part of the heap from the lowest up, with its objects."""
 
-    def queued_cards(self) -> list[Card]:
-        """List the dirty cards that wait in queues."""
-
-    def remembered_sets(self) -> Iterator[tuple[str, Iterator[Card]]]:
-        """Give the cards of each remembered set, with what the set is for."""
+    def with_records(self, scene: Scene, reader: Reader) -> Scene:
+        """Add what the collector keeps beside the heap, such as queues and remembered sets."""
 
 
 def named(name: str) -> DemoCollector:
     """Give the module for one of `NAMES`."""
-    return cast(DemoCollector, importlib.import_module(f"{__name__}.{name}"))
+    return cast(DemoCollector, importlib.import_module(f"{__name__}.{name.replace('-', '_')}"))

@@ -1,24 +1,21 @@
 """Serial in a demo: four spaces, and nothing but the card table to remember stores."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from minijvm.gc.cards import Card
+from minijvm.gc.objects import ObjectRef
 from minijvm.gc.serial.generations import generations
-from minijvm.gc.spaces import areas
-from minijvm.tools.demo.model import Area
+from minijvm.tools.demo.collectors import SIXTEEN_CARDS
+from minijvm.tools.demo.model import Area, Scene
+from minijvm.tools.demo.reading import Reader
 
-VM_OPTIONS = ()
+VM_OPTIONS = SIXTEEN_CARDS
 HAS_CARD_QUEUES = False
 
 
-def laid_out() -> Iterator[tuple[Area, areas.Area]]:
+def laid_out() -> Iterator[tuple[Area, Iterable[ObjectRef]]]:
     for name, space in zip(("old", "eden", "survivor", "survivor"), generations.all_spaces(), strict=True):
-        yield Area(name, int(space.bottom), int(space.limit)), space
+        yield Area(name, int(space.bottom), int(space.limit)), space.objects()
 
 
-def queued_cards() -> list[Card]:
-    return []
-
-
-def remembered_sets() -> Iterator[tuple[str, Iterator[Card]]]:
-    yield from ()
+def with_records(scene: Scene, reader: Reader) -> Scene:
+    return scene

@@ -1,0 +1,66 @@
+"""Reads the regions of a collector that moves objects while the program runs."""
+
+from collections.abc import Iterable, Iterator
+
+from minijvm.gc.concurrent.allocation import Copier
+from minijvm.gc.concurrent.pictures import forwarded_regions
+from minijvm.gc.concurrent.regions import Region, Space, region_bytes, regions
+from minijvm.gc.concurrent.relocation import Relocation
+from minijvm.gc.flags import flags
+from minijvm.gc.heap import HEAP_BOTTOM
+from minijvm.gc.interface.collectors import CHOSEN
+from minijvm.gc.objects import ObjectRef
+from minijvm.gc.spaces.areas import Buffer, is_filler, size_of_object_or_filler
+from minijvm.lowlevel import Address
+from minijvm.runtime.threads import world
+from minijvm.tools.demo.model import Area
+
+# So much room that no cycle starts unasked. Each cycle moves every object, however little garbage there is.
+VM_OPTIONS = ("-Xms32k", "-Xmx32k", "-XX:+StressRelocation")
+
+
+def laid_out(*relocations: Relocation) -> Iterator[tuple[Area, Iterable[ObjectRef]]]:
+    """Give each region, with its objects. An original that has been copied is left out."""
+    states = {
+        start: "emptied" if is_emptied else "chosen"
+        for relocation in relocations
+        for start, is_emptied in forwarded_regions(relocation)
+    }
+    for number in range(flags.MaxHeapSize // region_bytes()):
+        region, start = regions.table[number], HEAP_BOTTOM + number * region_bytes()
+        space = regions.spaces[int(start) // region_bytes()]
+        name = "free" if space == Space.FREE else CHOSEN.attributes.spaces[space - 1]
+        found = list(contents(region, *relocations)) if region.span else []
+        area = Area(name, int(start), int(start) + region_bytes(), states.get(start, ""))
+        yield area, [it for it, copy in found if copy == it]
+
+
+def contents(region: Region, *relocations: Relocation) -> Iterator[tuple[ObjectRef, ObjectRef]]:
+    """Give each object of a region, with its copy or else with itself."""
+    unused = {buffer.top: buffer.end for buffer in _buffers(relocations) if buffer.top < buffer.end}
+    owners = [each for each in relocations if _is_being_emptied(region, each)]
+    address: Address = region.bottom
+    while address < region.top:
+        if address in unused:
+            address = unused[address]
+            continue
+        it = ObjectRef.at(address)
+        copy = next((copy for each in owners if not (copy := each.copy_of(it)).is_null()), it)
+        address += size_of_object_or_filler(copy)
+        if not is_filler(copy):
+            yield it, copy
+
+
+def _is_being_emptied(region: Region, relocation: Relocation) -> bool:
+    """Say False for a region that was emptied and is in use again, though its forwarding is kept."""
+    is_listed = any(start == region.bottom for start, _ in forwarded_regions(relocation))
+    return is_listed and region.live_bytes > 0 and not region.is_large
+
+
+def _buffers(relocations: Iterable[Relocation]) -> Iterator[Buffer]:
+    copiers = [each.copier for each in relocations]
+    for thread in world.threads():
+        yield thread.mutator
+        copiers.append(Copier.at(thread.mutator.state))
+    for copier in copiers:
+        yield from (copier.buffers[space] for space in (Space.YOUNG, Space.OLD))
