@@ -9,7 +9,6 @@ from minijvm.gc.observe.recording.moves import Moves
 from minijvm.gc.observe.recording.pictures import Picture, region_cell_bytes
 from minijvm.gc.observe.recording.rows import AreaRow
 from minijvm.gc.stack import WorkList
-from minijvm.lowlevel import Address
 
 
 class Relocating(Protocol):
@@ -29,16 +28,15 @@ def describe_region(row: AreaRow, region: Region) -> None:
 
 def describe_relocation(picture: Picture, relocation: Relocating) -> None:
     is_under_way = False
-    for start, is_emptied in forwarded_regions(relocation):
-        picture.add_relocated(start, is_emptied)
+    for index in forwarded(relocation):
+        picture.add_relocated(relocation.chosen.entries[index].bottom, index < relocation.done)
         is_under_way = True
     if is_under_way:
         picture.add_moves(relocation.moves)
 
 
-def forwarded_regions(relocation: Relocating) -> Iterator[tuple[Address, bool]]:
-    """Give the start of each region whose forwarding is kept, and say whether it has been emptied."""
+def forwarded(relocation: Relocating) -> Iterator[int]:
+    """Give the index in `chosen` of each region whose forwarding is still kept."""
     for index in range(relocation.chosen.length):
-        start = relocation.chosen.entries[index].bottom
-        if relocation.is_chosen(ObjectRef.at(start)):
-            yield start, index < relocation.done
+        if relocation.is_chosen(ObjectRef.at(relocation.chosen.entries[index].bottom)):
+            yield index

@@ -8,15 +8,25 @@ it go on with `LockSupport.unpark`.
 from minijvm.gc.objects import ObjectRef
 from minijvm.gc.shenandoah.evacuation import Evacuation
 from minijvm.jit.settings import Replacements, unreplaced
-from minijvm.lowlevel import Struct, noinline, static
+from minijvm.lowlevel import Address, Struct, noinline, static
 from minijvm.runtime import safepoints
 from minijvm.runtime.platform import Frame
+from minijvm.runtime.program import Details
 from minijvm.runtime.threads import Thread, current_thread, main_thread, world
 from minijvm.tools.building import cache
 
 
 class Gate(Struct):
+    permit_offset: int  # Of the field in a `java.lang.Thread` that `LockSupport` uses.
     copy: ObjectRef  # That of the thread which is held.
+
+    def prepare(self, details: Details) -> None:
+        """The host calls this before the run."""
+        fields = (field for each in details.fields.values() for field in each.items())
+        self.permit_offset = next(offset for offset, name in fields if name.endswith("Thread.$permit"))
+
+    def permit_of(self, thread: Thread) -> Address:
+        return thread.java_thread.target.address + self.permit_offset
 
     @noinline
     def hold(self, thread: Thread, copy: ObjectRef) -> None:
@@ -24,10 +34,11 @@ class Gate(Struct):
         world.lock.lock()
         self.copy, thread.last_frame = copy, Frame.null()  # A barrier's frames have no stack maps.
         safepoints.block(thread)
+        self.permit_of(main_thread).store_u8(1)
         safepoints.unpark(main_thread)
-        while not thread.has_permit:
+        while not self.permit_of(thread).load_u8():
             thread.unparked.wait(world.lock)
-        thread.has_permit, thread.is_blocked, self.copy = False, False, ObjectRef.null()
+        thread.is_blocked, self.copy = False, ObjectRef.null()
         world.running += 1
         world.lock.unlock()
 

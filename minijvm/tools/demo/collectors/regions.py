@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from minijvm.gc.concurrent.allocation import Copier
-from minijvm.gc.concurrent.pictures import forwarded_regions
-from minijvm.gc.concurrent.regions import Region, Space, region_bytes, regions
+from minijvm.gc.concurrent.pictures import forwarded
+from minijvm.gc.concurrent.regions import ALL_SPACES, Region, Space, region_bytes, regions
 from minijvm.gc.concurrent.relocation import Relocation
 from minijvm.gc.flags import flags
 from minijvm.gc.heap import HEAP_BOTTOM
@@ -22,9 +22,9 @@ VM_OPTIONS = ("-Xms32k", "-Xmx32k", "-XX:+StressRelocation")
 def laid_out(*relocations: Relocation) -> Iterator[tuple[Area, Iterable[ObjectRef]]]:
     """Give each region, with its objects. An original that has been copied is left out."""
     states = {
-        start: "emptied" if is_emptied else "chosen"
+        relocation.chosen.entries[index].bottom: "emptied" if index < relocation.done else "chosen"
         for relocation in relocations
-        for start, is_emptied in forwarded_regions(relocation)
+        for index in forwarded(relocation)
     }
     for number in range(flags.MaxHeapSize // region_bytes()):
         region, start = regions.table[number], HEAP_BOTTOM + number * region_bytes()
@@ -53,8 +53,7 @@ def contents(region: Region, *relocations: Relocation) -> Iterator[tuple[ObjectR
 
 def _is_being_emptied(region: Region, relocation: Relocation) -> bool:
     """Say False for a region that was emptied and is in use again, though its forwarding is kept."""
-    is_listed = any(start == region.bottom for start, _ in forwarded_regions(relocation))
-    return is_listed and region.live_bytes > 0 and not region.is_large
+    return relocation.is_chosen(ObjectRef.at(region.bottom)) and region.is_in_snapshot(ALL_SPACES)
 
 
 def _buffers(relocations: Iterable[Relocation]) -> Iterator[Buffer]:
