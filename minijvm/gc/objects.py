@@ -201,6 +201,11 @@ def load_slot(slot: Address) -> ObjectRef:
     return decode(slot.load_u32_unordered() if SLOT_BYTES == 4 else slot.load_word_unordered())
 
 
+def bits_in(slot: Address) -> int:
+    """Give all that a slot holds, with its colour if it has one."""
+    return slot.load_word() if SLOT_BYTES == 8 else slot.load_u32()
+
+
 @inline
 def store_slot(slot: Address, target: ObjectRef) -> None:
     if SLOT_BYTES == 4:

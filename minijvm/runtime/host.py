@@ -13,7 +13,7 @@ from minijvm.gc.interface import container
 from minijvm.gc.interface.attributes import Attributes
 from minijvm.gc.interface.collectors import CHOSEN
 from minijvm.gc.objects import RUNTIME_IMAGE
-from minijvm.gc.observe.pauses import PauseKind
+from minijvm.gc.observe.pauses import TOTALS, PauseKind
 from minijvm.lowlevel import Address, Array, bind_statics, size_of
 from minijvm.lowlevel.system import PROT_NONE, mallopt, map_at
 from minijvm.runtime.image import Image
@@ -78,7 +78,7 @@ def run(launch: Launch) -> int:
 
 def _pass_beans(attributes: Attributes) -> None:
     beans = attributes.beans or {attributes.name: tuple(kind.name for kind in PauseKind)}
-    masks = {name: sum(1 << PauseKind[kind.upper()] for kind in kinds) for name, kinds in beans.items()}
+    masks = {name: sum(1 << TOTALS[kind.lower()] for kind in kinds) for name, kinds in beans.items()}
     _pass(WordList.BEANS, [f"{name}={mask}" for name, mask in masks.items()])
 
 

@@ -41,6 +41,9 @@ class Fault(Struct):
     card_value: int
     target: ObjectRef
     target_space: int
+    moved_to: ObjectRef  # Where the target of a stale load is now.
+    bits: int  # All that the slot held, if slots have colours,
+    good_bits: int  # and what a store would have written to it.
     site: int  # The store that wrote the slot; for NOT_MARKED, the one that hid the target. 0 if unknown.
     rule: str  # For OWN_RULE.
 

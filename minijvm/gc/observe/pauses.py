@@ -21,6 +21,18 @@ class PauseKind(IntEnum):
     PARTIAL = 7  # and this is any other pause that does less than a full one.
 
 
+class Counted(IntEnum):
+    """What a management bean can count, besides a kind of pause. The numbers follow those kinds'."""
+
+    CYCLE = 8
+    MAJOR_CYCLE = 9  # A collector that tells major cycles from minor ones counts only the minor as CYCLE.
+    MINOR_PAUSE = 10
+    MAJOR_PAUSE = 11
+
+
+TOTALS = {each.name.lower(): int(each) for each in (*PauseKind, *Counted)}
+
+
 class Pause(Struct):
     id: int  # Remark and Cleanup share the id of their marking cycle.
     kind: PauseKind
@@ -67,7 +79,7 @@ class History(Struct):
     pauses: Embedded[Stack]
     keeps_only_last: bool  # If nobody will read the records, a long run must not pile them up.
     count: int
-    totals: Annotated[Array[Embedded[Total]], InPlace(len(PauseKind))]
+    totals: Annotated[Array[Embedded[Total]], InPlace(len(TOTALS))]
     ids_taken: int
     started_at: int
     verifying_ns: int
@@ -93,8 +105,11 @@ class History(Struct):
     def add(self, pause: Pause) -> None:
         self.pauses.push(pause.address)
         self.count += 1
-        self.totals[pause.kind].count += 1
-        self.totals[pause.kind].duration_ns += pause.duration_ns
+        self.add_to_total(pause.kind, pause.duration_ns)
+
+    def add_to_total(self, what: int, duration_ns: int) -> None:
+        self.totals[what].count += 1
+        self.totals[what].duration_ns += duration_ns
 
 
 history = static(History)

@@ -17,7 +17,15 @@ from minijvm.gc.cards import card_for
 from minijvm.gc.flags import flags
 from minijvm.gc.interface import vm
 from minijvm.gc.interface.collectors import CHOSEN
-from minijvm.gc.objects import HEADER_BYTES, LOCK_SHIFT, REFERENT_OFFSET, SLOT_BYTES, ObjectRef
+from minijvm.gc.objects import (
+    HEADER_BYTES,
+    LOCK_SHIFT,
+    REFERENT_OFFSET,
+    SLOT_BYTES,
+    ObjectRef,
+    bits_in,
+    encode,
+)
 from minijvm.gc.observe.census import (
     GOLDEN_RATIO,
     UNKNOWN,
@@ -222,6 +230,7 @@ def report_stale_load(
     heap: Verifiable, holder: ObjectRef, slot: Address, target: ObjectRef, site: int
 ) -> None:
     fault.collection, fault.title, fault.moment = history.ids_taken - 1, "", Moment.RUNNING
+    fault.moved_to = target if holder.is_null() else copy_now(heap, heap.peek(slot))
     report(heap, FaultKind.STALE_LOAD, holder, slot, target, site)
 
 
@@ -256,6 +265,8 @@ def report(
     if holder.is_in_heap():
         if site == SITE_OF_SLOT:
             fault.site = provenance.site_of(slot)
+        if CHOSEN.attributes.describe_slot is not None:
+            fault.bits, fault.good_bits = bits_in(slot), encode(target)
         if CHOSEN.attributes.card_states:
             card = card_for(slot, heap.card_table())
             fault.card, fault.card_value = card.address, card.value

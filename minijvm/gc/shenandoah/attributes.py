@@ -97,7 +97,10 @@ SHENANDOAH = Attributes(
     has_regions=True,
     own_flags=options,
     choose_sizes=choose_sizes,
-    beans={"Shenandoah Pauses": ("start", "remark", "partial", "finish", "full")},
+    beans={
+        "Shenandoah Pauses": ("start", "remark", "partial", "finish", "full"),
+        "Shenandoah Cycles": ("cycle",),
+    },
 )
 
 GENERATIONAL = SHENANDOAH._replace(

@@ -23,7 +23,7 @@ from minijvm.gc.concurrent.triggers import Trigger, forecast
 from minijvm.gc.objects import ObjectRef
 from minijvm.gc.observe import verifier
 from minijvm.gc.observe.faults import Moment
-from minijvm.gc.observe.pauses import Pause, PauseKind, history
+from minijvm.gc.observe.pauses import Counted, Pause, PauseKind, history
 from minijvm.gc.observe.phases import ConcurrentPhase
 from minijvm.gc.shenandoah import heuristics, logs
 from minijvm.gc.shenandoah.evacuation import evacuation, usual_reserve_bytes
@@ -153,6 +153,7 @@ class Cycle(ConcurrentCollector):
         marking.judged &= ~self.spaces
         evacuation.keep_usual_reserve()
         self.note_end_of_cycle(self.marker.live_bytes)
+        history.add_to_total(Counted.CYCLE, forecast.ended_ns - forecast.began_ns)
         logs.log_pacing(self.id, self.paced_ns.load())
         if self.serves_request:
             self.request = Trigger.NONE

@@ -65,7 +65,7 @@ SINGLE = Attributes(
     own_flags=z_flags,
     choose_sizes=partial(choose_sizes, False),
     describe_slot=describe_single,
-    beans={"ZGC Pauses": ("start", "remark", "finish")},
+    beans={"ZGC Cycles": ("cycle",), "ZGC Pauses": ("start", "remark", "finish")},
 )
 
 GENERATIONAL = SINGLE._replace(
@@ -75,5 +75,10 @@ GENERATIONAL = SINGLE._replace(
     young_spaces=("young",),
     choose_sizes=partial(choose_sizes, True),
     describe_slot=describe_generational,
-    beans={"ZGC Pauses": ("start", "remark", "finish")},
+    beans={
+        "ZGC Minor Cycles": ("cycle",),
+        "ZGC Minor Pauses": ("minor_pause",),
+        "ZGC Major Cycles": ("major_cycle",),
+        "ZGC Major Pauses": ("major_pause",),
+    },
 )

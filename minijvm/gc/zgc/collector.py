@@ -12,7 +12,7 @@ from minijvm.gc.concurrent.triggers import CYCLES_TO_LEARN, Trigger, forecast
 from minijvm.gc.mutator import Mutator
 from minijvm.gc.objects import Descriptor, ObjectRef
 from minijvm.gc.observe.logs import log_references, log_size
-from minijvm.gc.observe.pauses import Pause, history
+from minijvm.gc.observe.pauses import Counted, Pause, history
 from minijvm.gc.observe.stalls import StallCause, note_stall
 from minijvm.gc.zgc import logs
 from minijvm.gc.zgc.attributes import z_flags
@@ -68,6 +68,8 @@ class ZCollector(ConcurrentCollector):
 
     def end_collection(self, collection: Collection) -> None:
         collection.end()
+        kind = Counted.MAJOR_CYCLE if collection.is_major else Counted.CYCLE
+        history.add_to_total(kind, nanoseconds() - collection.began_ns)
         if collection.serves_request:
             self.is_request_taken, self.request = False, Trigger.NONE
 
@@ -81,6 +83,9 @@ class ZCollector(ConcurrentCollector):
         cycle.run_pause()
         pause.copied_bytes = cycle.relocation.copied_bytes - moved
         self.end_pause(pause)
+        history.add_to_total(
+            Counted.MAJOR_PAUSE if collection.is_major else Counted.MINOR_PAUSE, pause.duration_ns
+        )
         cycle.begin_phase()
 
     def log_pause_title(self, pause: Pause) -> None:

@@ -11,12 +11,14 @@ Invariant: the old cycle gets a turn only while no young cycle is under way.
 """
 
 from minijvm.gc.barriers import satb
+from minijvm.gc.concurrent import pictures
 from minijvm.gc.concurrent.regions import Space, region_of, regions, space_of
 from minijvm.gc.concurrent.triggers import Trigger, forecast
 from minijvm.gc.interface.plan import Plan
 from minijvm.gc.mutator import Mutator
 from minijvm.gc.objects import ObjectRef
 from minijvm.gc.observe.pauses import history
+from minijvm.gc.observe.recording.pictures import Picture
 from minijvm.gc.zgc import atomics, load_barrier, store_barrier
 from minijvm.gc.zgc.attributes import GENERATIONAL, z_flags
 from minijvm.gc.zgc.collector import ZCollector, has_passed
@@ -158,6 +160,10 @@ class GenerationalZgc(ZCollector):
 
     def promotion_age(self) -> int:
         return young_set.promotion_age
+
+    def describe_heap(self, picture: Picture) -> None:
+        pictures.describe_relocation(picture, young_set)
+        pictures.describe_relocation(picture, old_set)
 
     def peek(self, slot: Address) -> ObjectRef:
         return remap(slot.load_word_unordered())

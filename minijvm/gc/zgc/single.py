@@ -6,11 +6,13 @@ slot which the last cycle marked, and which nobody has loaded since, does not pa
 Invariant: when marking ends, every live slot has the marked colour of this cycle, and a present address.
 """
 
+from minijvm.gc.concurrent import pictures
 from minijvm.gc.concurrent.marking import marking
 from minijvm.gc.concurrent.regions import Space, regions
 from minijvm.gc.concurrent.triggers import Trigger, forecast
 from minijvm.gc.interface.plan import Plan
 from minijvm.gc.objects import ObjectRef
+from minijvm.gc.observe.recording.pictures import Picture
 from minijvm.gc.zgc import atomics, single_barrier
 from minijvm.gc.zgc.attributes import SINGLE, z_flags
 from minijvm.gc.zgc.collector import ZCollector, has_passed
@@ -88,7 +90,10 @@ class SingleZgc(ZCollector):
     def thread_start(self) -> Address:
         return address_of(serve)
 
-    # What the verifier asks.
+    # What the verifier and the viewer ask.
+
+    def describe_heap(self, picture: Picture) -> None:
+        pictures.describe_relocation(picture, relocation_set)
 
     def peek(self, slot: Address) -> ObjectRef:
         return remap(slot.load_word_unordered())

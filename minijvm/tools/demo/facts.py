@@ -50,9 +50,14 @@ def _movement(scene: Scene) -> Iterator[tuple[str, str]]:
     yield from _rows("forwarding", sorted(ways))
     for it in scene.unpublished:
         yield "unpublished", f"a copy of {it.name} at {it.address:#x}"
-    for label, slots in (("store buffer", scene.buffered_slots), ("remembered", scene.remembered_slots)):
-        if slots:
-            yield label, _listed(f"{it.name}.next" for it in nodes if it.next_slot in slots)
+    names = {it.next_slot: f"{it.name}.next" for it in nodes}
+    for label, slots, place in (
+        ("buffered", scene.buffered_slots, "the store buffer"),
+        ("remembered", scene.remembered_slots, "the current bitmap"),
+        ("remembered", scene.slots_to_scan, "the previous bitmap"),
+    ):
+        if named_slots := [names[slot] for slot in slots if slot in names]:
+            yield label, f"{_listed(named_slots)}, in {place}"
     if scene.phase:
         yield "next", scene.phase
 

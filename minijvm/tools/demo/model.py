@@ -53,7 +53,8 @@ class Scene(NamedTuple):
     unpublished: Sequence[Object] = ()  # Copies whose thread has yet to try its compare-and-swap.
     good_colour: str = ""
     buffered_slots: Sequence[int] = ()  # In ZGC's store buffer.
-    remembered_slots: Sequence[int] = ()  # In its remembered set.
+    remembered_slots: Sequence[int] = ()  # In the current bitmap of its remembered set,
+    slots_to_scan: Sequence[int] = ()  # and in the previous one.
 
     def nodes(self) -> dict[str, Object]:
         return {each.name: each for each in self.objects if each.name}

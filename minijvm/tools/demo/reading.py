@@ -8,7 +8,7 @@ from minijvm.gc.bitmaps import marks
 from minijvm.gc.cards import Card, card_bytes
 from minijvm.gc.heap import HEAP_BOTTOM
 from minijvm.gc.interface.collectors import CHOSEN
-from minijvm.gc.objects import ObjectRef, load_slot
+from minijvm.gc.objects import ObjectRef, bits_in, load_slot
 from minijvm.lowlevel import Address
 from minijvm.runtime.program import Details
 from minijvm.tools.demo.model import Object
@@ -43,7 +43,7 @@ class Reader:
             value=fields["Node.value"].load_u32(),
             next_slot=int(slot),
             next_now=int(target_of(slot)),
-            next_colour=describe(slot.load_word()) if describe else "",
+            next_colour=describe(bits_in(slot)) if describe else "",
             is_next_stale=held.is_in_heap() and bool(CHOSEN.collector.is_stale_load(slot, held)),
         )
 

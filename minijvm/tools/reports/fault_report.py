@@ -92,6 +92,12 @@ _CLEARED_EARLY = (
     "`references.process` clears a Reference if `is_white` says that its referent was not reached. Check"
     " `is_white`, and that tracing had ended before `process` was called.",
 )
+_BAD_COLOUR = (
+    "this load gave the program a stale reference",
+    "The slot's colour is bad, so nothing is known of its target: that may have moved, or the marker may not"
+    " know of it. The load barrier must test the colour, do what is still owed to the target, and heal the"
+    " slot.",
+)
 _BARRIER_AT_FAULT = {FaultKind.CLEAN_CARD: "post", FaultKind.NOT_MARKED: "pre", FaultKind.STALE_LOAD: "load"}
 
 
@@ -154,6 +160,8 @@ def _lesson(fault: faults.Fault, names_store: bool) -> tuple[str, str]:
         return _CLEARED_EARLY
     if fault.kind == FaultKind.WRONG_TARGET and not CHOSEN.attributes.moves_objects:
         return _MOVED
+    if fault.kind == FaultKind.STALE_LOAD and CHOSEN.attributes.describe_slot:
+        return _BAD_COLOUR
     headline, lesson = _LESSONS[FaultKind(fault.kind)]
     return headline, lesson or fault.rule
 
@@ -176,7 +184,10 @@ def _facts(fault: faults.Fault, slot_name: str, settings: Settings) -> dict[str,
     facts["slot"] = f"{slot_name}{' (a static field or a local variable)' * is_root}, at {fault.slot}"
     if fault.kind == FaultKind.NOT_MARKED:  # It is not the slot that the store overwrote.
         facts["slot"] += ", still refers to the target"
-    if not fault.card.is_null():
+    if (describe := CHOSEN.attributes.describe_slot) and not is_root:
+        facts["colour"] = f"{describe(fault.bits)} (the slot holds 0x{fault.bits:x})"
+        facts["good"] = describe(fault.good_bits)
+    if not fault.card.is_null() and fault.kind != FaultKind.STALE_LOAD:
         size = 1 << settings.build.card_shift
         start = fault.slot.align_down(size)
         state = card_state(fault.card_value)
@@ -187,12 +198,18 @@ def _facts(fault: faults.Fault, slot_name: str, settings: Settings) -> dict[str,
         return facts | {"target": _object(fault.target, fault.target_space)}
     if fault.kind not in (FaultKind.CLEAN_CARD, FaultKind.CARD_NOT_QUEUED, FaultKind.NOT_MARKED):
         place = f"{fault.target.address}, in {space_name(fault.target_space)}"
+        if fault.kind == FaultKind.STALE_LOAD and fault.moved_to != fault.target:
+            return facts | {"target": f"{fault.target.address}, the old address of {_moved(fault.moved_to)}"}
         return facts | {"target": "null" if fault.target.is_null() else place}
     return facts | {"target": f"{_object(fault.target, fault.target_space)}: this would be lost"}
 
 
 def _object(it: ObjectRef, space: int) -> str:
     return f"{class_name(it)} at {it.address}, in {space_name(space)}"
+
+
+def _moved(copy: ObjectRef) -> str:
+    return f"the {class_name(copy)} that is now at {copy.address}"
 
 
 def _slot(fault: faults.Fault, details: Details) -> str:

@@ -9,7 +9,7 @@ from typing import Protocol
 from minijvm.gc.bitmaps import marks
 from minijvm.gc.cards import card_bytes, dirty_cards_covering
 from minijvm.gc.interface.collectors import CHOSEN
-from minijvm.gc.objects import SLOT_BYTES, ObjectRef, load_slot
+from minijvm.gc.objects import ObjectRef, bits_in, load_slot
 from minijvm.gc.observe.census import census
 from minijvm.gc.observe.pauses import Pause
 from minijvm.gc.observe.recording.moves import Moves
@@ -243,7 +243,7 @@ class Picture(Struct):
                     int(heap.is_stale_load(slot, load_slot(slot))),
                 )
                 if CHOSEN.attributes.describe_slot is not None:
-                    row.bits = slot.load_word() if SLOT_BYTES == 8 else slot.load_u32()
+                    row.bits = bits_in(slot)
         return ReferenceRow.count_in(self.references) <= MOST_REFERENCES
 
 

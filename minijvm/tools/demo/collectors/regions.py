@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from minijvm.gc.concurrent.allocation import Copier
 from minijvm.gc.concurrent.pictures import forwarded
-from minijvm.gc.concurrent.regions import ALL_SPACES, Region, Space, region_bytes, regions
+from minijvm.gc.concurrent.regions import Region, Space, region_bytes, regions
 from minijvm.gc.concurrent.relocation import Relocation
 from minijvm.gc.flags import flags
 from minijvm.gc.heap import HEAP_BOTTOM
@@ -38,7 +38,8 @@ def laid_out(*relocations: Relocation) -> Iterator[tuple[Area, Iterable[ObjectRe
 def contents(region: Region, *relocations: Relocation) -> Iterator[tuple[ObjectRef, ObjectRef]]:
     """Give each object of a region, with its copy or else with itself."""
     unused = {buffer.top: buffer.end for buffer in _buffers(relocations) if buffer.top < buffer.end}
-    owners = [each for each in relocations if _is_being_emptied(region, each)]
+    # An emptied region may be in use again, so its forwarding says nothing of what lies there now.
+    owners = [each for each in relocations if region in list(each.chosen.contents())[each.done :]]
     address: Address = region.bottom
     while address < region.top:
         if address in unused:
@@ -46,14 +47,10 @@ def contents(region: Region, *relocations: Relocation) -> Iterator[tuple[ObjectR
             continue
         it = ObjectRef.at(address)
         copy = next((copy for each in owners if not (copy := each.copy_of(it)).is_null()), it)
+        copy = CHOSEN.collector.current_copy(copy)
         address += size_of_object_or_filler(copy)
         if not is_filler(copy):
             yield it, copy
-
-
-def _is_being_emptied(region: Region, relocation: Relocation) -> bool:
-    """Say False for a region that was emptied and is in use again, though its forwarding is kept."""
-    return relocation.is_chosen(ObjectRef.at(region.bottom)) and region.is_in_snapshot(ALL_SPACES)
 
 
 def _buffers(relocations: Iterable[Relocation]) -> Iterator[Buffer]:
