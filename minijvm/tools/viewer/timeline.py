@@ -32,10 +32,17 @@ def totals(pauses: Sequence[Pause]) -> list[dict[str, Any]]:
     for pause in pauses:
         by_kind.setdefault(pause.kind, []).append(pause)
     return [
-        {"kind": kind, "count": len(alike), "longest_ms": max(pause.ms for pause in alike)}
+        {"kind": kind, "name": _name_of(alike), "count": len(alike), "longest_ms": max(pause.ms for pause in alike)}
         | {name: sum(getattr(pause, name) for pause in alike) for name in SUMMED}
         for kind, alike in by_kind.items()
     ]
+
+
+def _name_of(alike: Sequence[Pause]) -> str:
+    """Name a kind of pause as the log does, if it has just one title there: "Init Mark" and not "start"."""
+    titles = {pause.title.removeprefix("Pause ").partition(" (")[0] for pause in alike}
+    is_usual = len(titles) > 1 or alike[0].kind == "mixed" or titles == {alike[0].kind.title()}
+    return alike[0].kind if is_usual else titles.pop()
 
 
 def time_totals(stretches: Iterable[tuple[str, float]]) -> list[dict[str, Any]]:

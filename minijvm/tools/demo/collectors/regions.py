@@ -15,7 +15,7 @@ from minijvm.lowlevel import Address
 from minijvm.runtime.threads import world
 from minijvm.tools.demo.model import Area
 
-# So much room that no cycle starts unasked. Each cycle moves every object, however little garbage there is.
+# So much room that no cycle starts unasked. A cycle moves every object, unless the demo turns that off.
 VM_OPTIONS = ("-Xms32k", "-Xmx32k", "-XX:+StressRelocation")
 
 

@@ -179,7 +179,7 @@ function drawTimeline() {
     run.young_spaces.length > 0 && shape("used-old", old),
     gridLines(run.pauses.length ? lengths : [], tall, width, roundedMs),
     run.cycles.map(band),
-    drawLanes(middle + (run.cycles.length ? 17 : 9), axis.ofTime),
+    drawLanes(middle + (run.cycles.length ? 17 : 9), axis.ofTime, run.phases, run.stalls),
     run.pauses.filter((pause) => pause.kind === "young").map(stem),
     run.pauses.filter((pause) => pause.kind !== "young").map(stem),
     run.steps
@@ -206,15 +206,17 @@ function drawTimelineLegend() {
     swatch("used", "heap in use"),
     run.young_spaces.length > 0 && swatch("used-old", "old"),
     run.totals.map((total) =>
-      html("span", {}, pauseSymbol(total.kind), `${number(total.count)} ${total.kind}`),
+      html("span", {}, pauseSymbol(total.kind), `${number(total.count)} ${total.name}`),
     ),
     run.cycles.length > 0 && swatch("cycle", run.cycles[0].name.toLowerCase()),
     lanesLegend(swatch),
   );
 }
 
+const hasAgeTables = run.has_ages && !run.phases.length;
+
 function drawAges() {
-  if (!run.has_ages) return;
+  if (!hasAgeTables) return;
   const chart = byId("ages");
   const { clientWidth: width, clientHeight: height } = chart;
   const step = currentStep();

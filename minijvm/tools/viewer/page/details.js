@@ -9,7 +9,7 @@ function cardsTitle(start, bytes) {
 }
 
 const areaTitle = (start, area) =>
-  hasRegions ? `Region ${regionNumber(start)}: ${spaceOf(area)}` : `Space: ${spaceOf(area)}`;
+  hasRegions ? `Region ${regionNumber(start)}: ${nameOf(area)}` : `Space: ${spaceOf(area)}`;
 const rememberedSet = (picture, area) =>
   picture.remembered.filter((part) => part.owner === (isYoung(area) ? 0 : area.bottom));
 
@@ -70,7 +70,7 @@ const cardLink = (side, start) =>
 function areaLink(step, side, address) {
   const area = areaAt(pictureOf(step, side), address);
   const start = hasRegions ? run.heap_start + regionNumber(address) * run.region_bytes : area?.bottom;
-  const text = spaceOf(area) + (hasRegions ? ` ${regionNumber(address)}` : "");
+  const text = (hasRegions && !hasSpaces ? "region" : spaceOf(area)) + (hasRegions ? ` ${regionNumber(address)}` : "");
   return start ? link(text, () => choose({ side, start })) : text;
 }
 

@@ -20,8 +20,9 @@ function drawHeap() {
         "h3",
         {},
         step.collection && (side === "before" ? "Before " : "After "),
-        html("small", {}, summary + summariseRelocation(picture)),
+        html("small", {}, summary),
       ),
+      run.phases.length > 0 && html("p.relocation.faint", {}, summariseRelocation(picture)),
       drawPlots(step, side),
     );
   });
@@ -141,7 +142,7 @@ function drawSpaces(step, side) {
   });
 }
 
-const initialOf = (area) => (area ? spaceOf(area)[0].toUpperCase() : "");
+const initialOf = (area) => (area && hasSpaces ? spaceOf(area)[0].toUpperCase() : "");
 const liveShare = (area) => (area ? area.live_bytes / (Math.max(area.top, area.end) - area.bottom) : 0);
 const isCrowded = regionPlots.length > MOST_LABELLED_REGIONS;
 
@@ -173,7 +174,8 @@ function drawRegions(step, side) {
       cellsOf(plot, area)[0],
       [],
       {
-        is: { chosen: isChosenArea(side, plot.start) },
+        is: { chosen: isChosenArea(side, plot.start), live: !hasCards && liveShare(area) > 0 },
+        ...(!hasCards && { style: `--share: ${liveShare(area)}` }),
         title: areaTitle(plot.start, area),
         onclick: () => choose({ side, start: plot.start }),
       },
@@ -215,6 +217,7 @@ function drawHeapLegend(step) {
   ];
   const ofCells = () => [
     hasRegions &&
+      hasSpaces &&
       [...colourBySpace].map(([space, colour]) => entry(`swatch.${colour}`, space, space[0].toUpperCase())),
     hasCards
       ? [
@@ -223,13 +226,13 @@ function drawHeapLegend(step) {
           entry("cell.old.used.scanned", "scanned"),
         ]
       : [
-          run.has_own_areas && entry("cell.old.used", "below the area's top"),
+          run.has_own_areas && entry("cell.old.used", hasRegions ? "in use" : "below the area's top"),
           step.before.has_reachable && entry("cell.old.reachable", "the share that is reachable"),
         ],
     hasRegions && [
       !run.phases.length && entry("swatch.collected", "old, and freed"),
       hasRememberedSets && entry("swatch.referrer", "in the chosen remembered set"),
-      !isCrowded && entry("swatch.live", "live at last marking"),
+      !(isCrowded && hasCards) && entry("swatch.live", "live at last marking"),
       regionPlots.length > 0 && note(grainOf(regionPlots[0])),
     ],
   ];

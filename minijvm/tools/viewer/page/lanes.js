@@ -20,11 +20,11 @@ const activityOf = (phase) => ACTIVITIES.find(([, words]) => words.test(phase.na
 const phaseTitle = (phase) => (phase.generation ? `${phase.generation}: ` : "") + phase.name;
 
 /** The old generation's phases have a lane of their own, because young cycles run during them. */
-const laneOf = (phase) => (phase.generation === "Old" ? "old phases" : "phases");
+const laneOf = (phase) => (phase.generation === "Old" ? "old" : "phases");
 const lanes = [...new Set(run.phases.map(laneOf)), ...(run.stalls.length ? ["stalls"] : [])];
 
 /** `xAt` turns a time into a place. */
-function drawLanes(top, xAt) {
+function drawLanes(top, xAt, phases, stalls) {
   const bar = (selector, lane, from, to, title, attributes = {}) =>
     svg(
       selector,
@@ -54,9 +54,51 @@ function drawLanes(top, xAt) {
     });
   return [
     lanes.map((lane, index) => label(LEFT - 8, top + index * LANE_HEIGHT + 10, "end", lane)),
-    run.phases.map(phaseBar),
-    run.stalls.map(stallBar),
+    phases.map(phaseBar),
+    stalls.map(stallBar),
   ];
+}
+
+/** The cycle that a step belongs to, or else the one before it, as wide as the page. */
+function drawCloseUp(step) {
+  const chart = byId("close-up");
+  const id = pauseOf(step)?.id ?? run.phases.findLast((phase) => phase.start_ms <= step.start_ms)?.id;
+  const own = [...run.phases, ...run.pauses].filter((each) => each.id === id);
+  const isShown = !isDemo && run.phases.some((phase) => phase.id === id);
+  chart.toggleAttribute("hidden", !isShown);
+  if (!isShown) return;
+  const from = own.reduce((first, each) => Math.min(first, each.start_ms), Infinity);
+  const to = most(own, (each) => each.start_ms + each.ms);
+  const floor = 20 + lanes.length * LANE_HEIGHT;
+  chart.style.height = `${floor + 16}px`;
+  const x = scale(to - from, LEFT + 10, chart.clientWidth - RIGHT);
+  const xAt = (ms) => x(Math.min(Math.max(ms, from), to) - from);
+  const overlaps = (each) => each.start_ms <= to && (each.end_ms ?? each.start_ms + each.ms) >= from;
+  const drawPause = (pause) => {
+    const place = xAt(pause.start_ms);
+    const index = run.steps.findIndex((each) => pauseOf(each) === pause);
+    return svg(
+      "g",
+      { onclick: () => goTo(index) },
+      svg(pause === pauseOf(step) ? "line.cursor" : "line.stem", { x1: place, x2: place, y1: 9, y2: floor }),
+      pauseMark(pause.kind, place, 9, 5),
+      svg("title", {}, `GC(${pause.id}) ${pause.title}, ${milliseconds(pause.ms)}`),
+    );
+  };
+  fill(
+    chart,
+    label(LEFT - 8, 13, "end", `GC(${id})`),
+    drawLanes(20, xAt, run.phases.filter(overlaps), run.stalls.filter(overlaps)),
+    run.pauses.filter(overlaps).map(drawPause),
+    label(x(0), floor + 13, "start", milliseconds(from)),
+    label(x(to - from), floor + 13, "end", `+ ${milliseconds(to - from)}`),
+  );
+}
+
+/** A pause belongs to the generation of the phase that follows it. */
+function generationNote(pause) {
+  const next = run.phases.find((phase) => phase.id === pause.id && phase.start_ms >= pause.start_ms);
+  return next?.generation && next.generation !== pause.cause && `${next.generation} generation`;
 }
 
 function lanesLegend(swatch) {

@@ -9,6 +9,7 @@ function goTo(index) {
   byId("next").disabled = index === run.steps.length - 1;
   drawHeading(step);
   fill(byId("lead-up"), isDemo ? "" : describeLeadUp(index));
+  drawCloseUp(step);
   drawStory(step);
   choose(chosen.part);
   drawAges();
@@ -48,6 +49,7 @@ function drawHeading(step) {
   const notes = [
     `Step ${chosen.step + 1} of ${run.steps.length}`,
     pause?.cause,
+    pause && generationNote(pause),
     pause?.evacuation_failed && "evacuation failed",
   ];
   fill(byId("step-heading"), html("h2", {}, title), html("p.faint", {}, notes.filter(Boolean).join(" · ")));
@@ -90,7 +92,7 @@ const workOf = (pause) => WORK.map(([, field]) => number(pause[field]));
 function drawTotals() {
   const rows = run.totals.map((total) =>
     tableRow([
-      [pauseSymbol(total.kind), total.kind],
+      [pauseSymbol(total.kind), total.name],
       number(total.count),
       milliseconds(total.ms),
       milliseconds(total.longest_ms),
@@ -173,7 +175,7 @@ byId("as-objects").onchange = drawHeap;
 byId("all-pauses").ontoggle = drawPauseTable;
 byId("theme").onclick = switchTheme;
 byId("step").hidden = !run.steps.length;
-byId("ages").parentElement.hidden = !run.has_ages;
+byId("ages").parentElement.hidden = !hasAgeTables;
 byId("charts").hidden = !run.pauses.length;
 fill(byId("scatter-heading"), `Pause time against ${SCATTER.title}`);
 document.body.classList.toggle("demo", isDemo);

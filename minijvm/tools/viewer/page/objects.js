@@ -34,7 +34,7 @@ function drawObjects(step, side) {
     showsAll || !hasRegions || picturesOf(step).some((each) => areaAt(each, plot.start) || relocatedAt(each, plot.start));
   return html(
     "div.small-heap",
-    { is: { whole: showsAll } },
+    { is: { whole: showsAll, abreast: hasRegions && !showsAll } },
     plotsOf(picture).filter(isShown).map((plot) => {
       const area = areaAt(picture, plot.start);
       const cards = starts.filter(
@@ -50,7 +50,7 @@ function drawObjects(step, side) {
           side,
           plot,
           area,
-          html("b", {}, spaceOf(area)),
+          html("b", {}, nameOf(area)),
           html(
             "small",
             {},

@@ -22,12 +22,13 @@ function partnersOfChoice(side, picture) {
 }
 
 function summariseRelocation(picture) {
-  if (!picture.relocated.length) return "";
+  if (!picture.relocated.length) return "No relocation set";
   const objects = (moves) => sum(moves, (move) => move.objects);
   const byBarriers = objects(picture.moves.filter((move) => MOVERS[move.mover] === "load barriers"));
+  const emptied = sum(picture.relocated, (region) => region.is_emptied);
   return (
-    ` · ${count(picture.relocated.length, "region")} in the relocation set` +
-    ` · ${count(objects(picture.moves), "object")} moved` +
+    `Relocation set: ${number(emptied)} of ${count(picture.relocated.length, "region")} emptied; ` +
+    `${count(objects(picture.moves), "object")} moved` +
     (byBarriers ? `, ${number(byBarriers)} by load barriers` : "")
   );
 }
@@ -37,11 +38,11 @@ function describeRelocation(step, side, start) {
   const region = relocatedAt(picture, start);
   const describe = (way, end) => (move) => [
     `${count(move.objects, "object")} (${size(move.bytes)}) ${way} `,
-    areaLink(step, side, move[end]),
+    link(`region ${regionNumber(move[end])}`, () => choose({ side, start: move[end] })),
     `, by ${MOVERS[move.mover]}`,
   ];
   const remark = region?.is_emptied
-    ? "It was emptied. Its forwarding is kept for as long as a slot may hold an old address in it."
+    ? "Its objects have moved. Their forwarding is kept for as long as a slot may hold an old address."
     : "It is in the relocation set: each live object in it is moved before the program can use it.";
   return [
     region && html("p", {}, remark),
@@ -82,7 +83,7 @@ function remarkOnSlot(reference) {
 function relocationLegend(step, entry) {
   return (
     picturesOf(step).some((picture) => picture.relocated.length > 0) && [
-      entry("swatch.relocating", "in the relocation set"),
+      entry("swatch.relocating", "to be emptied"),
       entry("swatch.emptied", "emptied, and forwarded"),
       showsObjects(step)
         ? entry("object.original", "an object's old place")

@@ -27,6 +27,7 @@ const run = unpack(JSON.parse(byId("data").textContent));
 const isDemo = "names" in run;
 const hasRegions = run.region_bytes > 0;
 const hasCards = run.card_states.length > 0;
+const hasSpaces = run.spaces.length > 2; // The first is outside the heap.
 const hasBarriers = Object.keys(run.barriers).length > 0;
 const pauseByNumber = new Map(run.pauses.map((pause) => [pause.number, pause]));
 
@@ -59,6 +60,8 @@ function areaAt(picture, address) {
 }
 
 const spaceOf = (area) => (area ? (run.spaces[area.space] ?? "unnamed") : "free");
+/** In a heap of regions that has only one space, that space's name says nothing. */
+const nameOf = (area) => (area && hasRegions && !hasSpaces ? "in use" : spaceOf(area));
 const isYoung = (area) => run.young_spaces.includes(spaceOf(area));
 
 /** The style sheet has four colours, named after the usual spaces. Any other space borrows one. */
