@@ -95,6 +95,10 @@ class History(Struct):
         """Read a clock that stands still while the verifier runs, for forecasts that it must not upset."""
         return nanoseconds() - self.verifying_ns
 
+    def leave_out_time_since(self, began: int) -> None:
+        """Set the clock back to when `nanoseconds()` gave `began`. The world must be stopped."""
+        self.started_at += nanoseconds() - began
+
     def new_pause(self, id: int, kind: PauseKind, title: str, cause: str) -> Pause:
         if self.keeps_only_last and not self.pauses.is_empty():
             free(self.pauses.pop())

@@ -1,6 +1,6 @@
 """The calls that the collectors make for the recording. Each vanishes unless `BUILD.record` is set.
 
-As with the verifier, the time that they take is left out of the pause's.
+The run's clock stands still while they take pictures, so that no pause or phase seems longer for it.
 """
 
 from collections.abc import Callable
@@ -12,7 +12,7 @@ from minijvm.gc.build import BUILD
 from minijvm.gc.cards import Card, card_bytes
 from minijvm.gc.objects import FORWARDED, SLOT_BYTES, ObjectRef, load_slot
 from minijvm.gc.observe.census import census
-from minijvm.gc.observe.pauses import Pause, PauseKind
+from minijvm.gc.observe.pauses import Pause, PauseKind, history
 from minijvm.gc.observe.recording.frames import BREAKPOINTS, END, Frame, album
 from minijvm.gc.observe.recording.moves import Mover, Moves
 from minijvm.gc.observe.recording.pictures import MOST_LISTED, MOST_OBJECTS, Picture, Pictured
@@ -139,22 +139,23 @@ def note_moment(heap: Pictured, position: int) -> None:
     """Take a picture at a breakpoint or, with no position, at the end of the run. The world is stopped."""
     frame = album.new_frame(BREAKPOINTS if position else END)
     if not frame.is_null():
-        frame.position = position
+        began, frame.position = nanoseconds(), position
         recorder.take(frame.before, heap)
         album.keep(frame)
+        history.leave_out_time_since(began)
 
 
 @inline
 def note_pause_start(heap: Pictured, pause: Pause) -> None:
     if BUILD.record:
-        pause.duration_ns += nanoseconds()
         recorder.is_in_pause, recorder.frame = True, album.new_frame(pause.kind)
+        began = nanoseconds()
         if not recorder.frame.is_null():
             recorder.frame.tenuring_threshold = heap.promotion_age()
             recorder.take(recorder.frame.before, heap)
             recorder.note_reachable(heap)
         recorder.last_pictured.clear()
-        pause.duration_ns -= nanoseconds()
+        history.leave_out_time_since(began)
 
 
 @inline
@@ -200,9 +201,9 @@ def note_compaction(new_place_of: Callable[[ObjectRef], ObjectRef]) -> None:
 @inline
 def note_pause_end(heap: Pictured, pause: Pause) -> None:
     if BUILD.record:
-        pause.duration_ns += nanoseconds()
+        began = nanoseconds()
         finish_frame(heap, pause)
-        pause.duration_ns -= nanoseconds()
+        history.leave_out_time_since(began)
 
 
 def finish_frame(heap: Pictured, pause: Pause) -> None:

@@ -254,7 +254,7 @@ function drawAges() {
 }
 
 /** What pause time is plotted against. If it scans no cards, a pause's work is mostly what it finds alive. */
-const SCATTER = hasCards && !run.phases.length
+const SCATTER = hasCards && scansInPauses
   ? { title: "scanned cards", shows: evacuates, of: (pause) => pause.scanned_cards, ticks, format: number }
   : {
       title: "the heap in use afterwards",

@@ -223,7 +223,7 @@ function drawHeapLegend(step) {
       ? [
           entry("cell.old.used.dirty", "dirty"),
           run.young_spaces.length > 0 && entry("cell.eden.used.dirty.unread", "dirty, never read"),
-          entry("cell.old.used.scanned", "scanned"),
+          scansInPauses && entry("cell.old.used.scanned", "scanned"),
         ]
       : [
           run.has_own_areas && entry("cell.old.used", hasRegions ? "in use" : "below the area's top"),

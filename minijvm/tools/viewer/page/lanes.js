@@ -12,7 +12,7 @@ const STALL_CAUSES = {
 /** What a phase works at, by a word in its name. Each has a colour. */
 const ACTIVITIES = [
   ["choosing", /select|reset|free|cleanup/i],
-  ["marking", /mark/i],
+  ["marking", /mark|scan/i],
   ["moving", /evacuat|relocate/i],
   ["updating", /update|remap/i],
 ];

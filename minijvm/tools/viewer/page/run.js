@@ -44,8 +44,10 @@ const sidesOf = (step) => (step.collection ? ["before", "after"] : ["before"]);
 const pictureOf = (step, side) => (side === "after" ? step.collection.after : step.before);
 const picturesOf = (step) => sidesOf(step).map((side) => pictureOf(step, side));
 
+const scansInPauses = !run.phases.length;
 const NO_CARDS = { cells: [], cards: [], writers: [] };
-const scannedIn = (step, side) => (side === "before" && step.collection ? step.collection.scanned : NO_CARDS);
+const scannedIn = (step, side) =>
+  side === "before" && step.collection && scansInPauses ? step.collection.scanned : NO_CARDS;
 
 const cardNumber = (address) => Math.floor((address - run.heap_start) / run.card_bytes);
 const cardStart = (address) => run.heap_start + cardNumber(address) * run.card_bytes;
