@@ -1,4 +1,4 @@
-"""`--count-barriers`: for each barrier of each store, how often each step was its last."""
+"""`--count-barriers`: for each barrier of each store, how often each step was its last, or was passed."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class Counters(Struct):
     all: Array[Embedded[Counter]]
 
     def allocate(self) -> None:
-        size = tables.position_count * len(Role) * MAX_STEPS * size_of(Counter)
+        size = 2 * tables.position_count * len(Role) * MAX_STEPS * size_of(Counter)
         self.all = Array[Embedded[Counter]](c_heap.allocate(size, "the counts of barriers"))
 
 
@@ -30,12 +30,13 @@ counters = static(Counters)
 
 
 def _first_counter(position: int, role: int) -> int:
-    return (position * len(Role) + role) * MAX_STEPS
+    """Give the first of a barrier's counters of last steps. Those of the steps that it passed follow them."""
+    return 2 * (position * len(Role) + role) * MAX_STEPS
 
 
 @entry
-def count(position: int, role: int, step: str) -> None:
-    name, index = int(Address.of_text(step)), _first_counter(position, role)
+def count(first_counter: int, step: str) -> None:
+    name, index = int(Address.of_text(step)), first_counter
     for _ in range(MAX_STEPS - 1):
         claim = counters.all[index].step
         if claim.load() == 0:
@@ -47,12 +48,12 @@ def count(position: int, role: int, step: str) -> None:
     counters.all[index].count.fetch_and_add(1)
 
 
-def counts(position: int, role: Role) -> Iterator[tuple[str, int]]:
+def counts(position: int, role: Role, of_passed: bool = False) -> Iterator[tuple[str, int]]:
     """Give the host a barrier's counts, after the run.
 
     A barrier that names no steps ends at the step named ''.
     """
-    first = _first_counter(position, role)
+    first = _first_counter(position, role) + of_passed * MAX_STEPS
     for counter in (counters.all[index] for index in range(first, first + MAX_STEPS)):
         if counter.step.word:
             yield Address(counter.step.word).as_text(), counter.count.word
@@ -61,14 +62,18 @@ def counts(position: int, role: Role) -> Iterator[tuple[str, int]]:
 @inline
 def note_step(name: str) -> None:
     """Note that a barrier has reached a step. This takes the place of `steps.step`."""
-    current_thread().last_step = name
+    thread = current_thread()
+    if Address.of_text(thread.last_step).load_u8():
+        count(thread.first_counter + MAX_STEPS, thread.last_step)
+    thread.last_step = name
 
 
 @inline
-def begin_barrier() -> None:
-    note_step("")
+def begin_barrier(position: int, role: int) -> None:
+    current_thread().last_step, current_thread().first_counter = "", _first_counter(position, role)
 
 
 @inline
 def end_barrier(position: int, role: int) -> None:
-    count(position, role, current_thread().last_step)
+    count(_first_counter(position, role), current_thread().last_step)
+    current_thread().last_step = ""

@@ -28,7 +28,8 @@ class Thread(Struct):
     poll_requested: Embedded[Atomic]
     exception: Embedded[Root]  # Thrown, and not yet taken by the compiled code that handles it.
     last_frame: Frame  # That of the runtime function which compiled code called last.
-    last_step: str  # For `--count-barriers`.
+    last_step: str  # These two are for `--count-barriers`.
+    first_counter: int
     java_thread: Embedded[Root]
     operand: Embedded[Root]  # Of the native method in progress.
 

@@ -77,13 +77,17 @@ def _may_change(instruction: str, register: str) -> bool:
 
 
 def _statics(plan: Plan) -> Iterator[tuple[str, Struct]]:
-    """Give the collector, and each static that the modules of its barriers have a name for."""
+    """Give the collector, and each static that has a name in the module of a barrier or of what that imports.
+
+    The barrier's own names come last, so that they win.
+    """
     yield "collector", plan.collector
-    for function in plan:
-        if inspect.isfunction(function):
-            for name, value in function.__globals__.items():
-                if isinstance(value, Struct) and "symbol" in vars(value):
-                    yield name, value
+    barriers = list(filter(inspect.isfunction, plan))
+    imported = [value for each in barriers for value in each.__globals__.values() if inspect.isfunction(value)]
+    for function in imported + barriers:
+        for name, value in function.__globals__.items():
+            if isinstance(value, Struct) and "symbol" in vars(value):
+                yield name, value
 
 
 def _fields(struct: type[Struct], address: int, prefix: str) -> Iterator[tuple[int, str]]:

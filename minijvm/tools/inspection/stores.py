@@ -170,6 +170,7 @@ class Stores:
         """Mark the instructions of slow paths.
 
         A block is slow if a barrier calls out from it, or if it lies aside, just before such a block.
+        So is one that only slow blocks lead to.
         """
         targets = {each.target for each in function if each.is_jump}
         blocks: list[list[Decoded]] = [[]]
@@ -188,6 +189,10 @@ class Stores:
                 and len(barriers[index]) == 1
             ):
                 slow[index] |= barriers[index] & slow[index + 1]
+        ways_in = _ways_in(blocks)
+        for index in [*range(len(blocks)), *reversed(range(len(blocks)))]:
+            if ways_in[index]:
+                slow[index] |= set.intersection(*(slow[earlier] for earlier in ways_in[index]))
         for block, slow_ones in zip(blocks, slow, strict=True):
             for each in block:
                 is_slow = (each.position, each.instruction.part) in slow_ones
@@ -223,6 +228,18 @@ class Stores:
                     functions.add(caller)
                     pending.append(caller)
         return [f"{file}:{line}" for file, line in sorted(lines)]
+
+
+def _ways_in(blocks: list[list[Decoded]]) -> list[list[int]]:
+    """Give, for each block, the numbers of those that jump to it or run on into it."""
+    numbers = {block[0].instruction.address: number for number, block in enumerate(blocks) if block}
+    ways: list[list[int]] = [[] for _ in blocks]
+    for number, block in enumerate(blocks):
+        if block and block[-1].is_jump and block[-1].target in numbers:
+            ways[numbers[block[-1].target]].append(number)
+        if block and number + 1 < len(blocks) and not block[-1].instruction.text.startswith(("jmp", "ret")):
+            ways[number + 1].append(number)
+    return ways
 
 
 def _duplicates(store: program.Store, own: list[Decoded]) -> int:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Mapping
 
 from minijvm.runtime import counters
 from minijvm.runtime.program import Details
@@ -14,10 +15,13 @@ from minijvm.tools.reports.results import BarrierCount
 def read(details: Details, places: Places) -> list[BarrierCount]:
     """List the barriers that ran: the program's by line, then the library's. Copies count as one."""
     counts: dict[tuple[Site, int], BarrierCount] = {}
+    passed: defaultdict[tuple[Site, int], Counter[str]] = defaultdict(Counter)
     for position in {store.position for store in details.stores}:
         site = places.site(position)
         for barrier, kind in KINDS.items():
             key = site, list(KINDS).index(barrier)
+            for step, number in counters.counts(position, kind.role, of_passed=True):
+                passed[key][step] += number
             for step, number in counters.counts(position, kind.role):
                 if key not in counts:
                     slot = places.slot_name(site.store) or ("slot" if barrier == "load" else "range")
@@ -27,9 +31,15 @@ def read(details: Details, places: Places) -> list[BarrierCount]:
                 ended_at = counts[key].ended_at
                 ended_at[step or "end"] = ended_at.get(step or "end", 0) + number
     return [
-        count._replace(ended_at=dict(Counter(count.ended_at).most_common()))
-        for _, count in sorted(counts.items(), key=lambda item: item[0])
+        count._replace(ended_at=dict(Counter(count.ended_at).most_common()), on_the_way=_work(count, passed[key]))
+        for key, count in sorted(counts.items(), key=lambda item: item[0])
     ]
+
+
+def _work(count: BarrierCount, passed: Counter[str]) -> dict[str, int]:
+    """Keep the steps that did work, and that not every run took. A step that is a question does none."""
+    runs = sum(count.ended_at.values())
+    return {step: number for step, number in passed.items() if not step.endswith("?") and number != runs}
 
 
 def table(counts: list[BarrierCount], collector: str) -> str:
@@ -49,6 +59,10 @@ def table(counts: list[BarrierCount], collector: str) -> str:
     return "\n\n".join(tables)
 
 
+def _steps(numbers: Mapping[str, int]) -> str:
+    return "   ".join(f"{step} {number:,}" for step, number in numbers.items())
+
+
 def _table(title: str, preposition: str, counts: list[BarrierCount]) -> str:
     rows = [(title, preposition, "barrier", "runs", "ended at")] + [
         (
@@ -56,7 +70,7 @@ def _table(title: str, preposition: str, counts: list[BarrierCount]) -> str:
             count.store + (f" in {count.through}" if count.through else ""),
             count.barrier,
             f"{sum(count.ended_at.values()):,}",
-            "   ".join(f"{step} {number:,}" for step, number in count.ended_at.items()),
+            _steps(count.ended_at) + f"   (on the way: {_steps(count.on_the_way)})" * bool(count.on_the_way),
         )
         for count in counts
     ]

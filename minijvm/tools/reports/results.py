@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 
@@ -55,6 +55,7 @@ class BarrierCount(NamedTuple):
     ended_at: dict[str, int]  # How many ended at each step.
     through: str | None  # The library's method, where the line calls one that stores.
     in_library: bool = False
+    on_the_way: Mapping[str, int] = {}  # How many did each piece of work that some skipped, and went on.
 
 
 class Fault(NamedTuple):

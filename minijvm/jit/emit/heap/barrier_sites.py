@@ -27,7 +27,7 @@ class BarrierSites:
         """Call a barrier with the thread and these arguments, and label its code with its site and role."""
         is_counted = self.settings.build.count_barriers
         if is_counted:
-            self.runtime.call(counters.begin_barrier)
+            self.runtime.call(counters.begin_barrier, position, int(role))
         self.cursor.locate(position, role)
         result = self.runtime.call_plan(barrier, *arguments, effects=effects)
         if is_counted:

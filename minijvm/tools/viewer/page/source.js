@@ -86,7 +86,10 @@ function drawCounts(barrier) {
   const into = barrier.store + (barrier.through ? ` in ${barrier.through}` : "");
   return table(
     [`${run.barriers[barrier.barrier]} of ${into} ended at`, count(runsOf(barrier), "run")],
-    Object.entries(barrier.ended_at).map(([step, times]) =>
+    [
+      ...Object.entries(barrier.ended_at),
+      ...Object.entries(barrier.on_the_way).map(([step, times]) => [`on the way: ${step}`, times]),
+    ].map(([step, times]) =>
       tableRow([step, html("span.runs", { style: `--share: ${times / runsOf(barrier)}` }, number(times))]),
     ),
   );
