@@ -131,6 +131,85 @@ def test_mixed():
     assert collected.nodes()["H"].next == collected.nodes()["C"].address
 
 
+def holds_old_address(scene):
+    return [name for name, it in sorted(scene.nodes().items()) if it.next != it.next_now]
+
+
+def forwarded(scene):
+    return sorted(scene.name_at(new) for _, new in scene.forwarding)
+
+
+def test_healing():
+    start, chosen, loaded, moved, ended = minijvm.demo("healing")
+    assert [forwarded(scene) for scene in (chosen, loaded, moved, ended)] == [
+        ["A"],
+        ["A", "B"],
+        list("ABC"),
+        [],
+    ]
+    a, b = chosen.nodes()["A"], start.nodes()["B"]
+    assert (a.next, a.is_next_stale) == (b.address, True)
+    a, copy = loaded.nodes()["A"], loaded.nodes()["B"]
+    assert (a.next, a.is_next_stale, loaded.pauses) == (copy.address, False, [])
+    assert [b.address, copy.address] in loaded.forwarding
+    assert (holds_old_address(moved), holds_old_address(ended)) == (["B"], [])
+    emptied = [number for number, area in enumerate(moved.areas) if area.relocation == "emptied"]
+    assert {(moved.areas[number].name, ended.areas[number].name) for number in emptied} == {("heap", "free")}
+
+
+@pytest.mark.long
+def test_copy_race():
+    start, held, won, lost = minijvm.demo("copy-race")
+    original, (losers,), winners = start.nodes()["B"], held.unpublished, won.nodes()["B"]
+    assert (held.nodes()["B"], forwarded(held)) == (original, ["A"])
+    assert len({original.address, losers.address, winners.address}) == 3
+    assert (won.unpublished, losers.name, losers.value, winners.value) == ([losers], "B", 0, 1)
+    assert (lost.unpublished, lost.nodes()["B"], lost.roots.count(winners.address)) == ([], winners, 2)
+    assert losers.address not in [it.address for it in lost.objects]
+
+
+@pytest.mark.long
+def test_lost_write():
+    start, _, written, ended = minijvm.demo("lost-write")
+    assert (holds_old_address(start), holds_old_address(written)) == (["A", "B"], ["B"])
+    assert {it.name: it.value for it in written.originals} == {"A": 0, "B": 0, "X": 0, "Y": 2}
+    assert {name: it.value for name, it in ended.nodes().items()} == {"A": 0, "B": 0, "X": 1, "Y": 0}
+    assert ended.originals == []
+
+
+@pytest.mark.long
+def test_colours():
+    scenes = minijvm.demo("colours")
+    remapped, zero, one = "remapped", "marked 0", "marked 1"
+    assert [(it.good_colour, it.nodes()["A"].next_colour, it.nodes()["B"].next_colour) for it in scenes] == [
+        (remapped, remapped, remapped),
+        (zero, remapped, remapped),
+        (zero, zero, remapped),
+        (zero, zero, zero),
+        (remapped, zero, zero),
+        (remapped, remapped, zero),
+        (one, remapped, zero),
+        (one, one, one),
+    ]
+    assert scenes[2].overwritten == [scenes[2].nodes()["B"].address]
+    assert [holds_old_address(scene) for scene in scenes[3:]] == [[], ["A", "B"], ["B"], ["B"], []]
+
+
+@pytest.mark.long
+def test_remembered_slot():
+    scenes = minijvm.demo("remembered-slot")
+    slot = [scenes[0].nodes()["A"].next_slot]
+    assert [(it.buffered_slots, it.slots_to_scan, it.remembered_slots) for it in scenes] == [
+        ([], [], []),
+        (slot, [], []),
+        (slot, [], []),
+        ([], slot, []),
+        ([], [], slot),
+    ]
+    assert spaces(scenes[-1]) == {"A": "old", "B": "old", "Y": "young", "Z": "young"}
+    assert [name for name, it in scenes[-1].nodes().items() if it.is_marked and it.space == "young"] == ["Z"]
+
+
 def test_a_pipe_gets_every_step_in_80_plain_columns():
     lines = command("demo", "5").stdout.splitlines()
     assert [line for line in lines if line.startswith("Step")] == [f"Step {n} of 4" for n in (1, 2, 3, 4)]

@@ -17,6 +17,7 @@ from hypothesis import strategies as st
 from programs_support import SECONDS, command, line_of
 
 import minijvm
+from minijvm.gc.observe.recording.moves import Mover
 from minijvm.tools.viewer import timeline
 
 CHURN, TINY = (Path(__file__).with_name(name) for name in ("Churn.mj", "Tiny.mj"))
@@ -356,6 +357,74 @@ def test_a_collector_with_a_load_barrier_and_no_cards(browser, tmp_path_factory)
     ]
     assert 8000 * (96 + 4) < sum(shares) < 8000 * (96 + 4) + 20_000  # The arrays that the program keeps.
     assert not re.search(r"\b(cards?|ages?|promoted)\b", browser.text("body").partition("Source, and")[0])
+
+
+def test_the_timeline_has_every_stall(browser, mixing):
+    page, result = mixing
+    browser.open(page)
+    assert [title.split(",")[0] for title in browser.each("#timeline .stall")] == [
+        stall.cause for stall in result.stalls
+    ]
+    ((cause, time),) = table(browser, "#stall-totals")
+    assert cause.startswith("assist")
+    assert float(time.split()[0]) == pytest.approx(sum(stall.ms for stall in result.stalls), abs=0.00051)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("gc", ["shenandoah", "shenandoah-generational", "zgc-single", "zgc"])
+def test_phases_and_forwarding_add_up_to_the_stats(browser, tmp_path_factory, gc):
+    page, result = viewed(
+        tmp_path_factory, CHURN, [5000, 40000], gc=gc, vm_options=["-Xmx12m"], deterministic=True
+    )
+    browser.open(page)
+    assert len(browser.each("#timeline .phase")) == len(result.phases)
+    assert len(browser.each("#timeline .stall")) == len(result.stalls) > 0
+    assert sum(int(row[1]) for row in table(browser, "#phase-totals")) == len(result.phases)
+
+    first = next(phase for phase in result.phases if phase.copied_bytes)
+    steps = data_of(page)["steps"]
+    number = next(n for n, step in enumerate(steps) if step["start_ms"] > first.start_ms + first.ms)
+    regions, moves = (rows_of(steps[number]["before"][name]) for name in ("relocated", "moves"))
+    assert sum(move["bytes"] for move in moves) == first.copied_bytes
+    assert {move["source"] for move in moves} == {region["start"] for region in regions}
+    assert {move["mover"] for move in moves} == set(Mover)
+
+    for _ in range(number - 1):
+        browser.press("ArrowRight")
+    assert len(browser.each(".after .region.relocating")) == len(regions)
+    browser.press("ArrowRight")
+    assert first.name in browser.text("#lead-up")
+    assert len(browser.each(".before .region.emptied")) == len(regions)
+    assert f"{sum(move['objects'] for move in moves):,} objects moved" in browser.text(".before .relocation")
+    own = [move for move in moves if move["source"] == moves[0]["source"]]
+    assert [item.split(" object")[0] for item in browser.each("#details li") if ") to " in item] == [
+        f"{move['objects']:,}" for move in own
+    ]
+    assert browser.each("#close-up .phase")
+
+
+@pytest.mark.long
+def test_a_stale_slot_leads_to_the_old_place_and_shows_its_colour(browser, tmp_path):
+    scenes = minijvm.demo("colours", output=tmp_path / "demo.html")
+    browser.open(tmp_path / "demo.html")
+    while browser.text("#story p") != scenes[5].narration:
+        browser.press("ArrowRight")
+    assert sorted(browser.each("#heap .object.original")) == ["Amoved", "Bmoved", "Cmoved"]
+    assert [len(browser.each(f".arrows {kind}")) for kind in (".reference", ".stale", ".move")] == [2, 1, 3]
+    click_text(browser, "#heap .object", "B")
+    old = scenes[5].nodes()["B"].next
+    assert browser.each("#details li")[0] == (
+        f"B.next → C (still holds the old address, {old:#x}; a load takes the slow path; marked 0)"
+    )
+
+
+@pytest.mark.long
+def test_a_long_run_keeps_whole_cycles(tmp_path_factory):
+    page, result = viewed(
+        tmp_path_factory, TINY, [400], gc="zgc-single", vm_options=["-Xmx12m"], deterministic=True
+    )
+    pictured = [result.pauses[step["pauses_before"]] for step in data_of(page)["steps"] if step["collection"]]
+    assert pictured == [pause for pause in result.pauses if pause.id % 4 == 0]
 
 
 def test_a_fault_is_shown_with_the_heap_before_its_pause(browser, tmp_path_factory):

@@ -152,10 +152,6 @@ class Collector(Struct):
         """Say whether marking has condemned an object that still lies in the heap."""
         return False
 
-    def site_that_hid(self, lost: ObjectRef) -> int:
-        """Give the store that kept marking from an object that the program can still reach."""
-        return provenance.site_that_unlinked(lost)
-
     def broken_rule(self, holder: ObjectRef, slot: Address, target: ObjectRef) -> str:
         """Check a live slot against the collector's own invariant.
 

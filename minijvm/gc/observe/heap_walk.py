@@ -13,10 +13,8 @@ from minijvm.gc.objects import MAP_BYTES, ObjectRef, load_slot
 from minijvm.gc.observe.census import has_good_header, slots_of
 from minijvm.gc.observe.faults import FaultKind, Moment
 from minijvm.gc.observe.pauses import Pause
-from minijvm.gc.observe.provenance import UNKNOWN_SITE, provenance
-from minijvm.gc.observe.verifier import Verifiable, begin_verifying, end_verifying, report
+from minijvm.gc.observe.verifier import Verifiable, begin_verifying, end_verifying, report, site_that_hid
 from minijvm.gc.spaces.areas import Area
-from minijvm.gc.stack import Stack
 from minijvm.gc.trace.references import all_roots
 from minijvm.lowlevel import Address, Embedded, Struct, inline, noinline, ones_in, static, unsigned
 
@@ -31,7 +29,6 @@ class Walkable(Verifiable, Protocol):
 
 class Walk(Struct):
     starts: Embedded[Bitmap]  # Of the objects.
-    unexplored: Embedded[Stack]
 
 
 walk = static(Walk)
@@ -115,19 +112,3 @@ def check_target(heap: Walkable, holder: ObjectRef, slot: Address, target: Objec
         report(heap, FaultKind.NOT_AN_OBJECT, holder, slot, target)
     if heap.is_known_dead(target):
         report(heap, FaultKind.NOT_MARKED, holder, slot, target, site_that_hid(heap, target))
-
-
-def site_that_hid(heap: Verifiable, lost: ObjectRef) -> int:
-    """Find the store that hid a lost object. It may have cut the path anywhere above that object."""
-    for area in heap.areas():
-        for found in objects_in(area):
-            if heap.is_known_dead(found) and provenance.site_that_unlinked(found) != UNKNOWN_SITE:
-                walk.unexplored.push(found.address)
-    while not walk.unexplored.is_empty():
-        hidden = ObjectRef.at(walk.unexplored.pop())
-        for slot in slots_of(hidden):
-            below = load_slot(slot)
-            if heap.is_known_dead(below) and provenance.site_that_unlinked(below) == UNKNOWN_SITE:
-                provenance.set_site(below.address, provenance.site_that_unlinked(hidden))
-                walk.unexplored.push(below.address)
-    return provenance.site_that_unlinked(lost)

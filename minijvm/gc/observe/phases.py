@@ -14,6 +14,9 @@ class ConcurrentPhase(Struct):
     generation: str  # "Young", "Old" or "Global"; or "" if the heap has none.
     start_ns: int  # Since the heap was made.
     duration_ns: int
+    scanned_cards: int  # These three are as in a `Pause`.
+    copied_bytes: int
+    promoted_bytes: int
 
     @property
     def ms(self) -> float:
@@ -21,6 +24,7 @@ class ConcurrentPhase(Struct):
 
     def begin(self, id: int, name: str, generation: str) -> None:
         self.id, self.name, self.generation, self.start_ns = id, name, generation, history.uptime_ns()
+        self.scanned_cards = self.copied_bytes = self.promoted_bytes = 0
 
     @noinline
     def end(self) -> None:

@@ -7,7 +7,8 @@ large as the heap, so each chunk of the heap gets its own table when it is first
 
 from minijvm.gc.flags import MB
 from minijvm.gc.heap import HEAP_BOTTOM, heap_bytes, reserve
-from minijvm.gc.objects import SLOT_BYTES, ObjectRef, load_slot
+from minijvm.gc.interface.collectors import CHOSEN
+from minijvm.gc.objects import SLOT_BYTES, ObjectRef, bits_in, encode, load_slot
 from minijvm.lowlevel import Address, Array, Atomic, Embedded, Struct, entry, noinline, per_build, static
 from minijvm.lowlevel.system import MADV_DONTNEED, Mutex, madvise
 
@@ -61,11 +62,19 @@ class Provenance(Struct):
 provenance = static(Provenance)
 
 
+def is_barrier_done(slot: Address) -> bool:
+    """Say whether an earlier store has left the good colour. Only that store's barrier had work to do."""
+    if CHOSEN.attributes.describe_slot is None or CHOSEN.plan.pre_write is None:
+        return False
+    return bits_in(slot) == encode(load_slot(slot))
+
+
 @entry
 def note_stores(start: Address, end: Address, site: int) -> None:
     """Note which store is about to write the slots from `start` up to `end`."""
     for offset in range(0, end - start, SLOT_BYTES):
         slot = start + offset
-        provenance.set_site(slot, site)
+        if not is_barrier_done(slot):
+            provenance.set_site(slot, site)
         if provenance.is_marking and load_slot(slot).is_in_heap():
-            provenance.set_site(load_slot(slot).address, site)
+            provenance.set_site(CHOSEN.collector.peek(slot).address, site)

@@ -20,6 +20,7 @@ from minijvm.gc.interface.collectors import CHOSEN
 from minijvm.gc.objects import (
     HEADER_BYTES,
     LOCK_SHIFT,
+    OBJECT_ALIGNMENT,
     REFERENT_OFFSET,
     SLOT_BYTES,
     ObjectRef,
@@ -42,7 +43,7 @@ from minijvm.gc.observe.provenance import UNKNOWN_SITE, provenance
 from minijvm.gc.spaces.areas import Area
 from minijvm.gc.stack import Stack
 from minijvm.gc.trace.references import pending
-from minijvm.lowlevel import Address, Embedded, Struct, noinline, static
+from minijvm.lowlevel import Address, Embedded, Struct, local, noinline, static
 from minijvm.lowlevel.system import nanoseconds, strlen
 
 FAULT_STATUS = 70
@@ -58,7 +59,6 @@ class Verifiable(Protocol):
     def peek(self, slot: Address) -> ObjectRef: ...
     def current_copy(self, target: ObjectRef) -> ObjectRef: ...
     def is_known_dead(self, found: ObjectRef) -> bool: ...
-    def site_that_hid(self, lost: ObjectRef) -> int: ...
     def broken_rule(self, holder: ObjectRef, slot: Address, target: ObjectRef) -> str: ...
 
 
@@ -132,7 +132,7 @@ class Verifier(Struct):
         kind = self.check_edge(heap, target)
         if kind != FaultKind.NONE:
             if fault.moment == Moment.DURING and can_be_read(target) and heap.is_known_dead(target):
-                report(heap, FaultKind.NOT_MARKED, holder, slot, target, heap.site_that_hid(target))
+                report(heap, FaultKind.NOT_MARKED, holder, slot, target, site_that_hid(heap, target))
             is_site_known = fault.moment == Moment.BEFORE or self.has_holder_stayed
             report(heap, kind, holder, slot, target, SITE_OF_SLOT if is_site_known else UNKNOWN_SITE)
         if found.is_in_heap() and not holder.is_null():
@@ -224,6 +224,29 @@ def hash_bytes(total: int, start: Address, end: Address) -> int:
     for offset in range(0, end - start, 4):
         total = (total + (start + offset).load_u32()) * GOLDEN_RATIO + 1
     return total
+
+
+@noinline
+def site_that_hid(heap: Verifiable, lost: ObjectRef) -> int:
+    """Find the store that hid a lost object. It may have cut the path anywhere above that object."""
+    unexplored = local(Stack)
+    for area in heap.areas():  # Not every heap can be walked, so try each address that has a site.
+        for offset in range(0, area.used(), OBJECT_ALIGNMENT):
+            found = ObjectRef.at(area.bottom + offset)
+            if provenance.site_that_unlinked(found) != UNKNOWN_SITE and is_dead_object(heap, found):
+                unexplored.push(found.address)
+    while not unexplored.is_empty():
+        hidden = ObjectRef.at(unexplored.pop())
+        for slot in slots_of(hidden):
+            below = heap.peek(slot)
+            if is_dead_object(heap, below) and provenance.site_that_unlinked(below) == UNKNOWN_SITE:
+                provenance.set_site(below.address, provenance.site_that_unlinked(hidden))
+                unexplored.push(below.address)
+    return provenance.site_that_unlinked(lost)
+
+
+def is_dead_object(heap: Verifiable, found: ObjectRef) -> bool:
+    return can_be_read(found) and has_good_header(found) and heap.is_known_dead(found)
 
 
 def report_stale_load(

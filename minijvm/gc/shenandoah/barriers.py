@@ -25,20 +25,26 @@ def load(mutator: Mutator, slot: Address) -> ObjectRef:
         if unlikely(evacuation.has_forwarded):
             step("in collection set?")
             if unlikely(evacuation.is_chosen(target)):
-                step("forward and heal")
                 return load_slow(mutator, slot, target)
     return target
 
 
-@entry
 @slow_path
 def load_slow(mutator: Mutator, slot: Address, original: ObjectRef) -> ObjectRef:
     """Give the object's copy, and make that if nobody has. Heal the slot, so that the next load is fast."""
+    step("forwarded?")
     copy = evacuation.copy_of(original)
     if copy.is_null():
-        copy = evacuation.move_for_barrier(mutator, original)
+        step("copy")
+        copy = evacuate(mutator, original)
+    step("heal")
     swap_slot(slot, original, copy)  # A plain store could undo what another thread has just stored.
     return copy
+
+
+@entry
+def evacuate(mutator: Mutator, original: ObjectRef) -> ObjectRef:
+    return evacuation.move_for_barrier(mutator, original)
 
 
 @inline
@@ -59,6 +65,7 @@ def pre_write(mutator: Mutator, slot: Address) -> None:
 @inline
 def post_write(mutator: Mutator, slot: Address, target: ObjectRef) -> None:
     """Mark the slot's card in the *write* table. `remembered.py` says why there are two."""
+    step("find card")
     card = card_for(slot, mutator.card_table)
     if BUILD.conditional_card_mark:
         step("dirty?")

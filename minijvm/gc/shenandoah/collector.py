@@ -19,7 +19,6 @@ from minijvm.gc.interface.collector import Request
 from minijvm.gc.interface.plan import Plan
 from minijvm.gc.mutator import Mutator
 from minijvm.gc.objects import Descriptor, ObjectRef
-from minijvm.gc.observe import heap_walk
 from minijvm.gc.observe import logs as shared_logs
 from minijvm.gc.observe.log import Level, Tags
 from minijvm.gc.observe.pauses import Pause, PauseKind
@@ -172,7 +171,7 @@ class Shenandoah(Cycle):
             self.degenerated_in_a_row = 0
         Cycle.end_cycle(self)
 
-    # For the logs, the verifier and the viewer.
+    # For the logs and the viewer.
 
     def log_settings(self) -> None:
         logs.log_settings()
@@ -183,12 +182,6 @@ class Shenandoah(Cycle):
             shared_logs.log_end(pause)
         else:
             logs.log_short_pause(pause)
-
-    def site_that_hid(self, lost: ObjectRef) -> int:
-        heap_walk.initialise()
-        for region in regions.in_use():
-            heap_walk.find_objects(self, region)
-        return heap_walk.site_that_hid(self, lost)
 
     def describe_heap(self, picture: Picture) -> None:
         pictures.describe_relocation(picture, evacuation)

@@ -195,6 +195,8 @@ class Cycle(ConcurrentCollector):
             self.go_to(Step.EVACUATE if evacuation.has_forwarded else Step.RESET)
         elif self.step == Step.EVACUATE:
             if evacuation.is_done():
+                self.phase.copied_bytes = evacuation.copied_bytes
+                self.phase.promoted_bytes = evacuation.promoted_bytes
                 self.go_to(Step.INIT_UPDATE)
             else:
                 evacuation.move_a_slice(size)
@@ -225,7 +227,8 @@ class Cycle(ConcurrentCollector):
             self.go_to(self.final_mark(pause))
         elif self.step == Step.INIT_UPDATE:
             self.init_update()
-            pause.copied_bytes, pause.promoted_bytes = evacuation.copied_bytes, evacuation.promoted_bytes
+            if self.is_degenerated:
+                pause.copied_bytes, pause.promoted_bytes = evacuation.copied_bytes, evacuation.promoted_bytes
             self.go_to(Step.UPDATE)
         else:
             evacuation.has_forwarded = False

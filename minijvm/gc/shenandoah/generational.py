@@ -19,7 +19,7 @@ from minijvm.gc.mutator import Mutator
 from minijvm.gc.objects import ObjectRef
 from minijvm.gc.observe import verifier
 from minijvm.gc.observe.faults import FaultKind
-from minijvm.gc.observe.pauses import Pause, PauseKind
+from minijvm.gc.observe.pauses import PauseKind
 from minijvm.gc.shenandoah import barriers, collector, heuristics, logs
 from minijvm.gc.shenandoah.attributes import GENERATIONAL
 from minijvm.gc.shenandoah.collector import Shenandoah
@@ -115,11 +115,9 @@ class Generational(Shenandoah):
     def scan_cards(self, size: int) -> bool:
         if not remembered.is_done():
             remembered.scan_a_slice(size)
+        self.phase.scanned_cards += remembered.scanned_cards
+        remembered.scanned_cards = 0
         return remembered.is_done()
-
-    def final_mark(self, pause: Pause) -> Step:
-        pause.scanned_cards, remembered.scanned_cards = remembered.scanned_cards, 0
-        return Shenandoah.final_mark(self, pause)
 
     def choose_collection_set(self) -> None:
         evacuation.choose_promotion_age(self.marker.ages, forecast.young_bytes())

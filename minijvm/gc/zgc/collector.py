@@ -3,6 +3,7 @@
 ZGC has no collection that stops the world. A thread that finds no room waits while the cycles go on.
 """
 
+from minijvm.gc.build import BUILD
 from minijvm.gc.concurrent.background import turnstile
 from minijvm.gc.concurrent.collector import ConcurrentCollector
 from minijvm.gc.concurrent.driver import NEVER
@@ -11,13 +12,14 @@ from minijvm.gc.concurrent.regions import region_bytes
 from minijvm.gc.concurrent.triggers import CYCLES_TO_LEARN, Trigger, forecast
 from minijvm.gc.mutator import Mutator
 from minijvm.gc.objects import Descriptor, ObjectRef
+from minijvm.gc.observe.faults import Moment
 from minijvm.gc.observe.logs import log_references, log_size
 from minijvm.gc.observe.pauses import Counted, Pause, history
 from minijvm.gc.observe.stalls import StallCause, note_stall
 from minijvm.gc.zgc import logs
 from minijvm.gc.zgc.attributes import z_flags
 from minijvm.gc.zgc.colours import colours
-from minijvm.gc.zgc.cycle import Cycle, M, R
+from minijvm.gc.zgc.cycle import Cycle, M, R, Step
 from minijvm.gc.zgc.logs import Collection, CycleLog
 from minijvm.lowlevel import Address, noinline, safepoint
 from minijvm.lowlevel.system import nanoseconds
@@ -81,6 +83,8 @@ class ZCollector(ConcurrentCollector):
         collection, moved = cycle.collection, cycle.relocation.copied_bytes
         pause = self.begin_pause(cycle.pause_kind(), cycle.pause_title(), collection.cause(), collection.id)
         cycle.run_pause()
+        if BUILD.verify and cycle.step == Step.MARK_FREE:  # Marking has ended, and nothing is freed yet.
+            self.verify(pause, Moment.DURING)
         pause.copied_bytes = cycle.relocation.copied_bytes - moved
         self.end_pause(pause)
         history.add_to_total(

@@ -176,6 +176,9 @@ class Cycle(Struct, Generic[M, R]):
     def work_a_slice(self, size: int) -> None:
         if not self.do_slice(size):
             return
+        if self.step == Step.RELOCATE:
+            self.log.phase.copied_bytes = self.relocation.copied_bytes
+            self.log.phase.promoted_bytes = self.relocation.promoted_bytes
         self.log.end_phase()
         if self.step == Step.RELOCATE:
             self.note(Moment.RELOCATE_END)

@@ -32,6 +32,7 @@ def load_slow(mutator: Mutator, slot: Address, bits: int) -> ObjectRef:
     if may_have_moved(bits):
         step("relocate")
         target = relocate(mutator, target)
+    step("marking?")
     if mutator.is_marking and target.is_in_heap():
         step("mark")
         keep_alive(mutator, target)

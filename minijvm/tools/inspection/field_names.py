@@ -83,7 +83,9 @@ def _statics(plan: Plan) -> Iterator[tuple[str, Struct]]:
     """
     yield "collector", plan.collector
     barriers = list(filter(inspect.isfunction, plan))
-    imported = [value for each in barriers for value in each.__globals__.values() if inspect.isfunction(value)]
+    imported = [
+        value for each in barriers for value in each.__globals__.values() if inspect.isfunction(value)
+    ]
     for function in imported + barriers:
         for name, value in function.__globals__.items():
             if isinstance(value, Struct) and "symbol" in vars(value):

@@ -152,8 +152,7 @@ class Stores:
         for caller in callers:
             symbol = self.code.symbol_at.get(caller.target or 0, "")
             part = caller.instruction.part
-            is_barrier = self.code.is_barrier(caller.position, part)
-            if is_barrier and self.code.image.sizes.get(symbol) and symbol not in seen:
+            if self._is_barriers(caller) and self.code.image.sizes.get(symbol) and symbol not in seen:
                 seen.add(symbol)
                 body = [
                     each._replace(
@@ -204,7 +203,12 @@ class Stores:
         if part in ("load", "store") and all(frame.file == access.__file__ for frame in decoded.python):
             return False  # It calls the plan's function itself, as it does every time.
         is_call = calls not in (None, *self.code.image.imports)  # `memset` is just how LLVM writes a loop.
-        return is_call and self.code.is_barrier(decoded.position, part)
+        return is_call and self._is_barriers(decoded)
+
+    def _is_barriers(self, decoded: Decoded) -> bool:
+        """Say whether an instruction is a barrier's. A plain swap runs the load barrier's steps first."""
+        part, step = decoded.instruction.part, decoded.instruction.step
+        return bool(part and step) or self.code.is_barrier(decoded.position, part)
 
     @functools.cached_property
     def _callers(self) -> defaultdict[str, set[tuple[str, int]]]:

@@ -184,8 +184,8 @@ class _View:
             yield _text(_place(copy), "dim")
         shown = _one_of_each(copy.instructions, copy.duplicates)
         fast, slow = ([each for each in shown if each.is_slow == wanted] for wanted in (False, True))
-        barrier = [each for each in fast if each.part != "store" or copy.no_store is None]
-        self.counted_parts |= {each.part for each in barrier + slow}
+        barrier = [each for each in fast if each.part != "store" or each.step or copy.no_store is None]
+        self.counted_parts |= {each.part for each in barrier + slow} - ({"store"} if copy.no_store else set())
         yield from self._path("fast path", fast, barrier)
         yield from self._path("slow path", slow, slow)
         notes = list(copy.notes)

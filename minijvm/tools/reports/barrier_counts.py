@@ -31,7 +31,9 @@ def read(details: Details, places: Places) -> list[BarrierCount]:
                 ended_at = counts[key].ended_at
                 ended_at[step or "end"] = ended_at.get(step or "end", 0) + number
     return [
-        count._replace(ended_at=dict(Counter(count.ended_at).most_common()), on_the_way=_work(count, passed[key]))
+        count._replace(
+            ended_at=dict(Counter(count.ended_at).most_common()), on_the_way=_work(count, passed[key])
+        )
         for key, count in sorted(counts.items(), key=lambda item: item[0])
     ]
 

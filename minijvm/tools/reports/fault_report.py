@@ -163,7 +163,11 @@ def _lesson(fault: faults.Fault, names_store: bool) -> tuple[str, str]:
     if fault.kind == FaultKind.STALE_LOAD and CHOSEN.attributes.describe_slot:
         return _BAD_COLOUR
     headline, lesson = _LESSONS[FaultKind(fault.kind)]
-    return headline, lesson or fault.rule
+    return headline, lesson or _as_sentence(fault.rule)
+
+
+def _as_sentence(text: str) -> str:
+    return text[:1].upper() + text[1:] + "." * (not text.endswith((".", "?", "!")))
 
 
 def _is_referent(fault: faults.Fault) -> bool:

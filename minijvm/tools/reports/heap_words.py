@@ -5,6 +5,7 @@ from minijvm.gc.objects import ObjectRef
 
 _IN_A_SENTENCE = {
     "survivor": "a survivor space",
+    "young": "the young generation",
     "old": "the old generation",
     "humongous": "a humongous region",
     "nursery": "the nursery",

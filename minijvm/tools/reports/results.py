@@ -42,6 +42,9 @@ class Phase(NamedTuple):
     generation: str  # Young, Old or Global; or empty if the heap has none
     start_ms: float
     ms: float
+    scanned_cards: int
+    copied_bytes: int
+    promoted_bytes: int
 
 
 class BarrierCount(NamedTuple):

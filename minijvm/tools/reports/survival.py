@@ -23,6 +23,10 @@ def _reason(barrier: str, attributes: Attributes, pause_kinds: Collection[str]) 
     if barrier == "pre" and attributes.runs_beside_program:
         if not {"remark", "finish"} & set(pause_kinds):
             return "no marking cycle was completed. See `minijvm demo satb`."
+        if attributes.has_generations and not attributes.card_states:  # It also keeps the remembered set.
+            return (
+                "no store hid an object from the marker, and each old slot that was written was remembered."
+            )
         return "no store hid an object from the marker in this run."
     if not pause_kinds:
         return "no collection ran. Allocate more, shrink -Xmx, or add --stress 100."

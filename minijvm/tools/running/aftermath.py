@@ -74,7 +74,13 @@ def stalls(run_ns: int) -> list[Stall]:
 
 def phases() -> list[Phase]:
     """List the concurrent phases that ran to their end, in the order of their starts."""
-    found = (Phase(it.id, it.name, it.generation, it.start_ns / 1e6, it.ms) for it in recorded_phases())
+    found = (
+        Phase(
+            start_ms=phase.start_ns / 1e6,
+            **{name: getattr(phase, name) for name in Phase._fields if name != "start_ms"},
+        )
+        for phase in recorded_phases()
+    )
     return sorted(found, key=lambda phase: phase.start_ms)
 
 

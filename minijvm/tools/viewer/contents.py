@@ -14,7 +14,6 @@ from minijvm.gc.observe.recording import pictures
 from minijvm.runtime.program import Details
 from minijvm.tools.barrier_kinds import KINDS, barriers_of
 from minijvm.tools.reports.heap_words import card_state
-from minijvm.tools.reports.results import Phase
 from minijvm.tools.running import aftermath
 from minijvm.tools.viewer import reading, timeline
 from minijvm.tools.viewer.listing import Listing
@@ -51,9 +50,8 @@ def gather(collector: str, steps: Sequence[Step], details: Details, listing: Lis
         "cycles": [] if phases else cycles[: timeline.MOST_PAUSES],
         "cycle_count": len({phase.id for phase in phases}),
         "phases": [phase._asdict() for phase in drawn],
-        "phase_totals": timeline.time_totals((_title(phase), phase.ms) for phase in phases),
+        "phase_totals": timeline.phase_totals(phases),
         "stalls": stalls,
-        "stall_totals": timeline.time_totals((stall["cause"], stall["ms"]) for stall in stalls),
         "colours": _colours(steps),
         "steps": steps,
         "source": listing.lines(set(lines.values())),
@@ -81,10 +79,6 @@ def _shape_of_heap() -> dict[str, Any]:
         "has_own_areas": own.areas is not Collector.areas,
         "shows_garbage": attributes.has_walkable_areas,
     }
-
-
-def _title(phase: Phase) -> str:
-    return f"{phase.generation}: {phase.name}" if phase.generation else phase.name
 
 
 def _colours(steps: Sequence[Step]) -> dict[int, str]:

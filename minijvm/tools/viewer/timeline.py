@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from minijvm.tools.reports.results import Pause, Phase
@@ -32,8 +32,7 @@ def totals(pauses: Sequence[Pause]) -> list[dict[str, Any]]:
     for pause in pauses:
         by_kind.setdefault(pause.kind, []).append(pause)
     return [
-        {"kind": kind, "name": _name_of(alike), "count": len(alike), "longest_ms": max(pause.ms for pause in alike)}
-        | {name: sum(getattr(pause, name) for pause in alike) for name in SUMMED}
+        {"kind": kind, "name": _name_of(alike)} | _total(alike, Pause._fields)
         for kind, alike in by_kind.items()
     ]
 
@@ -45,15 +44,20 @@ def _name_of(alike: Sequence[Pause]) -> str:
     return alike[0].kind if is_usual else titles.pop()
 
 
-def time_totals(stretches: Iterable[tuple[str, float]]) -> list[dict[str, Any]]:
-    """Add up the phases or the stalls, each given as a name and a length."""
-    by_name: dict[str, list[float]] = {}
-    for name, ms in stretches:
-        by_name.setdefault(name, []).append(ms)
+def phase_totals(phases: Sequence[Phase]) -> list[dict[str, Any]]:
+    """Add up each phase of each generation, whether chosen or not."""
+    by_name: dict[tuple[str, str], list[Phase]] = {}
+    for phase in phases:
+        by_name.setdefault((phase.generation, phase.name), []).append(phase)
     return [
-        {"name": name, "count": len(lengths), "ms": sum(lengths), "longest_ms": max(lengths)}
-        for name, lengths in by_name.items()
+        {"generation": generation, "name": name} | _total(alike, Phase._fields)
+        for (generation, name), alike in by_name.items()
     ]
+
+
+def _total(alike: Sequence[Pause] | Sequence[Phase], fields: Collection[str]) -> dict[str, float]:
+    sums = {name: sum(getattr(each, name) for each in alike) for name in SUMMED if name in fields}
+    return {"count": len(alike), "longest_ms": max(each.ms for each in alike)} | sums
 
 
 def chosen_phases(phases: Sequence[Phase], pictured_ids: Collection[int]) -> list[Phase]:

@@ -9,6 +9,12 @@ const STALL_CAUSES = {
   assist: "did the collector's work",
 };
 
+/** Pairs of a cause and its time. */
+const stallTimes = (stalls) =>
+  Object.keys(STALL_CAUSES)
+    .map((cause) => [cause, sum(stalls, (stall) => (stall.cause === cause ? stall.ms : 0))])
+    .filter(([, ms]) => ms > 0);
+
 /** What a phase works at, by a word in its name. Each has a colour. */
 const ACTIVITIES = [
   ["choosing", /select|reset|free|cleanup/i],
@@ -105,7 +111,7 @@ function lanesLegend(swatch) {
   const activities = ACTIVITIES.map(([name]) => name).filter((name) =>
     run.phases.some((phase) => activityOf(phase) === name),
   );
-  const stalled = sum(run.stall_totals, (total) => total.ms);
+  const stalled = sum(run.stalls, (stall) => stall.ms);
   return [
     run.cycle_count > 0 && html("span", {}, `${count(run.cycle_count, "cycle")}:`),
     activities.map((name) => swatch(`phase.${name}`, name === "choosing" ? "other work" : name)),
@@ -119,22 +125,29 @@ function describeLeadUp(index) {
   if (step.pauses_before !== (earlier ? earlier.pauses_before + Boolean(earlier.collection) : 0)) return "";
   const ends = (ms) => (earlier?.start_ms ?? 0) < ms && ms <= step.start_ms;
   const phases = run.phases.filter((phase) => ends(phase.start_ms + phase.ms));
-  const stalls = Object.keys(STALL_CAUSES)
-    .map((cause) => [cause, run.stalls.filter((stall) => stall.cause === cause && ends(stall.end_ms))])
-    .filter(([, alike]) => alike.length > 0);
+  const stalls = stallTimes(run.stalls.filter((stall) => ends(stall.end_ms)));
   const parts = [
     ...phases.map((phase) => `${phaseTitle(phase)} ${milliseconds(phase.ms)}`),
-    ...stalls.map(([cause, alike]) => `${cause} stalls ${milliseconds(sum(alike, (stall) => stall.ms))}`),
+    ...stalls.map(([cause, ms]) => `${cause} stalls ${milliseconds(ms)}`),
   ];
   return parts.length ? `Since the step before: ${parts.join(" · ")}` : "";
 }
 
 function drawLaneTotals() {
-  const times = (total) => [milliseconds(total.ms), milliseconds(total.longest_ms)];
-  const phases = run.phase_totals.map((total) => tableRow([total.name, number(total.count), ...times(total)]));
-  const stalls = run.stall_totals.map((total) =>
-    tableRow([[total.name, html("small", {}, ` ${STALL_CAUSES[total.name]}`)], milliseconds(total.ms)]),
+  const stalls = stallTimes(run.stalls).map(([cause, ms]) =>
+    tableRow([[cause, html("small", {}, ` ${STALL_CAUSES[cause]}`)], milliseconds(ms)]),
   );
   fill(byId("stall-totals"), stalls.length > 0 && table(["stall", "time"], stalls));
-  fill(byId("phase-totals"), phases.length > 0 && table(["phase", "runs", "time", "longest"], phases));
+  const work = KINDS_OF_WORK.filter(([, field]) => run.phase_totals.some((total) => total[field] > 0));
+  const phases = run.phase_totals.map((total) =>
+    tableRow([
+      phaseTitle(total),
+      number(total.count),
+      milliseconds(total.ms),
+      milliseconds(total.longest_ms),
+      ...work.map(([, field]) => number(total[field])),
+    ]),
+  );
+  const headings = ["phase", "runs", "time", "longest", ...work.map(([heading]) => heading)];
+  fill(byId("phase-totals"), phases.length > 0 && table(headings, phases));
 }

@@ -80,12 +80,15 @@ function drawStory(step) {
 }
 
 /** The columns of work that this collector can have. */
-const WORK = [
+const KINDS_OF_WORK = [
   ["cards scanned", "scanned_cards", hasCards],
   ["roots found", "found_roots", run.has_generations],
   ["bytes copied", "copied_bytes", run.moves_objects],
   ["bytes promoted", "promoted_bytes", run.has_generations],
-].filter(([, field, isUsual]) => isUsual || run.totals.some((total) => total[field] > 0));
+];
+const WORK = KINDS_OF_WORK.filter(
+  ([, field, isUsual]) => (isUsual && !run.phases.length) || run.totals.some((total) => total[field] > 0),
+);
 const WORK_HEADINGS = WORK.map(([heading]) => heading);
 const workOf = (pause) => WORK.map(([, field]) => number(pause[field]));
 
