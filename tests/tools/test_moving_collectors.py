@@ -54,7 +54,7 @@ def test_inspect_labels_each_step_and_keeps_calls_off_the_fast_path(gc):
         (access,) = (each for each in accesses if each.line == line and "Node.next" in each.bytecode)
         own = access.copies[0].instructions
         called = [each for call in own for each in found.slow_paths.get(call.calls, [])]
-        assert {each.step for each in own + called} - {None} == wanted
+        assert {each.step for each in own + called} - {""} == wanted
         assert [each.text for each in own if each.calls and not each.is_slow] == []
 
 

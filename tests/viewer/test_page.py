@@ -240,9 +240,10 @@ def test_a_line_shows_its_barrier_counts_and_the_code_of_an_ordinary_run(browser
     browser.open(page)
     browser.click("#source .line", line - 1)
     assert browser.text("#store-heading") == f"Barriers of Churn.mj:{line}"
-    counts = [count.ended_at for count in result.barriers if (count.file, count.line) == (str(CHURN), line)]
-    assert [sum(each.values()) for each in counts] == [90000, 90000]
-    assert table(browser, "#store") == [[step, f"{n:,}"] for each in counts for step, n in each.items()]
+    pre, post = (count for count in result.barriers if (count.file, count.line) == (str(CHURN), line))
+    assert [sum(each.ended_at.values()) for each in (pre, post)] == [90000, 90000]
+    rows = [*pre.ended_at.items(), *post.ended_at.items(), ("on the way: fence", post.on_the_way["fence"])]
+    assert table(browser, "#store") == [[step, f"{n:,}"] for step, n in rows]
     (store,) = (each for each in minijvm.inspect(CHURN, vm_options=MIXING).stores if each.line == line)
     first = store.copies[0].instructions[0]
     assert f"{first.address:x}  {first.text}" in browser.text("#store .code")
