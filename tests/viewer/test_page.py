@@ -454,3 +454,13 @@ def test_the_theme_follows_the_system_until_it_is_switched(browser, tiny):
         assert is_dark() == (theme == "dark")
         browser.click("#theme")
         assert is_dark() == (theme == "light")
+
+
+@pytest.mark.long
+def test_the_page_of_the_race_draws_the_copy_that_is_not_published(browser, tmp_path):
+    scenes = minijvm.demo("copy-race", output=tmp_path / "demo.html")
+    browser.open(tmp_path / "demo.html")
+    while browser.text("#story p") != scenes[2].narration:
+        browser.press("ArrowRight")
+    drawn = browser.each("#heap .object:not(.background, .original)")
+    assert sorted(drawn) == ["A", "B", "B, unpublished"]

@@ -5,7 +5,7 @@ from enum import IntEnum
 from typing import Annotated
 
 from minijvm.gc.spaces import c_heap
-from minijvm.gc.stack import Stack
+from minijvm.gc.stack import Stack, WorkList
 from minijvm.lowlevel import Array, Embedded, InPlace, Struct, size_of, static
 from minijvm.lowlevel.system import free, nanoseconds
 
@@ -83,6 +83,9 @@ class History(Struct):
     ids_taken: int
     started_at: int
     verifying_ns: int
+    # Each time that the clock was set back: when that was, and `started_at` before it.
+    set_back_at: Embedded[WorkList[int]]
+    earlier_starts: Embedded[WorkList[int]]
 
     def take_id(self) -> int:
         self.ids_taken += 1
@@ -97,7 +100,17 @@ class History(Struct):
 
     def leave_out_time_since(self, began: int) -> None:
         """Set the clock back to when `nanoseconds()` gave `began`. The world must be stopped."""
+        self.set_back_at.push(began)
+        self.earlier_starts.push(self.started_at)
         self.started_at += nanoseconds() - began
+
+    def uptime_at(self, moment: int) -> int:
+        """Give what `uptime_ns` was when `nanoseconds()` gave `moment`."""
+        index, start = self.set_back_at.length, self.started_at
+        while index > 0 and self.set_back_at.entries[index - 1] >= moment:
+            index -= 1
+            start = self.earlier_starts.entries[index]
+        return moment - start
 
     def new_pause(self, id: int, kind: PauseKind, title: str, cause: str) -> Pause:
         if self.keeps_only_last and not self.pauses.is_empty():

@@ -9,7 +9,7 @@ from typing import Annotated
 from minijvm.gc.observe.pauses import history
 from minijvm.gc.spaces import c_heap
 from minijvm.lowlevel import Array, Embedded, InPlace, Struct, noinline, size_of, static
-from minijvm.lowlevel.system import Mutex, nanoseconds
+from minijvm.lowlevel.system import Mutex
 
 MERGED_NS = 1_000_000  # At first, stalls of one cause share a record if they all fit into this time.
 MOST_STALLS = 2048  # Of one cause. Then that time is doubled, so a long run needs no more records.
@@ -85,7 +85,7 @@ def note_stall(cause: StallCause, began: int) -> None:
     """Record that the calling thread has been stalled since `nanoseconds()` gave `began`."""
     if stalls_are_recorded():
         stalls.mutex.lock()
-        stalls.by_cause[cause].add(cause, began - history.started_at, nanoseconds() - history.started_at)
+        stalls.by_cause[cause].add(cause, history.uptime_at(began), history.uptime_ns())
         stalls.mutex.unlock()
 
 

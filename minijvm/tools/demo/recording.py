@@ -78,5 +78,9 @@ def _narrate(page: Page, scenes: Sequence[Scene], collector: str) -> None:
         step.narration, step.code = scene.narration, scene.code
         step.facts = list(facts.state(scene, collector))
         names |= {it["id"]: name for it in step.before.objects if (name := scene.name_at(it["start"]))}
+        for copy in scene.unpublished:  # Nothing leads to it, so the recording has not found it.
+            like = next(it for it in step.before.objects if names.get(it["id"]) == copy.name)
+            step.before.objects.append(like | {"start": copy.address, "id": 0, "original": 0, "is_marked": 0})
+            names[0] = f"{copy.name}, unpublished"
     del page.steps[page.steps.index(breakpoints[-1]) + 1 :]
     page.data["names"] = names
