@@ -3,6 +3,7 @@
 Each set of build options costs two runtimes, so the runs share theirs.
 """
 
+import ctypes
 import json
 import os
 import re
@@ -17,7 +18,9 @@ from hypothesis import strategies as st
 from programs_support import SECONDS, command, line_of
 
 import minijvm
+from minijvm.gc.observe.pauses import History
 from minijvm.gc.observe.recording.moves import Mover
+from minijvm.lowlevel import Address, size_of
 from minijvm.tools.viewer import timeline
 
 CHURN, TINY = (Path(__file__).with_name(name) for name in ("Churn.mj", "Tiny.mj"))
@@ -164,6 +167,15 @@ def test_a_summary_is_short_and_keeps_the_longest_pause(lengths, most):
         chosen = timeline.chosen_pauses(pauses, [])
     assert len(chosen) == len(pauses) if len(pauses) <= most else len(chosen) <= most
     assert max((lengths[number] for number in chosen), default=0) == max(lengths, default=0)
+
+
+def test_a_moment_keeps_its_uptime_when_the_clock_is_set_back():
+    memory = ctypes.create_string_buffer(size_of(History))
+    history = History.at(Address(ctypes.addressof(memory)))
+    with mock.patch("minijvm.gc.observe.pauses.nanoseconds", side_effect=[130, 250]):
+        history.leave_out_time_since(100)
+        history.leave_out_time_since(200)
+    assert [history.uptime_at(moment) for moment in (90, 140, 260)] == [90, 110, 180]
 
 
 # The page.
