@@ -96,7 +96,7 @@ class History(Struct):
 
     def working_ns(self) -> int:
         """Read a clock that stands still while the verifier runs, for forecasts that it must not upset."""
-        return nanoseconds() - self.verifying_ns
+        return self.uptime_ns() - self.verifying_ns
 
     def leave_out_time_since(self, began: int) -> None:
         """Set the clock back to when `nanoseconds()` gave `began`. The world must be stopped."""
