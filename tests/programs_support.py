@@ -11,7 +11,8 @@ import minijvm
 
 GENERATIONAL = ("serial", "parallel", "g1", "g1-jep522")
 TEXTBOOK = ("semispace", "mark-sweep", "immix", "ref-count", "baker")  # Those that collect.
-COLLECTORS = (*GENERATIONAL, *TEXTBOOK)
+CONCURRENT = ("shenandoah", "shenandoah-generational", "zgc-single", "zgc")
+COLLECTORS = (*GENERATIONAL, *TEXTBOOK, *CONCURRENT)
 
 SECONDS = 300  # Only so that a hang cannot stop the suite.
 

@@ -5,7 +5,7 @@ import random
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
-from programs_support import COLLECTORS
+from programs_support import GENERATIONAL, TEXTBOOK
 
 from minijvm.gc.flags import KB
 
@@ -163,7 +163,7 @@ heap_flags = st.fixed_dictionaries(
 )
 
 
-@pytest.mark.parametrize("collector", COLLECTORS)
+@pytest.mark.parametrize("collector", [*GENERATIONAL, *TEXTBOOK])
 @settings(derandomize=True, max_examples=20, deadline=None, phases=[Phase.generate], database=None)
 @given(flags=heap_flags, seed=st.integers(0, 2**32))
 def test_the_heap_stays_like_a_python_graph(collector, flags, seed):

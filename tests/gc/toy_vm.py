@@ -268,6 +268,10 @@ def entry_points(plan):
             else:
                 collector.take_turn(size)
 
+        @entry
+        def is_idle() -> bool:
+            return collector.is_idle()
+
     @entry
     def referent(reference: ObjectRef) -> ObjectRef:
         return access.load_referent(toy.running, reference.address + REFERENT_OFFSET)
@@ -329,8 +333,7 @@ def entry_points(plan):
 
 def settings(collector, given):
     defaults = {"MaxHeapSize": 256 * KB, "G1HeapRegionSize": REGION, "ParallelGCThreads": 3}
-    if "ZPageSize" in flags_for(collector):
-        defaults["ZPageSize"] = REGION
+    defaults |= dict.fromkeys({"ZPageSize", "ShenandoahRegionSize"} & {*flags_for(collector)}, REGION)
     return resolve(collector, defaults | given, verify=True, count_barriers=False)
 
 

@@ -3,15 +3,12 @@
 from typing import Annotated
 
 from minijvm.gc.cards import CLEAN, SECOND_CARD_TABLE, set_cards
-from minijvm.gc.concurrent.regions import Region, Space, give_back, regions, regions_for
-from minijvm.gc.flags import MB, flags
-from minijvm.gc.heap import PAGE_BYTES
+from minijvm.gc.concurrent.regions import Region, Space, regions, regions_for
+from minijvm.gc.flags import flags
 from minijvm.gc.interface.collectors import CHOSEN
 from minijvm.gc.spaces.areas import Buffer, retire_buffer
 from minijvm.lowlevel import Address, Array, Atomic, Embedded, InPlace, Struct, inline, noinline, static
 from minijvm.lowlevel.system import Mutex
-
-ZEROED_BY_SYSTEM_BYTES = 32 * MB
 
 
 class Allocator(Struct):
@@ -60,19 +57,13 @@ class Allocators(Struct):
                 self.for_barriers[space].region = self.for_collector[space].region = Region.null()
 
     def allocate_large(self, size: int) -> Address:
-        """Give zeroed room for a large object, or null."""
+        """Give room for a large object, or null."""
         region = regions.take(Space.YOUNG, regions_for(size))
         if region.is_null():
             return Address(0)
         region.is_large, region.top = True, region.bottom + size
         regions.used.fetch_and_add(size)
         self.allocated.fetch_and_add(size)
-        if size < ZEROED_BY_SYSTEM_BYTES:
-            region.bottom.fill(size, 0)
-        else:  # No pause could start while we zeroed it. The system does that later, page by page.
-            give_back(region.bottom, region.top)
-            region.bottom.fill(PAGE_BYTES, 0)
-            (region.top - PAGE_BYTES).fill(PAGE_BYTES, 0)
         return region.bottom
 
 

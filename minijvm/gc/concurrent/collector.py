@@ -8,10 +8,18 @@ from minijvm.gc.concurrent.background import turnstile
 from minijvm.gc.concurrent.driver import Driver
 from minijvm.gc.concurrent.marking import marking
 from minijvm.gc.concurrent.pacer import pacer
-from minijvm.gc.concurrent.regions import Space, is_large, region_bytes, region_of, regions, space_of
+from minijvm.gc.concurrent.regions import (
+    Space,
+    give_back,
+    is_large,
+    region_bytes,
+    region_of,
+    regions,
+    space_of,
+)
 from minijvm.gc.concurrent.triggers import Trigger, forecast
-from minijvm.gc.flags import flags
-from minijvm.gc.heap import HEAP_BOTTOM, heap_end
+from minijvm.gc.flags import KB, MB, flags
+from minijvm.gc.heap import HEAP_BOTTOM, PAGE_BYTES, heap_end
 from minijvm.gc.interface import vm
 from minijvm.gc.interface.collector import Collector, Request, allocate_in_buffer, most_taken_for
 from minijvm.gc.mutator import Mutator
@@ -26,6 +34,8 @@ from minijvm.lowlevel import Address, noinline, safepoint
 from minijvm.lowlevel.system import nanoseconds, sched_yield
 
 QUEUE_ENTRIES = 1024
+PIECE_BYTES = 256 * KB
+ZEROED_BY_SYSTEM_BYTES = 32 * MB
 SLEEP_NS = 200_000  # A shorter delay is spent awake, because a sleep would overshoot it.
 
 
@@ -84,13 +94,27 @@ class ConcurrentCollector(Driver):
         size = descriptor.size_for(length)
         if is_large(size):
             memory = allocators.allocate_large(size)
-            return ObjectRef.null() if memory.is_null() else ObjectRef.format(memory, descriptor, length)
+            if memory.is_null():
+                return ObjectRef.null()
+            self.zero_large(memory, memory + size)
+            return ObjectRef.format(memory, descriptor, length)
         taken = allocators.eden.refill(mutator, size, tlab_bytes(), Space.YOUNG, False)
         if not taken:
             return ObjectRef.null()
         allocators.allocated.fetch_and_add(taken)
         mutator.top.fill(mutator.end - mutator.top, 0)
         return allocate_in_buffer(mutator, descriptor, length)
+
+    @noinline
+    def zero_large(self, start: Address, end: Address) -> None:
+        """Zero a large object's room. No pause can start meanwhile, so this hurries once one is due."""
+        while start < end:
+            piece_end = min((start + PIECE_BYTES).align_down(PAGE_BYTES), end)
+            start.fill(piece_end - start, 0)
+            start = piece_end
+            if end - start > PIECE_BYTES and (self.is_pause_due() or end - start > ZEROED_BY_SYSTEM_BYTES):
+                give_back(start, end)  # The system zeroes those pages later, as each is first used.
+                start = end.align_down(PAGE_BYTES)
 
     @safepoint
     def poll(self, mutator: Mutator, size: int) -> None:

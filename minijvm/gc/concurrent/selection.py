@@ -19,6 +19,7 @@ class Selection(Struct):
     live_bytes: int  # and what would have to be copied out of them.
 
     def clear(self) -> None:
+        assert self.empty.is_empty(), "an empty region of the last cycle was not freed"
         self.empty_bytes = self.garbage_bytes = self.live_bytes = 0
         for grade in range(GRADES):
             self.by_liveness[grade].clear()

@@ -88,8 +88,8 @@ class OldCycle(Struct):
             region = self.unscrubbed.pop()
             if not self.selection.consider(region, percent):
                 region.forget_marks()
-        for region in self.selection.empty.contents():
-            evacuation.free_region(region)
+        while not self.selection.empty.is_empty():
+            evacuation.free_region(self.selection.empty.pop())
         for region in self.selection.emptiest_first():
             self.candidates.push(region)
         forecast.old_live_bytes = regions.occupied_bytes(Space.OLD) - self.selection.garbage_bytes

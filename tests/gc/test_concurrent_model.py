@@ -1,12 +1,15 @@
-"""Whatever a program does between any two slices of a cycle, ZGC keeps the same graph as Python does."""
+"""Whatever a program does between any two slices of a cycle, the heap keeps the same graph as Python does."""
 
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
+from programs_support import CONCURRENT
 
 from minijvm.gc.flags import KB
 from minijvm.gc.interface.collector import Request
+from minijvm.gc.interface.sizing import flags_for
 from minijvm.gc.objects import ObjectRef
+from minijvm.gc.shenandoah.attributes import Heuristics
 
 from .test_model import REFERENT, Program, Twin
 from .toy_vm import NODE, OBJECTS, WEAK, run
@@ -80,6 +83,7 @@ class BusyProgram(Program):
             lambda: machine.churn(self.random.randrange(2 * KB)): 30,
             lambda: machine.advance(self.random.choice([1, 64, KB])): 300,
             lambda: machine.collect(Request.STEP): 10,
+            lambda: machine.is_idle() and machine.start_or_finish_cycle(): 20,
             machine.young: 5,
             machine.pending: 5,
             self.compare: 2,
@@ -94,6 +98,9 @@ class BusyProgram(Program):
 heap_flags = st.fixed_dictionaries(
     {
         "MaxHeapSize": st.sampled_from([256 * KB, 128 * KB, 64 * KB]),
+        "MaxTenuringThreshold": st.sampled_from([15, 0, 1, 2]),
+        "ShenandoahGCHeuristics": st.sampled_from([Heuristics.ADAPTIVE, Heuristics.STATIC]),
+        "ShenandoahImmediateThreshold": st.sampled_from([70, 100]),
         "ZTenuringThreshold": st.sampled_from([-1, 0, 1, 3]),
         "StressInterval": st.sampled_from([0, 0, 13]),
         "StressRelocation": st.booleans(),
@@ -104,10 +111,11 @@ heap_flags = st.fixed_dictionaries(
 )
 
 
-@pytest.mark.parametrize("collector", ["zgc-single", "zgc"])
+@pytest.mark.parametrize("collector", CONCURRENT)
 @settings(derandomize=True, max_examples=20, deadline=None, phases=[Phase.generate], database=None)
 @given(flags=heap_flags, seed=st.integers(0, 2**32))
 def test_the_heap_stays_like_a_python_graph(collector, flags, seed):
+    flags = {name: value for name, value in flags.items() if name in flags_for(collector)}
     outcome = run(
         collector, lambda machine: BusyProgram(machine, seed).play(2000), Deterministic=True, **flags
     )
