@@ -15,9 +15,10 @@ if TYPE_CHECKING:
     from minijvm.tools.demo.model import Scene
     from minijvm.tools.errors import Error, Rejected, UsageError
     from minijvm.tools.inspection.model import Inspection, Listing
-    from minijvm.tools.reports.results import BarrierCount, Fault, Pause, Phase, Result, Stall
+    from minijvm.tools.reports.results import AllocationSite, BarrierCount, Fault, Pause, Phase, Result, Stall
 
 __all__ = [
+    "AllocationSite",
     "BarrierCount",
     "Error",
     "Fault",

@@ -48,3 +48,10 @@ def test_churn_leads_to_mixed_pauses_and_no_full_one():
     kinds = [pause.kind for pause in result.pauses]
     assert result.stdout == "25000 of 25000 entries are intact\n"
     assert kinds.count("cleanup") > 1 and "mixed" in kinds and "full" not in kinds
+
+
+def test_the_sessions_survive_and_the_buffers_do_not():
+    result = example("Sessions", 100_000, gc="serial", profile_allocations=True)
+    assert (result.allocations[0].class_name, result.allocations[0].live_bytes) == ("long[]", 20_000 * 144)
+    greatest = max(result.allocations, key=lambda site: site.bytes)
+    assert greatest.class_name == "byte[]" and greatest.survived_bytes < greatest.bytes // 1000

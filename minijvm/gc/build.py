@@ -14,6 +14,7 @@ class Build(SimpleNamespace):  # Every run imports this, and `dataclasses` is sl
     has_load_barrier: bool = True
     verify: bool = False
     count_barriers: bool = False
+    profile_allocations: bool = False
     record: bool = False  # For the heap viewer.
 
     def become(self, other: "Build") -> None:

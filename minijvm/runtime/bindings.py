@@ -15,6 +15,7 @@ from minijvm.runtime import (
     monitors,
     natives,
     process,
+    profile,
     safepoints,
     stacks,
     start,
@@ -52,7 +53,7 @@ FOR_COLLECTORS: dict[Function, Function] = {
 
 def entries() -> Iterator[Function]:
     """Give the runtime's own entry points."""
-    for module in (*NATIVE_MODULES, counters, safepoints, slots):
+    for module in (*NATIVE_MODULES, counters, profile, safepoints, slots):
         yield from (value for value in vars(module).values() if "entry" in marks_of(value))
 
 

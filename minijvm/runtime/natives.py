@@ -9,6 +9,7 @@ from minijvm.gc.cards import DIRTY, cards_covering
 from minijvm.gc.interface.collectors import CHOSEN
 from minijvm.gc.objects import HASH_SHIFT, ObjectRef
 from minijvm.gc.observe import provenance, verifier
+from minijvm.gc.observe.profile.sites import sites, with_hash
 from minijvm.gc.observe.recording.writers import writers
 from minijvm.gc.trace import references
 from minijvm.lowlevel import (
@@ -41,8 +42,13 @@ _hashes_given = static(Atomic)
 
 @inline
 def identity_hash(target: ObjectRef) -> i32:
-    known = target.address.load_u32() >> HASH_SHIFT
+    known = _hash_in(target.address.load_u32())
     return _give_hash(target) if unlikely(known == 0) else known
+
+
+@inline
+def _hash_in(mark: int) -> int:
+    return sites.label_in(mark).hash if BUILD.profile_allocations else mark >> HASH_SHIFT
 
 
 @entry
@@ -50,11 +56,12 @@ def identity_hash(target: ObjectRef) -> i32:
 def _give_hash(target: ObjectRef) -> i32:
     while True:
         header = target.address.load_word_relaxed()
-        if (header & 0xFFFF_FFFF) >> HASH_SHIFT != 0:
-            return (header & 0xFFFF_FFFF) >> HASH_SHIFT
+        if _hash_in(header & 0xFFFF_FFFF) != 0:
+            return _hash_in(header & 0xFFFF_FFFF)
         # Multiples of the golden ratio spread evenly, and are the same in every run.
         new = logical_shift_right(_hashes_given.fetch_and_add(1) * 0x1E37_79B9_7F4A_7C15, 32 + HASH_SHIFT)
-        target.address.compare_and_swap_word(header, header | (new << HASH_SHIFT))
+        hashed = with_hash(header, new) if BUILD.profile_allocations else header | (new << HASH_SHIFT)
+        target.address.compare_and_swap_word(header, hashed)
 
 
 @inline

@@ -3,6 +3,8 @@
 from minijvm.gc.build import BUILD
 from minijvm.gc.interface.collectors import CHOSEN
 from minijvm.gc.objects import ObjectRef
+from minijvm.gc.observe.profile import survivors
+from minijvm.gc.observe.profile.sites import sites
 from minijvm.lowlevel import (
     Address,
     Atomic,
@@ -59,6 +61,7 @@ def exit(thread: Thread, status: i32) -> None:
     CHOSEN.collector.record_heap(thread.mutator, 0)
     stop_the_world(thread.mutator)
     CHOSEN.collector.at_exit()
+    survivors.note_end_of_run(CHOSEN.collector)
     end_run(status & 0xFF)
 
 
@@ -128,6 +131,8 @@ def _run(thread: Thread) -> None:
         CHOSEN.collector.add_mutator(thread.mutator)
         if BUILD.count_barriers:
             counters.allocate()
+        if BUILD.profile_allocations:
+            sites.initialise(tables.position_count)
     world.lock.lock()
     unblock(thread)
     world.lock.unlock()

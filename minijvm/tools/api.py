@@ -18,7 +18,7 @@ from minijvm.tools.errors import PREFIX, Error, Rejected, UsageError
 from minijvm.tools.inspection.model import Inspection, Listing
 from minijvm.tools.messages import warn
 from minijvm.tools.options.resolving import Options
-from minijvm.tools.reports.results import BarrierCount, Fault, Pause, Phase, Result, Stall
+from minijvm.tools.reports.results import AllocationSite, BarrierCount, Fault, Pause, Phase, Result, Stall
 from minijvm.tools.running import children
 
 AnyPath = str | os.PathLike[str]
@@ -40,6 +40,7 @@ def run(
     drop_barrier: Sequence[str] = (),
     barrier: AnyPath | None = None,
     count_barriers: bool = False,
+    profile_allocations: bool = False,
     stdin: str = "",
     timeout: float | None = None,
     page: AnyPath | None = None,
@@ -65,6 +66,7 @@ def run(
             drop_barrier=_words(drop_barrier),
             barrier=_path(barrier),
             count_barriers=count_barriers,
+            profile_allocations=profile_allocations,
             stats=str(stats),
             quiet=True,
         )
@@ -85,6 +87,7 @@ def run(
         found["run_ms"],
         [Stall(**stall) for stall in found["stalls"]],
         [Phase(**phase) for phase in found["phases"]],
+        [AllocationSite(**site) for site in found.get("allocations", [])],
     )
 
 

@@ -18,6 +18,7 @@ from minijvm.gc.flags import flags
 from minijvm.gc.interface import vm
 from minijvm.gc.mutator import Mutator
 from minijvm.gc.objects import AGE_SHIFT, HEADER_BYTES, MAX_AGE, Descriptor, ObjectRef
+from minijvm.gc.observe.profile import survivors
 from minijvm.gc.observe.recording import hooks as recording
 from minijvm.gc.observe.recording.moves import Moves
 from minijvm.gc.observe.stalls import StallCause, note_stall
@@ -184,6 +185,7 @@ class Relocation(Struct):
             self.copied_bytes += copied
             if HAS_GENERATIONS and space_of(copy.address) != region.space:
                 self.promoted_bytes += copied
+                survivors.note_promotion(copy)
             self.after_object(ObjectRef.at(address), copy)
             address, size = marks.next_in(address + copied, region.top), size - copied
         self.cursor = address
@@ -202,6 +204,7 @@ class Relocation(Struct):
             return False
         regions.promote(region)
         self.promoted_bytes += region.live_bytes
+        survivors.note_promotion_in_place(region)
         return True
 
 

@@ -18,6 +18,7 @@ from minijvm.gc.objects import Descriptor, ObjectRef, load_slot
 from minijvm.gc.observe import logs, verifier
 from minijvm.gc.observe.faults import Moment
 from minijvm.gc.observe.pauses import Pause, PauseKind, history
+from minijvm.gc.observe.profile import survivors
 from minijvm.gc.observe.provenance import provenance
 from minijvm.gc.observe.recording import hooks as recording
 from minijvm.gc.observe.recording.pictures import Picture
@@ -346,6 +347,7 @@ class Collector(Struct):
         if BUILD.verify and flags.VerifyBeforeGC:
             self.verify(pause, Moment.BEFORE)
         recording.note_pause_start(self, pause)
+        survivors.note_pause_start(self)
         return pause
 
     @noinline
@@ -353,6 +355,7 @@ class Collector(Struct):
         if BUILD.verify and flags.VerifyAfterGC:
             self.verify(pause, Moment.AFTER)
         recording.note_pause_end(self, pause)
+        survivors.note_pause_end(self, pause)
         pause.used_after, pause.capacity = self.used_bytes(), self.capacity_bytes()
         pause.duration_ns += history.uptime_ns() - pause.start_ns
         history.add(pause)

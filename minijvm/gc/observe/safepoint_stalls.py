@@ -47,7 +47,7 @@ class SafepointClock(Struct):
             pause = Pause.at(history.pauses.entries[index])
             self.count_until(pause.start_ns)
             # A pause's length leaves out the verifier and the recorder, so with them its end is not known.
-            is_watched = BUILD.verify or BUILD.record
+            is_watched = BUILD.verify or BUILD.record or BUILD.profile_allocations
             self.skip_until(history.uptime_ns() if is_watched else pause.start_ns + pause.duration_ns)
         if BUILD.record:  # The recorder also takes pictures outside pauses.
             self.count_until(self.stopped_at_ns)

@@ -40,6 +40,7 @@ class Options(NamedTuple):
     stats: str | None = None
     quiet: bool = False
     encoding: str | None = None
+    profile_allocations: bool = False
 
 
 class Configuration(NamedTuple):
@@ -71,7 +72,7 @@ def resolve(options: Options) -> Configuration:
         raise UsageError(str(error)) from None
     except FaultyCode as error:
         raise Rejected(str(error)) from None
-    build.collector_version = version
+    build.collector_version, build.profile_allocations = version, options.profile_allocations
     settings = Settings(
         build,
         dropped,

@@ -61,6 +61,20 @@ class BarrierCount(NamedTuple):
     on_the_way: Mapping[str, int] = {}  # How many did each piece of work that some skipped, and went on.
 
 
+class AllocationSite(NamedTuple):
+    """The objects of one class that one line has allocated, itself or through the library."""
+
+    file: str
+    line: int
+    class_name: str
+    objects: int
+    bytes: int
+    survived_bytes: int  # Each object counts once here, however many collections it has lived through.
+    promoted_bytes: int
+    live_bytes: int | None  # At the end of the run. None if a signal or a fault has cut that short.
+    in_library: bool = False  # No line of the program led here.
+
+
 class Fault(NamedTuple):
     """What the verifier found."""
 
@@ -84,6 +98,7 @@ class Result(NamedTuple):
     run_ms: float = 0.0
     stalls: Sequence[Stall] = ()
     phases: Sequence[Phase] = ()
+    allocations: Sequence[AllocationSite] = ()  # With `profile_allocations`.
 
 
 def as_json(value: object) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from minijvm.gc.interface.collectors import CHOSEN
 from minijvm.gc.observe.faults import recorded_fault
-from minijvm.gc.observe.pauses import PauseKind, recorded_pauses
+from minijvm.gc.observe.pauses import PauseKind, history, recorded_pauses
 from minijvm.gc.observe.phases import recorded_phases
 from minijvm.gc.observe.stalls import StallCause, recorded_stalls
 from minijvm.jit.settings import Settings
@@ -20,10 +20,10 @@ from minijvm.tools.reports.results import Pause, Phase, Stall, as_json
 def report(
     builder: Builder, program: Program, options: Options, configuration: Configuration, run_ns: int
 ) -> None:
-    """Print the barrier counts and any fault or crash, and write the file of `--stats`."""
+    """Print the counts that were asked for and any fault or crash, and write the file of `--stats`."""
     stats: dict[str, object] = {"gc": configuration.settings.build.collector}
-    if options.count_barriers or recorded_fault():
-        from minijvm.tools.reports import barrier_counts, fault_report
+    if options.count_barriers or options.profile_allocations or recorded_fault():
+        from minijvm.tools.reports import allocations, barrier_counts, fault_report
         from minijvm.tools.reports.places import Places
 
         details = program.details()
@@ -32,6 +32,9 @@ def report(
             counts = barrier_counts.read(details, places)
             stats["barriers"] = counts
             say(barrier_counts.table(counts, configuration.settings.build.collector))
+        if options.profile_allocations:
+            stats["allocations"] = sites = allocations.read(places)
+            say(allocations.table(sites, has_collected=history.count > 0))
         if found := recorded_fault():
             fault = fault_report.explain(found, details, places, configuration.settings)
             stats["fault"] = fault

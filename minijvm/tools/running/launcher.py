@@ -64,7 +64,7 @@ def launch_with(
     if vm.is_on("DumpPerfMapAtExit"):
         lines = (f"{start:x} {size:x} {name}\n" for name, start, size in host.symbols() if size)
         files.write(f"/tmp/perf-{os.getpid()}.map", "".join(lines).encode(errors="replace"))
-    if options.stats or options.count_barriers or status == VM_FAILED:
+    if options.stats or options.count_barriers or options.profile_allocations or status == VM_FAILED:
         from minijvm.tools.running import aftermath
 
         aftermath.report(builder, code, options, configuration, run_ns)

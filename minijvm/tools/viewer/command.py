@@ -73,7 +73,7 @@ def build_both(builder: Builder, recording: Settings, settings: Settings, main: 
 
 
 def _ordinary(settings: Settings) -> Settings:
-    return _with_build(settings, count_barriers=False)
+    return _with_build(settings, count_barriers=False, profile_allocations=False)
 
 
 def _with_build(settings: Settings, **switches: bool) -> Settings:

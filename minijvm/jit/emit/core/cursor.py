@@ -19,14 +19,23 @@ class Cursor:
         self._root_is_tuned = unit.heat.is_worth_tuning(root)
         self._root_is_hot = unit.heat.is_hot(root)
 
-    def position(self, is_access: bool = False) -> int:
-        """Give the number of this source position. Each load or store of a reference gets its own."""
+    def position(self, is_access: bool = False, of: int | None = None) -> int:
+        """Give the number of this source position. Each load or store of a reference gets its own.
+
+        `of` is the index of another instruction of the same method, to take in the place of this one.
+        """
         frame = self.frame
-        method, line = frame.body.method, frame.body.code.instructions[frame.index].line
-        index = frame.index if is_access else -1
+        index = frame.index if of is None else of
+        method, line = frame.body.method, frame.body.code.instructions[index].line
+        index = index if is_access else -1
         return self.unit.position(
             method.owner.file, method.file, line, index, frame.inlined_into, self._is_for_program
         )
+
+    def position_in(self, body: Body) -> int:
+        """Give the number of the position at which another method starts."""
+        method, line = body.method, body.code.instructions[0].line
+        return self.unit.position(method.owner.file, method.file, line, -1, 0, self._is_for_program)
 
     def locate(self, position: int | None = None, role: Role = Role.OTHER) -> None:
         """Label the IR that follows with a position, by default the present one, for `inspect` to show."""

@@ -1,6 +1,7 @@
 """`new`: a bump of the thread's allocation pointer, or nothing at all for an object that never escapes."""
 
 from collections.abc import Callable
+from typing import cast
 
 from minijvm.classfile.descriptors import is_reference
 from minijvm.gc.objects import CLASS_OFFSET, LENGTH_OFFSET, OBJECT_ALIGNMENT, Kind
@@ -18,7 +19,7 @@ from minijvm.jit.emit.core.values import Values
 from minijvm.jit.emit.program.llvm_types import REFERENCE, value_type
 from minijvm.jit.image.data import kind_of
 from minijvm.jit.link.classes import Class
-from minijvm.runtime import allocation
+from minijvm.runtime import allocation, profile
 
 MAX_FIELDS_IN_REGISTERS = 16
 MAX_OBJECTS_IN_REGISTERS = 48  # At one time. Each join walks them all, recursively.
@@ -92,17 +93,19 @@ class Allocation:
         """Give an object its memory, if its `new` has left that until now."""
         facts, cls = self.values.state.objects[ref], self.values.exact_class(ref)
         if facts.pointer is None and facts.fields is None and cls:
-            allocated = self.allocate_instance(cls)
+            *_, index_of_new = next(iter(facts.sites))  # The arguments may end on a later line.
+            allocated = self.allocate_instance(cls, cast(int, index_of_new))
             objects = self.values.state.objects
             objects[ref] = objects.pop(allocated)
 
-    def allocate_instance(self, cls: Class) -> Ref:
+    def allocate_instance(self, cls: Class, index_of_new: int | None = None) -> Ref:
         """Take the memory for an instance now."""
 
         def slowly() -> str:
             return self.safepoints.call_helper(Helper.NEW_INSTANCE, self.values.mirror(cls))
 
-        return self._allocate(str(self.unit.data.info(cls)), cls.bit, str(cls.base_bytes), None, slowly)
+        new = self._allocate(str(self.unit.data.info(cls)), cls.bit, str(cls.base_bytes), None, slowly)
+        return self.counted(new, index_of_new)
 
     def register_finalizer(self, instance: Ref) -> None:
         """Tell the library of a new instance, if its class has a `finalize` method."""
@@ -122,10 +125,11 @@ class Allocation:
     # Arrays
 
     def new_array(self, cls: Class, length: Number) -> Ref:
-        """Allocate an array of a known class.
+        """Allocate an array of a known class."""
+        return self.counted(self._new_array(cls, length))
 
-        A negative length makes a size that no buffer has room for, so only the slow path checks for one.
-        """
+    def _new_array(self, cls: Class, length: Number) -> Ref:
+        # A negative length makes a size that no buffer has room for, so only the slow path checks for one.
         elements = self.let(f"mul i64 {self.let(f'zext i32 {length.ir} to i64')}, {cls.element_bytes}")
         padded = self.let(f"add i64 {elements}, {cls.base_bytes + OBJECT_ALIGNMENT - 1}")
         size = self.let(f"and i64 {padded}, {-OBJECT_ALIGNMENT}")
@@ -143,18 +147,21 @@ class Allocation:
         bits = self.tests.class_bits_of_mirror(mirror)
         size = self.runtime.call(allocation.array_bytes, self.tests.as_info(bits), length.ir)
         arrays = sum(cls.bit for cls in self.world.instantiated if cls.component)
-        return self._allocate(
+        new = self._allocate(
             bits,
             arrays,
             size,
             length.ir,
             lambda: self.safepoints.call_helper(Helper.NEW_ARRAY, mirror, length),
         )
+        return self.counted(new)
 
     def new_multi_array(self, cls: Class, dimensions: int) -> None:
         """Write `multianewarray`. The library does the work, and gets the lengths in an array."""
         values, memory, ints = self.values, self.memory, self.world.linker.load("[I")
-        lengths = self.new_array(ints, Number("i32", str(dimensions)))
+        lengths = self.counted(
+            self._new_array(ints, Number("i32", str(dimensions))), owner=Helper.NEW_MULTI_ARRAY
+        )
         for index, length in enumerate(values.pop_many(dimensions)):
             place = memory.inside(values.pointer(lengths), ints.base_bytes + ints.element_bytes * index)
             memory.store("i32", values.operand(length)[1], f"{REFERENCE} {place}", memory.tag("[I"))
@@ -162,6 +169,16 @@ class Allocation:
         values.push_object(array, cls.bit)
 
     # The memory
+
+    def counted(self, new: Ref, index_of_new: int | None = None, owner: Helper | None = None) -> Ref:
+        """Tell `--profile-allocations` of a new object. One that only a helper needs counts for that."""
+        if self.unit.settings.build.profile_allocations:
+            cursor, address = self.cursor, self.runtime.address_of(self.values.pointer(new))
+            where = (
+                cursor.position_in(self.world.helpers[owner]) if owner else cursor.position(of=index_of_new)
+            )
+            self.runtime.call(profile.count_allocation, address, where, int(owner is None))
+        return new
 
     def _allocate(
         self, class_bits: str, types: int, size: str, length: str | None, slowly: Callable[[], str]

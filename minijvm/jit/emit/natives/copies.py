@@ -126,7 +126,7 @@ class Copies:
     def copy_fields(self) -> None:
         """Copy all the fields of an instance into a new one of the same class."""
         values, runtime = self.values, self.runtime
-        target, source = values.pop_ref(), values.pop_ref()
+        target, source = self.allocation.counted(values.pop_ref()), values.pop_ref()
         if self.stores.can_clone_bytes:
             start, origin = (
                 runtime.address_of(self.memory.inside(values.pointer(ref), HEADER_BYTES))
