@@ -1,15 +1,17 @@
-"""Whole programs under the two ZGCs, with the collector on its own thread."""
+"""Whole programs under Shenandoah and ZGC, with the collector on its own thread."""
 
 from pathlib import Path
 
 import pytest
-from programs_support import line_of, run_file, run_source
+from programs_support import CONCURRENT, line_of, run_file, run_source
 
 EVERY_ACCESS = Path(__file__).with_name("EveryAccess.mj")
-both = pytest.mark.parametrize("collector", ["zgc-single", "zgc"])
+all_four = pytest.mark.parametrize("collector", CONCURRENT)
 
 
-@pytest.mark.parametrize("collector", [pytest.param("zgc-single", marks=pytest.mark.long), "zgc"])
+@pytest.mark.parametrize(
+    "collector", [*(pytest.param(name, marks=pytest.mark.long) for name in CONCURRENT[:-1]), "zgc"]
+)
 def test_every_kind_of_access_is_right_while_every_object_moves(collector):
     result = run_file(EVERY_ACCESS, gc=collector, vm_options=["-Xms1m", "-XX:+StressRelocation"])
     assert (result.status, result.stdout) == (0, EVERY_ACCESS.with_suffix(".out").read_text("utf-8"))
@@ -34,6 +36,7 @@ public class Main {
 @pytest.mark.parametrize(
     ("collector", "barrier", "marker", "kind"),
     [
+        ("shenandoah-generational", "post", "// The store.", "clean_card"),
         ("zgc-single", "load", "// The load.", "stale_load"),
         ("zgc", "load", "// The load.", "stale_load"),
         ("zgc", "pre", "// The store.", "own_rule"),
@@ -72,7 +75,7 @@ public class Main {
 
 
 @pytest.mark.long
-@both
+@all_four
 def test_the_slow_paths_keep_every_register(collector):
     result = run_source(REGISTERS, gc=collector, vm_options=["-XX:StressInterval=50"])
     assert (result.status, result.stdout) == (0, run_source(REGISTERS, gc="serial").stdout)
@@ -80,7 +83,7 @@ def test_the_slow_paths_keep_every_register(collector):
 
 
 @pytest.mark.long
-@both
+@all_four
 def test_a_timer_collects_while_the_only_thread_sleeps(collector):
     source = """
     public class Main {
@@ -90,5 +93,7 @@ def test_a_timer_collects_while_the_only_thread_sleeps(collector):
         }
     }
     """
-    result = run_source(source, gc=collector, vm_options=["-XX:ZCollectionInterval=0.01"])
-    assert result.status == 0 and result.pauses[0].cause == "Timer"
+    is_zgc = collector.startswith("zgc")
+    timer = "-XX:ZCollectionInterval=0.01" if is_zgc else "-XX:ShenandoahGuaranteedGCInterval=10"
+    result = run_source(source, gc=collector, vm_options=[timer, "-Xlog:gc"])
+    assert result.status == 0 and ("(Timer)" if is_zgc else "Time since last GC") in result.stdout

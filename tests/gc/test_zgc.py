@@ -4,63 +4,37 @@ import re
 
 import pytest
 
-from minijvm.gc.concurrent.regions import Space, region_of
-from minijvm.gc.concurrent.triggers import Trigger
+from minijvm.gc.concurrent.regions import Space
 from minijvm.gc.flags import KB
 from minijvm.gc.interface.collector import Request
-from minijvm.gc.interface.collectors import CHOSEN
-from minijvm.gc.objects import ObjectRef, decode
+from minijvm.gc.objects import decode
 from minijvm.gc.observe.faults import FaultKind
 from minijvm.gc.observe.phases import recorded_phases
 from minijvm.gc.observe.stalls import StallCause, recorded_stalls
-from minijvm.gc.zgc import generations, single
+from minijvm.gc.zgc import generations
 from minijvm.gc.zgc.colours import colours, describe_generational, describe_single
 from minijvm.gc.zgc.cycle import Step
 from minijvm.gc.zgc.remembered import remembered
 from minijvm.gc.zgc.thread import BUFFER_ENTRIES, ZThread
 
 from . import toy_vm
-from .toy_vm import BYTES, FINAL, LEAF, OBJECTS, PHANTOM, REGION, SOFT, WEAK, toy
+from .cycles import (
+    HOLDER,
+    NULL,
+    SPARE,
+    TARGET,
+    advance_to,
+    begin_old_marking,
+    link,
+    pair,
+    refer,
+    run,
+    shapes,
+    space,
+)
+from .toy_vm import BYTES, LEAF, OBJECTS, SOFT, WEAK, toy
 
 both = pytest.mark.parametrize("collector", ["zgc-single", "zgc"])
-HOLDER, TARGET, SPARE = 0, 1, 2
-NULL = ObjectRef.null()
-
-
-def run(collector, scenario, status=None, **flags):
-    """No cycle starts unless the scenario asks for one, or the heap is full."""
-    return toy_vm.run(collector, scenario, status, Deterministic=True, ZCollectionIntervalOnly=True, **flags)
-
-
-def young_cycle():
-    return generations.young if CHOSEN.attributes.has_generations else single.collector.cycle
-
-
-def advance_to(machine, step, cycle=None, trigger=Trigger.YOUNG_REQUEST):
-    """Stops as soon as the cycle has come to this step. If that cycle is not under way, starts it."""
-    cycle = cycle or young_cycle()
-    if cycle.step == Step.IDLE:
-        CHOSEN.collector.trigger = trigger
-    machine.advance(1)
-    while cycle.step != step:
-        machine.advance(1)
-
-
-def begin_old_marking(machine):
-    advance_to(machine, Step.IDLE, trigger=Trigger.CYCLE_REQUEST)
-    assert generations.old.step == Step.MARK
-
-
-def link(machine, number=7, shape=toy_vm.NODE):
-    """Makes HOLDER the only way to a new object."""
-    machine.new(TARGET, shape, number=number)
-    machine.set(machine[HOLDER], 0, machine[TARGET])
-    machine[TARGET] = None
-
-
-def pair(machine):
-    machine.new(HOLDER)
-    link(machine)
 
 
 def bits_in(machine, root=HOLDER, index=0):
@@ -69,10 +43,6 @@ def bits_in(machine, root=HOLDER, index=0):
 
 def is_remembered(machine, index=0):
     return remembered.current.contains(machine.slot(machine[HOLDER], index))
-
-
-def space(machine, found):
-    return Space(machine.space_of(found.address))
 
 
 # Colours and the load barrier
@@ -206,23 +176,6 @@ def test_a_barrier_with_no_room_for_a_copy_stalls_and_still_gets_the_one_copy(co
 # Marking
 
 
-@both
-@pytest.mark.parametrize("thread_ends", [False, True])
-def test_an_object_that_moves_from_a_slot_to_a_root_while_marking_runs_is_marked(collector, thread_ends):
-    def scenario(machine):
-        pair(machine)
-        advance_to(machine, Step.MARK)
-        machine.switch_thread()
-        machine[TARGET] = machine.get(machine[HOLDER])
-        machine.set(machine[HOLDER], 0, None)
-        if thread_ends:
-            machine.end_second_thread()
-        advance_to(machine, Step.IDLE)
-        assert machine.number(machine[TARGET]) == 7
-
-    run(collector, scenario)
-
-
 def test_an_overwritten_stale_address_is_remapped_for_the_marker():
     def scenario(machine):
         pair(machine)
@@ -277,21 +230,6 @@ def test_minor_collections_run_during_the_old_marking_which_still_hears_of_each_
 
     log = run("zgc", scenario).log
     assert re.search(r"O: Old Generation\n.*Minor Collection.*O: Pause Mark End", log, re.DOTALL)
-
-
-def test_an_old_object_that_only_a_young_one_refers_to_survives_a_major_collection():
-    def scenario(machine):
-        machine.new(TARGET, number=7)
-        machine.full()
-        machine.new(HOLDER)
-        machine.set(machine[HOLDER], 0, machine[TARGET])
-        machine[TARGET] = None
-        begin_old_marking(machine)
-        advance_to(machine, Step.IDLE, generations.old)
-        assert space(machine, machine[HOLDER]) == Space.YOUNG
-        assert machine.number(machine.get(machine[HOLDER])) == 7
-
-    run("zgc", scenario)
 
 
 # The store barrier and the remembered set
@@ -370,30 +308,6 @@ def test_promotion_colours_nulls_and_remembers_young_targets(length):
     run("zgc", scenario, ZTenuringThreshold=1)
 
 
-def test_an_allocation_that_runs_pauses_gives_an_object_that_none_of_them_has_seen():
-    def scenario(machine):
-        for number in range(300):  # Compiled code leaves out the barriers of its first stores.
-            machine.new(HOLDER, OBJECTS, 1000 if number % 10 == 0 else 10)
-            assert space(machine, machine[HOLDER]) == Space.YOUNG
-            assert not region_of(machine[HOLDER].address).is_in_snapshot(Space.YOUNG)
-
-    assert len(run("zgc", scenario, StressInterval=1, ZTenuringThreshold=0).pauses) > 200
-
-
-def test_a_clone_that_is_promoted_before_it_is_filled_gets_its_barriers():
-    def scenario(machine):
-        machine.new(SPARE)
-        machine.full()
-        machine.young()
-        pair(machine)
-        machine.clone(machine[SPARE], machine[HOLDER])
-        machine[HOLDER] = None
-        machine.young()
-        assert machine.number(machine.get(machine[SPARE])) == 7
-
-    run("zgc", scenario)
-
-
 def test_an_old_object_takes_its_remembered_slots_along_when_it_moves():
     def scenario(machine):
         machine.new(HOLDER)
@@ -420,74 +334,6 @@ def test_the_verifier_names_the_store_that_had_no_barrier():
 
     fault = run("zgc", scenario, status=70).fault
     assert (fault.kind, fault.site) == (FaultKind.OWN_RULE, 42) and "remembered set" in fault.rule
-
-
-# References
-
-
-def refer(machine, root, shape):
-    machine.new(root, shape)
-    machine.set(machine[root], 0, machine[TARGET])
-
-
-@both
-@pytest.mark.parametrize("use", ["get", "refers_to", "clear"])
-def test_only_get_keeps_a_referent_alive_while_marking_runs(collector, use):
-    def scenario(machine):
-        machine.new(TARGET, number=7)
-        refer(machine, HOLDER, WEAK)
-        refer(machine, SPARE, WEAK)
-        machine.young()  # So the referents' slots are stale.
-        machine[TARGET] = None
-        advance_to(machine, Step.MARK)
-        if use == "get":
-            machine[TARGET] = machine.referent(machine[HOLDER])
-        elif use == "refers_to":
-            assert not machine.refers_to(machine[HOLDER], NULL)
-        else:
-            machine.set(machine[HOLDER], 0, None, barriers=0)
-        advance_to(machine, Step.IDLE)
-        assert machine.referent(machine[SPARE]) == machine[TARGET]
-        assert (machine[SPARE] in machine.pending()) == (use != "get")
-
-    run(collector, scenario)
-
-
-@both
-def test_a_finalizer_revives_its_object_after_weak_references_go_and_before_phantom_ones(collector):
-    def scenario(machine):
-        pair(machine)
-        machine[TARGET], machine[HOLDER] = machine[HOLDER], None
-        for root, shape in enumerate((WEAK, FINAL, PHANTOM), 3):
-            refer(machine, root, shape)
-        machine.full()
-        machine[TARGET] = None
-        machine.full()
-        assert set(machine.pending()) == {machine[3], machine[4]}
-        assert machine.number(machine.get(machine.referent(machine[4]))) == 7
-        machine.set(machine[4], 0, None, barriers=0)
-        machine.full()
-        assert machine.pending() == [machine[5]]
-
-    run(collector, scenario)
-
-
-def test_the_link_from_an_old_reference_to_a_young_one_on_the_pending_list_is_remembered():
-    def scenario(machine):
-        machine.new(TARGET)
-        refer(machine, HOLDER, WEAK)
-        machine.full()
-        machine.young()
-        machine.new(TARGET)
-        refer(machine, SPARE, WEAK)
-        machine[TARGET] = None
-        begin_old_marking(machine)
-        machine[SPARE] = None
-        advance_to(machine, Step.IDLE, generations.old)
-        machine.young()
-        assert [space(machine, each) for each in machine.pending()] == [Space.OLD, Space.YOUNG]
-
-    run("zgc", scenario)
 
 
 # A full heap
@@ -530,27 +376,7 @@ def test_a_heap_with_no_free_page_is_compacted_through_its_reserve(collector):
     assert run(collector, scenario).result > 0.9 * 256 * KB
 
 
-@both
-def test_under_stress_every_object_moves_in_every_cycle(collector):
-    def scenario(machine):
-        machine.new(HOLDER, OBJECTS, 200)
-        machine.fill(HOLDER, range(200), 2)
-        for _ in range(4):
-            before = [machine.get(machine[HOLDER], index) for index in range(200)]
-            machine.young()
-            after = [machine.get(machine[HOLDER], index) for index in range(200)]
-            assert all(old != new for old, new in zip(before, after, strict=True))
-        assert region_of(after[0].address).capacity() == REGION
-
-    run(collector, scenario, StressRelocation=True, ZTenuringThreshold=15)
-
-
 # The log
-
-
-def shapes(log, tags):
-    """Gives the messages with these tags, with each number as N."""
-    return [re.sub(r"\d+(\.\d+)?", "N", line) for line in re.findall(rf"(?m)^\[{tags} *\] (.*)$", log)]
 
 
 def test_a_cycle_logs_each_of_its_steps():

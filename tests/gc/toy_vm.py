@@ -272,6 +272,15 @@ def entry_points(plan):
         def is_idle() -> bool:
             return collector.is_idle()
 
+        @entry
+        def allocate_with_no_poll(descriptor: Descriptor, length: int) -> ObjectRef:
+            return collector.try_to_allocate(toy.running, descriptor, length)
+
+        @entry
+        @safepoint
+        def allocate_after_failure(descriptor: Descriptor, length: int) -> ObjectRef:
+            return collector.collect_and_allocate(toy.running, descriptor, length)
+
     @entry
     def referent(reference: ObjectRef) -> ObjectRef:
         return access.load_referent(toy.running, reference.address + REFERENT_OFFSET)

@@ -8,7 +8,6 @@ from types import SimpleNamespace
 import pytest
 
 from minijvm.gc.build import BUILD
-from minijvm.gc.concurrent import relocation
 from minijvm.gc.concurrent.regions import Space, index_of
 from minijvm.gc.heap import HEAP_BOTTOM
 from minijvm.gc.interface import access
@@ -26,58 +25,33 @@ from minijvm.gc.zgc import (
 )
 from minijvm.gc.zgc.colours import MARKED_0, MARKED_1, REMAPPED, REMAPPED_YOUNG, REMEMBERED
 from minijvm.lowlevel import Address
-from trust.store_buffers import Shared, compare_and_swap, find_violation, load, store
+from trust.heap_words import (
+    BYSTANDER,
+    COPY,
+    HEADER,
+    ORIGINAL,
+    OTHER_SLOT,
+    PAGE,
+    RUBBISH,
+    SLOT,
+    copying_threads,
+    model_memory,
+    nothing,
+    swap_in_two_steps,
+    word,
+)
+from trust.store_buffers import Shared, find_violation, load, store
 
-PAGE = 512  # One word of a bitmap covers it.
-SLOT, OTHER_SLOT = HEAP_BOTTOM + 8, HEAP_BOTTOM + 16
-ORIGINAL, COPY, OTHER_COPY, BYSTANDER = (ObjectRef.at(HEAP_BOTTOM + page * PAGE) for page in (1, 2, 3, 4))
 TABLE, BITMAPS = Address(1 << 20), (Address(1 << 40), Address(1 << 41))
-CLASS, RUBBISH = 0x5100, 0x7777
-HEADER = CLASS << 32
-
-
-def nothing(*_):
-    pass
-
-
-def word(address):
-    return f"word {address}"
-
-
-def swap_in_two_steps(address, expected, new):
-    """What a compare-and-swap would be, were it not atomic."""
-    found = load(word(address))
-    if found == expected:
-        store(word(address), new)
-    return found
-
-
-def coloured(target, colour):
-    return int(target.address) << 16 | colour
 
 
 @pytest.fixture
 def replace(monkeypatch):
-    """Replaces attributes. To start with, makes each word of memory a place of the model."""
+    return model_memory(monkeypatch)
 
-    def replace(*owners, **names):
-        for owner in owners:
-            for name, value in names.items():
-                monkeypatch.setattr(owner, name, value)
 
-    def or_atomically(address, bits):
-        found = 0
-        while (witness := compare_and_swap(word(address), found, found | bits)) != found:
-            found = witness
-
-    loads = dict.fromkeys(
-        ("load_word", "load_word_acquire", "load_word_unordered"), lambda at: load(word(at))
-    )
-    stores = dict.fromkeys(("store_word", "store_word_unordered"), lambda at, bits: store(word(at), bits))
-    replace(Address, **loads, **stores, fetch_and_or_word=or_atomically)
-    replace(Address, compare_and_swap_word=lambda at, old, new: compare_and_swap(word(at), old, new))
-    replace(BUILD, region_shift=PAGE.bit_length() - 1)
-    return replace
+def coloured(target, colour):
+    return int(target.address) << 16 | colour
 
 
 def set_colours(replace, change):
@@ -97,20 +71,9 @@ def one_generation(replace, good):
     by_page = dict.fromkeys(range(index_of(HEAP_BOTTOM), index_of(HEAP_BOTTOM) + 5), ObjectRef.null())
     chosen = Shared("set", forwarding.RelocationSet, by_page=by_page | {index_of(ORIGINAL.address): table})
 
-    def descriptor_at(address):
-        if int(address) != CLASS:
-            store("read rubbish", True)
-        return SimpleNamespace(is_array=lambda: False, base_bytes=16)
-
-    def thread(room):
-        copier = SimpleNamespace(is_collectors=True, take=lambda *_: room.address, undo=nothing)
-        return SimpleNamespace(state=copier, is_marking=False)
-
     replace(single_barrier, relocation_set=chosen)
     replace(single, marking=SimpleNamespace(mark=nothing))
-    replace(relocation, Descriptor=SimpleNamespace(at=descriptor_at), HAS_GENERATIONS=False)
-    replace(relocation, Copier=SimpleNamespace(at=lambda state: state))
-    return chosen, thread(COPY), thread(OTHER_COPY)
+    return chosen, *copying_threads(replace)
 
 
 def with_a_stale_slot():

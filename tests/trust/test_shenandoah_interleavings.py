@@ -1,0 +1,179 @@
+"""Shenandoah's real barriers, evacuation, updating and card scan, in every order that x86 allows."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from minijvm.gc.build import BUILD
+from minijvm.gc.cards import CLEAN, DIRTY
+from minijvm.gc.concurrent.regions import Space, index_of
+from minijvm.gc.heap import HEAP_BOTTOM
+from minijvm.gc.interface import access
+from minijvm.gc.objects import ObjectRef, load_slot, store_slot
+from minijvm.gc.shenandoah import barriers, remembered, updating
+from minijvm.gc.shenandoah.evacuation import Evacuation
+from minijvm.lowlevel import Address
+from trust.heap_words import (
+    BYSTANDER,
+    HEADER,
+    ORIGINAL,
+    OTHER_SLOT,
+    SLOT,
+    copying_threads,
+    model_memory,
+    nothing,
+    swap_in_two_steps,
+)
+from trust.store_buffers import Shared, find_violation, load, store
+
+
+@pytest.fixture
+def replace(monkeypatch):
+    return model_memory(monkeypatch)
+
+
+def evacuating(replace):
+    """Puts ORIGINAL into the collection set. Gives that, and two threads."""
+    regions = range(index_of(HEAP_BOTTOM), index_of(BYSTANDER.address) + 1)
+    collection_set = {index: index == index_of(ORIGINAL.address) for index in regions}
+    evacuation = Shared("set", Evacuation, has_forwarded=True, collection_set=collection_set)
+    replace(BUILD, collector="shenandoah", has_load_barrier=True)
+    replace(barriers, updating, evacuation=evacuation)
+    return evacuation, *copying_threads(replace)
+
+
+def with_stale_slots():
+    store_slot(SLOT, ORIGINAL)
+    store_slot(OTHER_SLOT, ORIGINAL)
+    ORIGINAL.address.store_word(HEADER)
+    (ORIGINAL.address + 8).store_word(1)
+
+
+def split_object(replace, rival):
+    """A thread loads a stale slot and writes to the object, while another thread copies it too."""
+    evacuation, first, second = evacuating(replace)
+
+    def writer():
+        found = barriers.load(first, SLOT)
+        (found.address + 8).store_word(2)
+        store("own first", found)
+
+    def copier():
+        is_barrier = rival == "barrier"
+        found = (
+            barriers.load(second, OTHER_SLOT) if is_barrier else evacuation.forward(second.state, ORIGINAL)
+        )
+        store("own second", found)
+
+    def has_one_copy():
+        copy = load("own first")
+        is_same = copy == load("own second") == load_slot(SLOT) == evacuation.copy_of(ORIGINAL)
+        is_whole = (copy.address.load_word(), (copy.address + 8).load_word()) == (HEADER, 2)
+        return is_same and is_whole and not load("read rubbish")
+
+    return find_violation(with_stale_slots, [writer, copier], has_one_copy, private="own")
+
+
+@pytest.mark.parametrize("rival", ["barrier", "collector"])
+def test_threads_that_race_to_copy_agree_on_one_copy_only_if_forwarding_is_atomic(replace, rival):
+    assert split_object(replace, rival) is None
+    replace(Address, compare_and_swap_word=swap_in_two_steps)
+    assert split_object(replace, rival)
+
+
+def test_forwarding_before_the_copy_is_complete_loses_a_write(replace):
+    def publish_first(self, copier, original):
+        copy = ObjectRef.at(copier.take(16, Space.YOUNG))
+        winner = self.publish(original, HEADER, copy)
+        if winner == copy:
+            copy.address.store_word(HEADER)
+            (copy.address + 8).store_word((original.address + 8).load_word())
+        return winner
+
+    replace(Evacuation, forward=publish_first)
+    assert split_object(replace, "collector")
+
+
+def undone_store(replace, healer):
+    evacuation, first, _ = evacuating(replace)
+
+    def heal():
+        if healer == "barrier":
+            barriers.load(first, SLOT)
+        else:
+            evacuation.forward(first.state, ORIGINAL)
+            updating.update(SLOT)
+
+    def program():
+        store_slot(SLOT, BYSTANDER)
+
+    return find_violation(with_stale_slots, [heal, program], lambda: load_slot(SLOT) == BYSTANDER)
+
+
+@pytest.mark.parametrize("healer", ["barrier", "updater"])
+def test_healing_undoes_a_store_only_if_it_is_not_atomic(replace, healer):
+    assert undone_store(replace, healer) is None
+    replace(Address, compare_and_swap_u32=swap_in_two_steps)
+    assert undone_store(replace, healer)
+
+
+def false_failure(replace):
+    """A thread holds the object's copy, and swaps it out of a slot that the collector is updating."""
+    evacuation, first, second = evacuating(replace)
+
+    def program():
+        expected = barriers.load(first, OTHER_SLOT)
+        store("own result", access.compare_and_swap(first, SLOT, expected, BYSTANDER))
+
+    def collector():
+        evacuation.forward(second.state, ORIGINAL)
+        updating.update(SLOT)
+
+    def has_swapped():
+        return load("own result") and load_slot(SLOT) == BYSTANDER
+
+    return find_violation(with_stale_slots, [program, collector], has_swapped, private="own")
+
+
+def test_a_swap_succeeds_while_its_object_moves_but_not_if_it_skips_healing(replace):
+    assert false_failure(replace) is None
+    replace(access, heal=nothing)
+    assert "program: store own result False" in false_failure(replace)
+
+
+def lost_card(replace, read_table, write_table):
+    """The collector scans a dirty card whose slot holds null, as the program stores a young object there."""
+
+    def card_for(_, table):
+        return Shared(table, start=SLOT)
+
+    def space_of(address):
+        return Space.YOUNG if address == BYSTANDER.address else Space.FREE
+
+    def dirty_cards(table, _):
+        return [card_for(SLOT, table)]
+
+    replace(BUILD, collector="shenandoah-generational", conditional_card_mark=True)
+    replace(barriers, remembered, card_for=card_for)
+    replace(remembered, space_of=space_of, marking=SimpleNamespace(mark=nothing))
+    replace(remembered, slot_map=SimpleNamespace(slots_referring_above=lambda *_: [SLOT]))
+    tables = {"read_table": read_table, "write_table": write_table}
+    cards = Shared("own set", remembered.RememberedSet, next_dirty_cards=dirty_cards, **tables)
+
+    def set_up():
+        card_for(SLOT, write_table).value = CLEAN
+        card_for(SLOT, read_table).value = DIRTY
+
+    def program():
+        store_slot(SLOT, BYSTANDER)
+        barriers.post_write(SimpleNamespace(card_table=write_table), SLOT, BYSTANDER)
+
+    def scan():
+        cards.scan_a_slice(1)
+
+    return find_violation(set_up, [program, scan], lambda: cards.covers(SLOT), private="own")
+
+
+def test_the_scan_loses_a_card_only_if_there_are_not_two_tables_to_swap(replace):
+    assert lost_card(replace, "first", "second") is None
+    assert lost_card(replace, "first", "first")
