@@ -278,9 +278,12 @@ def old_holder(machine):
     assert space(machine, machine[HOLDER]) == Space.OLD
 
 
-def test_a_card_goes_from_the_write_table_to_the_read_table_and_back_while_its_target_is_young():
+@pytest.mark.parametrize("earlier_swaps", [0, 1])
+def test_a_card_goes_from_the_write_table_to_the_read_table_and_back_while_its_target_is_young(earlier_swaps):
     def scenario(machine):
         old_holder(machine)
+        for _ in range(earlier_swaps):
+            machine.young()
         link(machine)
         seen = [cards(machine)]
         for step in (Step.SCAN_CARDS, Step.MARK):

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import minijvm
 from minijvm.gc.interface.collectors import attributes_for
+from minijvm.gc.interface.sizing import flags_for
 from trust.generator import pack_of, statements_in, text_of
 from trust.supervisor import Failure, Supervisor
 
@@ -34,6 +35,12 @@ FLAGS = {
     "G1RSetUpdatingPauseTimePercent": [0],
     "G1UpdateBufferSize": [1, 4],
     "G1SATBBufferSize": [1, 4],
+}
+OWN_FLAGS = {
+    "ShenandoahRegionSize": ["16k"],
+    "ShenandoahImmediateThreshold": [70, 100],
+    "ZPageSize": ["16k"],
+    "ZTenuringThreshold": [-1, 0, 1],
 }
 SWITCHES = ["-UseTLAB", "-ReduceInitialCardMarks", "-DoEscapeAnalysis"]
 
@@ -60,6 +67,8 @@ class Setup(NamedTuple):
             "-XX:-G1UseAdaptiveIHOP",
             *(f"-XX:{switch}" for switch in SWITCHES if chance.random() < 0.12),
         ]
+        own = flags_for(gc)
+        words += [f"-XX:{name}={chance.choice(values)}" for name, values in OWN_FLAGS.items() if name in own]
         options = {
             "gc": gc,
             "vm_options": words,
