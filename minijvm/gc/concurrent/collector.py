@@ -31,12 +31,12 @@ from minijvm.gc.observe.stalls import StallCause, note_stall
 from minijvm.gc.spaces import c_heap
 from minijvm.gc.spaces.areas import Area, retire_buffer, tlab_bytes
 from minijvm.lowlevel import Address, noinline, safepoint
-from minijvm.lowlevel.system import nanoseconds, sched_yield
+from minijvm.lowlevel.system import nanoseconds
 
 QUEUE_ENTRIES = 1024
 PIECE_BYTES = 256 * KB
 ZEROED_BY_SYSTEM_BYTES = 32 * MB
-SLEEP_NS = 200_000  # A shorter delay is spent awake, because a sleep would overshoot it.
+SLEEP_NS = 200_000  # A shorter delay is spent in a loop. To sleep or to yield would overshoot it.
 
 
 class ConcurrentCollector(Driver):
@@ -144,8 +144,6 @@ class ConcurrentCollector(Driver):
         while now < deadline and pacer.is_on and not self.is_pause_due() and vm.handshake_is_over():
             if deadline - now > SLEEP_NS:
                 self.wait_a_moment(mutator, began)
-            else:
-                sched_yield()
             now = nanoseconds()
         if now > began:
             note_stall(StallCause.PACING, began)
