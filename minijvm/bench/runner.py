@@ -23,8 +23,8 @@ from minijvm.tools.running import children
 
 TIMEOUT_SECONDS = 300
 
-_STOPWATCH = [sys.executable, "-I", "-S", str(Path(__file__).with_name("stopwatch.py"))]
-_WARNINGS_TO_STDERR = ("-Xlog:disable", "-Xlog:all=warning:stderr", "-XX:+DisplayVMOutputToStderr")
+STOPWATCH = [sys.executable, "-I", "-S", str(Path(__file__).with_name("stopwatch.py"))]
+WARNINGS_TO_STDERR = ("-Xlog:disable", "-Xlog:all=warning:stderr", "-XX:+DisplayVMOutputToStderr")
 
 
 class Job(NamedTuple):
@@ -55,10 +55,7 @@ class Runner:
         self.scratch = scratch
         self.classes: dict[tuple[jdk.Jdk, Path], Path] = {}  # The folder of classes for a JDK and a source.
         self.timeout = timeout
-        self.environment = children.environment(jdk.environment())
-        # An installed package has its Python compiled. Without this, every run would time that too.
-        if self.environment.pop("PYTHONDONTWRITEBYTECODE", None):
-            self.environment["PYTHONPYCACHEPREFIX"] = str(scratch / "python")
+        self.environment = environment_for(scratch)
 
     def compile_for_hotspot(self, jobs: Iterable[Job]) -> None:
         """Run each JDK's javac once for each folder of sources, leaving out what it has compiled before."""
@@ -90,7 +87,7 @@ class Runner:
                 environment = environment | {"MINIJVM_CACHE": str(folder / "cache")}
             report, log, stats = folder / "report", folder / "gc.log", folder / "stats.json"
             child = subprocess.run(
-                [*_STOPWATCH, report, str(self.timeout), *self._command(job._replace(trial=trial), folder)],
+                [*STOPWATCH, report, str(self.timeout), *self._command(job._replace(trial=trial), folder)],
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 encoding="utf-8",
@@ -99,14 +96,14 @@ class Runner:
                 cwd=folder,
             )
             if child.returncode:
-                raise Failure(f"it could not be timed: {_excerpt(child.stderr.strip().splitlines()[-1:])}")
-            status, seconds, peak_bytes = report.read_text().split()
-            if float(seconds) >= self.timeout:
+                raise Failure(f"it could not be timed: {excerpt(child.stderr.strip().splitlines()[-1:])}")
+            status, seconds, peak_bytes, *_ = read_stopwatch(report)
+            if seconds >= self.timeout:
                 raise Failure(f"it was stopped after {self.timeout:g} seconds")
-            check(int(status), child.stdout, child.stderr, trial.expected)
+            check(status, child.stdout, child.stderr, trial.expected)
             gc_log = log.read_text("utf-8") if log.exists() else ""
             statistics = json.loads(stats.read_bytes()) if stats.exists() else {}
-            return Outcome(float(seconds), int(peak_bytes), child.stderr, gc_log, statistics)
+            return Outcome(seconds, peak_bytes, child.stderr, gc_log, statistics)
 
     def _command(self, job: Job, folder: Path) -> list[str]:
         trial = job.trial
@@ -119,7 +116,7 @@ class Runner:
                 *["--stats=stats.json"] * trial.keeps_stats,
             ]
             return [*minijvm, *flags, "--", str(trial.source.absolute()), *trial.args]
-        java = [str(job.java.java), *BY_NAME[job.gc].options, *_WARNINGS_TO_STDERR, *flags]
+        java = [str(job.java.java), *BY_NAME[job.gc].options, *WARNINGS_TO_STDERR, *flags]
         if trial.start == "compiled":
             return [*java, "-cp", str(self.classes[job.java, trial.source]), trial.source.stem, *trial.args]
         copy = folder / f"{trial.source.stem}.java"
@@ -127,10 +124,28 @@ class Runner:
         return [*java, str(copy), *trial.args]
 
 
+def environment_for(scratch: Path) -> dict[str, str]:
+    """Give the environment of a timed run."""
+    environment = children.environment(jdk.environment())
+    # An installed package has its Python compiled. Without this, every run would time that too.
+    if environment.pop("PYTHONDONTWRITEBYTECODE", None):
+        environment["PYTHONPYCACHEPREFIX"] = str(scratch / "python")
+    return environment
+
+
+def read_stopwatch(report: Path) -> tuple[int, float, int, float, float]:
+    """Give a run's exit status, its seconds, its peak bytes and its user and system seconds."""
+    status, seconds, peak_bytes, user, system = report.read_text().split()
+    return int(status), float(seconds), int(peak_bytes), float(user), float(system)
+
+
+def ending_of(status: int) -> str:
+    return f"status {status}" if status > 0 else f"signal {-status}"
+
+
 def check(status: int, stdout: str, stderr: str, expected: str | None) -> None:
     if status:
-        ending = f"status {status}" if status > 0 else f"signal {-status}"
-        raise Failure(f"it ended with {ending}: {_excerpt(stderr.strip().splitlines()[:2])}")
+        raise Failure(f"it ended with {ending_of(status)}: {excerpt(stderr.strip().splitlines()[:2])}")
     if expected is None:
         return
     lines = zip_longest(stdout.splitlines(keepends=True), expected.splitlines(keepends=True), fillvalue="")
@@ -151,5 +166,5 @@ def _edited(trial: Trial, folder: Path) -> Trial:
     return trial._replace(source=copy, expected=trial.expected and trial.expected.replace(DRAFT, draft))
 
 
-def _excerpt(lines: list[str]) -> str:
+def excerpt(lines: list[str]) -> str:
     return printable(" ".join(line.strip() for line in lines))[:300] or "no message"

@@ -71,10 +71,9 @@ def measure(
 
     A run that fails is in the report, and the others go on. After Ctrl-C the report has the runs that ended.
     """
-    if runs < 1:
-        raise UsageError(f"--runs {runs}: there must be at least one")
+    check_can_time(runs)
     named = None if gc is None else _listed(gc)
-    jdks = [java] if isinstance(java, Jdk) else list(java or ())
+    jdks = jdks_in(java)
     comparisons = list(plan(experiments, named, jdks))
     collectors = named or list(dict.fromkeys(each.ours.gc for each in comparisons))
     for collector in collectors:
@@ -83,8 +82,6 @@ def measure(
     if not comparisons:
         problem = f"none of those experiments is for {' or '.join(collectors) or 'no collector'}"
         raise UsageError("\n".join([problem, *unsuited]))
-    if Cache.of_user().folder is None:
-        raise UsageError("without a cache, every run would be timed together with its compilation")
     with tempfile.TemporaryDirectory(prefix="minijvm-bench-", ignore_cleanup_errors=True) as scratch:
         session = Session(Runner(Path(scratch)), progress or (lambda *_: None))
         interrupted = False
@@ -101,8 +98,9 @@ def measure(
         for name in collectors
     )
     verdicts = [verdict for verdict in judged if verdict]
+    alone = [each.ours.gc for each in comparisons if each.experiment.hotspot_flags and not each.java]
     return Report(
-        _machine(),
+        machine(),
         _hotspots(comparisons),
         runs,
         measured,
@@ -110,8 +108,19 @@ def measure(
         interrupted,
         edited=bool(session.rebuilt),
         heaps=list(session.heaps.values()),
-        left_out=[*unsuited, *(_without_namesake(comparisons) if jdks else ())],
+        left_out=[*unsuited, *(without_namesake(alone) if jdks else ())],
     )
+
+
+def check_can_time(runs: int) -> None:
+    if runs < 1:
+        raise UsageError(f"--runs {runs}: there must be at least one")
+    if Cache.of_user().folder is None:
+        raise UsageError("without a cache, every run would be timed together with its compilation")
+
+
+def jdks_in(java: Jdk | Sequence[Jdk] | None) -> list[Jdk]:
+    return [java] if isinstance(java, Jdk) else list(java or ())
 
 
 def plan(
@@ -277,11 +286,9 @@ def _unsuited(experiments: Sequence[Experiment], gc: Sequence[str]) -> Iterator[
         yield f"{', '.join(names)}: not for {reason}."
 
 
-def _without_namesake(comparisons: Sequence[Comparison]) -> Iterator[str]:
-    """Say which collectors ran alone because none of the JDKs has their namesake."""
-    for name in dict.fromkeys(
-        each.ours.gc for each in comparisons if each.experiment.hotspot_flags and not each.java
-    ):
+def without_namesake(collectors: Sequence[str]) -> Iterator[str]:
+    """Say that these collectors ran alone, because none of the JDKs has their namesake."""
+    for name in dict.fromkeys(collectors):
         yield f"{name} ran alone: its namesake needs {NAMESAKES[name].needs}. Add one with --java."
 
 
@@ -304,7 +311,7 @@ def _listed(names: Sequence[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(dict.fromkeys(names))
 
 
-def _machine() -> str:
+def machine() -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     return (
         f"{model[1] if model else platform.machine()}, {len(os.sched_getaffinity(0))} cores,"

@@ -1,4 +1,6 @@
-"""Usage: stopwatch.py REPORT TIMEOUT COMMAND...   Writes the exit status, seconds and peak bytes to REPORT.
+"""Usage: stopwatch.py REPORT TIMEOUT COMMAND...
+
+It writes the exit status, the seconds, the peak bytes, and the user's and the system's CPU seconds to REPORT.
 
 Linux starts a child's peak memory at its parent's. This process is smaller than any VM, so it can be the
 parent where a notebook cannot.
@@ -20,7 +22,8 @@ def main(report: str, timeout: str, *command: str) -> None:
     seconds = time.perf_counter() - start
     signal.setitimer(signal.ITIMER_REAL, 0)
     with open(report, "w") as file:
-        print(os.waitstatus_to_exitcode(status), seconds, usage.ru_maxrss * 1024, file=file)
+        cpu_seconds = usage.ru_utime, usage.ru_stime
+        print(os.waitstatus_to_exitcode(status), seconds, usage.ru_maxrss * 1024, *cpu_seconds, file=file)
 
 
 if __name__ == "__main__":

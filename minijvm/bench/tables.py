@@ -23,22 +23,22 @@ def show(console: Console, report: Report) -> None:
     console.print(_setting(report), end="\n\n")
     if report.heaps:
         sizes = (Column(title, justify="right") for title in ("Heap", "Our live set", "HotSpot's"))
-        table = _table("", "Collector", *sizes)
+        table = new_table("", "Collector", *sizes)
         for heap in report.heaps:
             table.add_row(heap.row, heap.gc, *_heap_sizes(heap))
         console.print(Text(_HEAPS, "bold"), table, "", sep="\n")
     for measured in by_experiment(report):
         is_compared = any(each.hotspot for each in measured)
         figures = ["minijvm", *["HotSpot", "Ratio"] * is_compared]
-        table = _table("", "Collector", *(Column(title, justify="right") for title in figures))
+        table = new_table("", "Collector", *(Column(title, justify="right") for title in figures))
         for name, row in groupby(measured, row_name):
             for index, each in enumerate(row):
-                theirs = [_sample(each.hotspot), _ratio(each.ratio)] * is_compared
+                theirs = [sample_text(each.hotspot), _ratio(each.ratio)] * is_compared
                 table.add_row("" if index else name, each.gc, _ours(each), *theirs)
         console.print(Text(heading(measured), "bold"), table, *_notes(measured), "", sep="\n")
     if report.verdicts:
         header, *rows = _grid(report.verdicts, lambda each: each.goal, _verdict)
-        table = _table(*header)
+        table = new_table(*header)
         for goal, *cells in rows:
             table.add_row(goal, *(Text(cell, "green" if "≤" in cell else "red") for cell in cells))
         console.print(Text("Goals: our figure over HotSpot's, and its limit", "bold"), table)
@@ -49,18 +49,18 @@ def markdown(report: Report) -> str:
     blocks = [_setting(report)]
     if report.verdicts:
         goals = _grid(report.verdicts, lambda each: each.goal, _verdict)
-        blocks += ["### Goals", "Our figure over HotSpot's, and its limit.", _markdown_table(goals)]
+        blocks += ["### Goals", "Our figure over HotSpot's, and its limit.", markdown_table(goals)]
     if report.heaps:
         heaps = _grid(
             report.heaps, lambda each: each.row, lambda each: "{} ({} / {})".format(*_heap_sizes(each))
         )
-        blocks += [f"### {_HEAPS}", "heap (our live set / HotSpot's)", _markdown_table(heaps)]
+        blocks += [f"### {_HEAPS}", "heap (our live set / HotSpot's)", markdown_table(heaps)]
     for measured in by_experiment(report):
-        blocks.append(f"### {_escaped(heading(measured))}")
+        blocks.append(f"### {escaped(heading(measured))}")
         if any(each.hotspot for each in measured):
             blocks.append("minijvm / HotSpot = ratio")
-        blocks.append(_markdown_table(_grid(measured, row_name, _comparison)))
-        blocks.append("\n".join(f"- {_escaped(note)}" for note in _notes(measured)))
+        blocks.append(markdown_table(_grid(measured, row_name, _comparison)))
+        blocks.append("\n".join(f"- {escaped(note)}" for note in _notes(measured)))
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
@@ -108,33 +108,33 @@ def _grid(cells: Sequence[Cell], name: Callable[[Cell], str], text: Callable[[Ce
     return [["", *collectors], *([row, *(texts.get((row, gc), "") for gc in collectors)] for row in names)]
 
 
-def _table(*columns: str | Column) -> Table:
-    return Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+def new_table(*columns: str | Column, padding: int = 1) -> Table:
+    return Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, padding))
 
 
-def _markdown_table(grid: list[list[str]]) -> str:
-    header, *rows = ([_escaped(cell) for cell in line] for line in grid)
+def markdown_table(grid: list[list[str]]) -> str:
+    header, *rows = ([escaped(cell).replace("\n", " ") for cell in line] for line in grid)
     rule = ["---", *["---:"] * (len(header) - 1)]
     return "\n".join(f"| {' | '.join(line)} |" for line in (header, rule, *rows))
 
 
-def _escaped(text: str) -> str:
+def escaped(text: str) -> str:
     return "".join(f"\\{each}" if each in "\\`*_[]<|&" else each for each in text)
 
 
 def _comparison(each: Measurement) -> str:
     if each.hotspot is None:
         return _ours(each)
-    return f"{_ours(each)} / {_sample(each.hotspot)} = {_ratio(each.ratio)}"
+    return f"{_ours(each)} / {sample_text(each.hotspot)} = {_ratio(each.ratio)}"
 
 
 def _ours(each: Measurement) -> str:
     if each.ours is None and (each.skipped or each.failure):
         return "skipped" if each.skipped else "failed"
-    return _sample(each.ours)
+    return sample_text(each.ours)
 
 
-def _sample(sample: Sample | None) -> str:
+def sample_text(sample: Sample | None) -> str:
     if sample is None:
         return "-"
     digits = f"{sample.median:#.3g}" if sample.median < 99.9 else f"{sample.median:.0f}"

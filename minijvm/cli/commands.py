@@ -170,14 +170,17 @@ def view(program: str, args: tuple[str, ...], output: str, **given: Any) -> int:
     return command.view(program, args, Options(**given), output)
 
 
-@minijvm.command()
-@click.argument("suites", nargs=-1, metavar="[SUITE]...")
+@minijvm.command(cls=JavaCommand)
+@click.argument("words", nargs=-1, metavar="PROGRAM [ARGS]... | [SUITE]...")
 @click.option(
     "--gc",
     multiple=True,
-    metavar="NAME",
-    help="One that HotSpot has too; repeat it. By default, each suite's usual four.",
+    metavar=RUN_OPTIONS["--gc"].value,
+    help="A collector; repeat it. The suites take only those that HotSpot has too.",
 )
+@click.option("--heap", multiple=True, metavar="SIZE", help="For a PROGRAM: -Xms and -Xmx; repeat it.")
+@click.option("--timeout", type=float, metavar="SECONDS", help="For each run of a PROGRAM; 300 by default.")
+@run_options("--vm-options", *_SOURCE_OPTIONS)
 @click.option("--only", multiple=True, metavar="NAME", help="An experiment, a row or a group; repeat it.")
 @click.option("--runs", type=click.IntRange(min=1), default=3, metavar="N", help="Of each row; 3 by default.")
 @click.option(
@@ -188,12 +191,13 @@ def view(program: str, args: tuple[str, ...], output: str, **given: Any) -> int:
 )
 @click.option("--alone", is_flag=True, help="Do not run HotSpot.")
 @click.option("--json", "json_file", metavar="FILE", help="Write every figure as JSON.")
-@click.option("--plots", "plots_folder", metavar="DIR", help="Write an SVG plot of each experiment.")
+@click.option("--plots", "plots_folder", metavar="DIR", help="Write plots there, as SVG.")
 @click.option("--markdown", is_flag=True, help="Print the tables in Markdown.")
 @click.option("--quiet", is_flag=True, help="Show no progress.")
 def bench(**given: Any) -> None:
-    """Time the collectors beside HotSpot's.
+    """Compare collectors on your program, or on our suites, beside HotSpot's.
 
+    A PROGRAM also takes HotSpot's options, such as -Xmn16m. All that follows -- goes to the program.
     SUITE is pauses, barriers, workloads, startup, scaling, latency or growth.
     """
     from minijvm.bench import command

@@ -78,9 +78,8 @@ def split(words: Sequence[str], takes_value: Mapping[str, bool]) -> tuple[list[l
         elif not word.startswith("-") or re.match(r"-(\.?[0-9]|$)", word):  # A negative number is no option.
             others.append(word)
         elif word != "-jar":  # A jar is a program like any other.
-            otherwise = (
-                "; to pass it to the program, put -- before it" if others and "--stats" in takes_value else ""
-            )
+            takes_args = others and takes_value.keys() & {"--stats", "--heap"}
+            otherwise = "; to pass it to the program, put -- before it" if takes_args else ""
             known = takes_value.keys() - {"--vm-options"}
             if "--vm-options" in takes_value and re.match("-x(x:|log|m[sxn]|ss)", word):
                 name, known = word, {re.sub("^-x+", lambda found: found[0].upper(), word)}

@@ -7,7 +7,7 @@ import os
 import signal
 import subprocess
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -17,7 +17,7 @@ from minijvm.tools.demo.model import Area, Object, Scene
 from minijvm.tools.errors import PREFIX, Error, Rejected, UsageError
 from minijvm.tools.inspection.model import Inspection, Listing
 from minijvm.tools.messages import warn
-from minijvm.tools.options.resolving import Options
+from minijvm.tools.options.resolving import Options, as_words
 from minijvm.tools.reports.results import AllocationSite, BarrierCount, Fault, Pause, Phase, Result, Stall
 from minijvm.tools.running import children
 
@@ -55,15 +55,15 @@ def run(
         stats = Path(folder, "stats.json")
         options = Options(
             gc=_path(gc),
-            vm_options=_words(vm_options),
-            class_path=_paths(class_path),
+            vm_options=as_list(vm_options),
+            class_path=paths_of(class_path),
             main=main,
             encoding=encoding,
             verify=verify,
             stress=stress,
             deterministic=deterministic,
             max_gcs=max_gcs,
-            drop_barrier=_words(drop_barrier),
+            drop_barrier=as_list(drop_barrier),
             barrier=_path(barrier),
             count_barriers=count_barriers,
             profile_allocations=profile_allocations,
@@ -71,7 +71,7 @@ def run(
             quiet=True,
         )
         command = ["run"] if page is None else ["view", f"--output={os.fspath(page)}"]
-        words = [*command, *_as_words(options), "--", os.fspath(program), *_words(args)]
+        words = [*command, *as_words(options), "--", os.fspath(program), *as_list(args)]
         child = children.run_minijvm(words, stdin.encode(), timeout)
         if not stats.exists():
             raise _error_of(child)
@@ -88,6 +88,8 @@ def run(
         [Stall(**stall) for stall in found["stalls"]],
         [Phase(**phase) for phase in found["phases"]],
         [AllocationSite(**site) for site in found.get("allocations", [])],
+        cpu_ms=found["cpu_ms"],
+        system_ms=found["system_ms"],
     )
 
 
@@ -168,11 +170,11 @@ def inspect(
 
     options = Options(
         _path(gc),
-        _words(vm_options),
-        _paths(class_path),
+        as_list(vm_options),
+        paths_of(class_path),
         main,
         verify,
-        drop_barrier=_words(drop_barrier),
+        drop_barrier=as_list(drop_barrier),
         barrier=_path(barrier),
         quiet=True,
         encoding=encoding,
@@ -194,7 +196,9 @@ def listing(
     """List whole methods, at one stage of their compilation."""
     from minijvm.tools.inspection.inspector import Inspector
 
-    options = Options(_path(gc), _words(vm_options), _paths(class_path), main, quiet=True, encoding=encoding)
+    options = Options(
+        _path(gc), as_list(vm_options), paths_of(class_path), main, quiet=True, encoding=encoding
+    )
     return Inspector(os.fspath(program), options, method, with_library=False).listings(stage)
 
 
@@ -222,11 +226,11 @@ def _error_of(child: subprocess.CompletedProcess[bytes]) -> Error:
 def _builder(
     program: AnyPath, class_path: Sequence[AnyPath], main: str | None, encoding: str | None
 ) -> Builder:
-    options = Options(class_path=_paths(class_path), main=main, encoding=encoding, quiet=True)
+    options = Options(class_path=paths_of(class_path), main=main, encoding=encoding, quiet=True)
     return Builder.of(os.fspath(program), options)
 
 
-def _words(given: Sequence[object]) -> list[str]:
+def as_list(given: Sequence[object]) -> list[str]:
     """Give a list of words. A lone string is split at its spaces, and not into its letters."""
     return given.split() if isinstance(given, str) else [str(word) for word in given]
 
@@ -235,14 +239,5 @@ def _path(given: AnyPath | None) -> str | None:
     return None if given is None else os.fspath(given)
 
 
-def _paths(given: Sequence[AnyPath]) -> list[str]:
+def paths_of(given: Sequence[AnyPath]) -> list[str]:
     return [os.fspath(given)] if isinstance(given, str | os.PathLike) else [os.fspath(path) for path in given]
-
-
-def _as_words(options: Options) -> Iterator[str]:
-    for name, value in options._asdict().items():
-        option = "--" + name.replace("_", "-")
-        if isinstance(value, bool):
-            yield from [option] * value
-        elif value is not None:
-            yield from (f"{option}={each}" for each in (value if isinstance(value, list) else [value]))

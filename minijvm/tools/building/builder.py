@@ -151,6 +151,11 @@ class Builder:
                 missing += unit.world.missing
         return list(dict.fromkeys(missing))
 
+    def main_class(self, asked: str | None) -> str:
+        """Give the internal name of the class that a run starts."""
+        with _as_our_errors():
+            return self._chooser().choose(asked)
+
     def _chooser(self) -> Chooser:
         from minijvm.tools.building.main_class import Chooser
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from minijvm.gc.interface import sizing
@@ -41,6 +41,18 @@ class Options(NamedTuple):
     quiet: bool = False
     encoding: str | None = None
     profile_allocations: bool = False
+
+
+def as_words(options: Options) -> Iterator[str]:
+    """Write options as the command line has them."""
+    for name, value in options._asdict().items():
+        option = "--" + name.replace("_", "-")
+        if isinstance(value, bool):
+            yield from [option] * value
+        elif value is not None:
+            yield from (
+                f"{option}={each}" for each in (value if isinstance(value, list | tuple) else [value])
+            )
 
 
 class Configuration(NamedTuple):

@@ -99,6 +99,8 @@ class Result(NamedTuple):
     stalls: Sequence[Stall] = ()
     phases: Sequence[Phase] = ()
     allocations: Sequence[AllocationSite] = ()  # With `profile_allocations`.
+    cpu_ms: float = 0.0
+    system_ms: float = 0.0
 
 
 def as_json(value: object) -> str:

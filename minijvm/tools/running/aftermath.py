@@ -18,7 +18,12 @@ from minijvm.tools.reports.results import Pause, Phase, Stall, as_json
 
 
 def report(
-    builder: Builder, program: Program, options: Options, configuration: Configuration, run_ns: int
+    builder: Builder,
+    program: Program,
+    options: Options,
+    configuration: Configuration,
+    run_ns: int,
+    cpu_times: dict[str, float],
 ) -> None:
     """Print the counts that were asked for and any fault or crash, and write the file of `--stats`."""
     stats: dict[str, object] = {"gc": configuration.settings.build.collector}
@@ -40,7 +45,8 @@ def report(
             stats["fault"] = fault
             say(fault.report)
     if options.stats is not None:
-        stats |= {"run_ms": run_ns / 1e6, "pauses": pauses(), "stalls": stalls(run_ns), "phases": phases()}
+        stats |= {"run_ms": run_ns / 1e6, **cpu_times}
+        stats |= {"pauses": pauses(), "stalls": stalls(run_ns), "phases": phases()}
         files.write(options.stats, as_json(stats).encode() + b"\n")
     if crash := explain_crash(builder, program, configuration.settings):
         say(crash)

@@ -58,8 +58,10 @@ def launch_with(
     vm = configuration.vm
     class_path = {"java.class.path": ":".join(options.class_path)} if options.class_path else {}
     properties = [f"{key}={value}" for key, value in (class_path | vm.properties).items()]
+    before = _cpu_times()
     status = host.run(host.Launch(arguments, properties, vm.stack_bytes, vm.enable_assertions))
     run_ns = time.monotonic_ns() - history.started_at if history.started_at else 0
+    cpu_times = {name: ms - before[name] for name, ms in _cpu_times().items()}
     once_ended()
     if vm.is_on("DumpPerfMapAtExit"):
         lines = (f"{start:x} {size:x} {name}\n" for name, start, size in host.symbols() if size)
@@ -67,12 +69,20 @@ def launch_with(
     if options.stats or options.count_barriers or options.profile_allocations or status == VM_FAILED:
         from minijvm.tools.running import aftermath
 
-        aftermath.report(builder, code, options, configuration, run_ns)
+        aftermath.report(builder, code, options, configuration, run_ns, cpu_times)
     if options.drop_barrier and not options.quiet and status != VM_FAILED:
         from minijvm.tools.running import aftermath
 
         aftermath.explain_survival(configuration)
     return status
+
+
+def _cpu_times() -> dict[str, float]:
+    """Give the processor's time that all our threads have had so far, and the kernel's part of it."""
+    import resource  # Not every system that can compile a program has this module.
+
+    usage = resource.getrusage(resource.RUSAGE_SELF)
+    return {"cpu_ms": (usage.ru_utime + usage.ru_stime) * 1e3, "system_ms": usage.ru_stime * 1e3}
 
 
 def load(builder: Builder, configuration: Configuration, main: str | None = None) -> Program:
