@@ -15,19 +15,35 @@ if TYPE_CHECKING:
     from minijvm.tools.demo.model import Scene
     from minijvm.tools.errors import Error, Rejected, UsageError
     from minijvm.tools.inspection.model import Inspection, Listing
-    from minijvm.tools.reports.results import AllocationSite, BarrierCount, Fault, Pause, Phase, Result, Stall
+    from minijvm.tools.reports.results import (
+        AllocationSite,
+        BarrierCount,
+        ClassCount,
+        Fault,
+        HeapExplanation,
+        Link,
+        Pause,
+        Phase,
+        Result,
+        Retainer,
+        Stall,
+    )
 
 __all__ = [
     "AllocationSite",
     "BarrierCount",
+    "ClassCount",
     "Error",
     "Fault",
+    "HeapExplanation",
     "Inspection",
+    "Link",
     "Listing",
     "Pause",
     "Phase",
     "Rejected",
     "Result",
+    "Retainer",
     "Scene",
     "Stall",
     "UsageError",

@@ -53,7 +53,8 @@ def _decode_text(raw: bytes) -> str:
     return raw.replace(b"\xc0\x80", b"\0").decode("utf-8", "surrogatepass")
 
 
-def _encode_text(text: str) -> bytes:
+def encode_text(text: str) -> bytes:
+    """Give a text in modified UTF-8."""
     if not text.isascii():
         text = re.sub("[\U00010000-\U0010ffff]", _surrogate_pair, text)
     return text.encode("utf-8", "surrogatepass").replace(b"\0", b"\xc0\x80")
@@ -227,7 +228,7 @@ class PoolWriter:
 
     def text(self, text: str) -> int:
         if text not in self._texts:
-            raw = _encode_text(text)
+            raw = encode_text(text)
             if len(raw) > MAX_U2:
                 raise TooLarge(f"string too long: {len(raw):,} bytes, and the limit is {MAX_U2:,}")
             self._texts[text] = self._add(UTF8, len(raw), tail=raw)

@@ -36,6 +36,9 @@ RUN_OPTIONS = {
     "--barrier": Option("FILE.py", "Use the barrier in this file."),
     "--count-barriers": Option(None, "Count the step at which each barrier ends."),
     "--profile-allocations": Option(None, "Count what each line allocates, and how much of that survives."),
+    "--explain-heap": Option(
+        None, "Say what fills the heap and what keeps it alive, when it is full or at exit."
+    ),
     "--stress": Option("N", "Also collect at every Nth allocation."),
     "--deterministic": Option(None, "Make the same collections on every run."),
     "--max-gcs": Option("N", "End the run after N collections."),

@@ -19,6 +19,7 @@ class Flag(NamedTuple):
     is_switch: bool = False
     is_power_of_two: bool = False
     is_float: bool = False
+    is_text: bool = False
     words: tuple[str, ...] = ()  # If it is a choice, its value is the index of one of these.
 
 

@@ -21,7 +21,7 @@ from minijvm.jit.emit.program.llvm_types import JAVA_CONVENTION
 from minijvm.jit.emit.program.parts import STATEPOINT, Kind, Part
 from minijvm.jit.emit.program.unit import Unit, symbol_of
 from minijvm.jit.forks import Forks, Job
-from minijvm.jit.image import backend, elf
+from minijvm.jit.image import backend, elf, layouts
 from minijvm.jit.image.late_barriers import Expansion, expand
 from minijvm.jit.link.linker import ClassFiles
 from minijvm.jit.settings import Settings
@@ -142,6 +142,8 @@ def link_program(unit: Unit, compiled: Collection[Compiled], runtime: Image) -> 
         },
         objects=objects,
         ir="".join(each.optimised_ir for each in compiled),
+        classes=layouts.class_layouts(unit.data, unit.statics, statics),
+        main_thread=layouts.stand_in_for_main_thread(unit.data),
     )
     return Program(code, unit.data.image(), tables, pickle.dumps(details))
 

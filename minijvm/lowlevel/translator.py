@@ -1,7 +1,7 @@
 """Translates functions of the subset, and all that they call, into an LLVM module."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from typing import Any
 
 from minijvm.lowlevel import ir
@@ -38,6 +38,7 @@ class Translator:
     """Keeps the functions of one LLVM module, and has the body of each translated once.
 
     `is_runtime` says whether this module defines the entry points and statics, or only uses them.
+    `exports` are entry points that it defines in any case.
     `replacements` maps a function to the one to translate in its place.
     `on_failed_assertion(place, message)` must not return; without it, assertions are left out.
     """
@@ -48,10 +49,12 @@ class Translator:
         is_runtime: bool = True,
         replacements: Mapping[Function, Function] | None = None,
         on_failed_assertion: Callable[[str, str], None] | None = None,
+        exports: Container[Function] = (),
     ) -> None:
         self.module = module
         self.is_runtime = is_runtime
         self.on_failed_assertion = on_failed_assertion
+        self._exports = exports
         self._replacements = replacements or {}
         self._signatures: dict[tuple[Function, Parameters], Signature] = {}
         self._unfinished: list[tuple[Function, Parameters]] = []  # Each one calls the next.
@@ -89,7 +92,9 @@ class Translator:
             result_type(function, parameters),
             "preserve_mostcc" if "slow_path" in marks else "ccc",
         )
-        if "c_function" in marks or ("entry" in marks and not self.is_runtime):
+        if "c_function" in marks or (
+            "entry" in marks and not self.is_runtime and function not in self._exports
+        ):
             declaration = f"declare dso_local {signature.header()} nounwind {'cold' * ('slow_path' in marks)}"
             self.module.globals[signature.symbol] = declaration
         else:

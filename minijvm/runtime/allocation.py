@@ -5,6 +5,7 @@ from minijvm.gc.interface.collectors import CHOSEN
 from minijvm.gc.objects import Descriptor, ObjectRef
 from minijvm.gc.observe.pauses import history
 from minijvm.lowlevel import Address, entry, i32, inline, likely, safepoint, u32
+from minijvm.runtime.heap_reports import note_shortage
 from minijvm.runtime.platform import current_frame
 from minijvm.runtime.process import fail
 from minijvm.runtime.safepoints import poll
@@ -38,7 +39,10 @@ def array_bytes(info: ClassInfo, length: u32) -> int:
 def allocate(thread: Thread, info: ClassInfo, length: i32) -> ObjectRef:
     thread.last_frame = current_frame()
     poll(thread)
-    return CHOSEN.collector.new_object(thread.mutator, Descriptor.at(info.address), length)
+    new = CHOSEN.collector.new_object(thread.mutator, Descriptor.at(info.address), length)
+    if new.is_null():
+        note_shortage(info.size_for(length))
+    return new
 
 
 @entry

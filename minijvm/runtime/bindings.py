@@ -12,6 +12,7 @@ from minijvm.runtime import (
     breakpoints,
     counters,
     endings,
+    heap_reports,
     monitors,
     natives,
     process,
@@ -27,7 +28,7 @@ from minijvm.runtime.output import output
 
 Function = Callable[..., Any]
 
-NATIVE_MODULES = (natives, allocation, breakpoints, endings, monitors, stacks, start, streams)
+NATIVE_MODULES = (natives, allocation, breakpoints, endings, heap_reports, monitors, stacks, start, streams)
 
 
 def _write(file: int, text: str) -> None:

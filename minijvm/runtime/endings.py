@@ -21,6 +21,7 @@ from minijvm.lowlevel import (
 )
 from minijvm.lowlevel.system import Semaphore, start_thread, usleep
 from minijvm.runtime import faults, signals
+from minijvm.runtime.examination import ASKED, examination
 from minijvm.runtime.platform import current_frame
 from minijvm.runtime.process import end_run, process
 from minijvm.runtime.safepoints import begin_blocking, end_blocking
@@ -60,8 +61,13 @@ def _on_request(signal: i32, information: Information, context: Address) -> None
 
 @entry
 def await_end() -> int:
-    """Wait until the run has ended, and give its exit status. The host then gets its signals back."""
+    """Wait until the run has ended, and give its exit status. The host then gets its signals back.
+
+    Give ASKED instead if a thread wants the heap examined. The host then calls this again.
+    """
     while not process.has_ended() and not faults.has_faulted():
+        if examination.is_asked.compare_and_set(1, 0):
+            return ASKED
         process.news.wait()
         if _request.status.load() != 0:
             if _request.goes_to_program.load():

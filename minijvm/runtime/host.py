@@ -4,7 +4,7 @@ import ctypes
 import functools
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -16,6 +16,7 @@ from minijvm.gc.objects import RUNTIME_IMAGE
 from minijvm.gc.observe.pauses import TOTALS, PauseKind
 from minijvm.lowlevel import Address, Array, bind_statics, size_of
 from minijvm.lowlevel.system import PROT_NONE, mallopt, map_at
+from minijvm.runtime.examination import ASKED, examination
 from minijvm.runtime.image import Image
 from minijvm.runtime.platform import JAVA_MACHINE, PAGE_BYTES
 from minijvm.runtime.process import VM_FAILED, WordList, process
@@ -36,6 +37,7 @@ class Launch(NamedTuple):
     stack_bytes: int | None = None
     enable_assertions: bool = False
     catches_requests: bool = True  # Whether SIGINT, SIGTERM and SIGHUP end the run, or stay Python's.
+    examine_heap: Callable[[], None] = lambda: examination.answered.post()  # It must not wait for long.
 
 
 @functools.cache
@@ -57,6 +59,12 @@ def load(runtime: Image, program: Program) -> None:
     tables.address.copy_from(Address(program.tables), size_of(Tables))
 
 
+def add_image(image: Image) -> None:
+    """Map further machine code, which the host itself calls."""
+    image.load()
+    _images.append(image)
+
+
 def run(launch: Launch) -> int:
     """Run the loaded program, and return its exit status. The heap stays as the program left it."""
     _pass(WordList.ARGUMENTS, launch.arguments)
@@ -70,7 +78,9 @@ def run(launch: Launch) -> int:
     process.processor_count = container.processor_count()
     process.catches_requests = launch.catches_requests
     _entry("start.start", None)()
-    status: int = _entry("endings.await_end", ctypes.c_int64)()
+    await_end: Callable[[], int] = _entry("endings.await_end", ctypes.c_int64)
+    while (status := await_end()) == ASKED:
+        launch.examine_heap()
     if status == VM_FAILED and not process.fault_address.is_null():
         print(f"  in {_function_at(int(process.fault_address))}", file=sys.stderr)
     return status

@@ -52,6 +52,23 @@ class Store(NamedTuple):
     no_store: str | None = NO_SUCH_BARRIER  # A plan's own function for the store itself.
 
 
+class FieldLayout(NamedTuple):
+    name: str
+    descriptor: str
+    place: int  # Its offset in an instance. For a static field, the address of its word.
+
+
+class ClassLayout(NamedTuple):
+    name: str  # Internal: `java/lang/String` or `[I`. For a primitive type, its descriptor.
+    is_primitive: bool
+    in_library: bool
+    is_hidden: bool  # Stack traces leave out its methods.
+    mirror: int  # The address of its java.lang.Class.
+    superclass: int | None  # Its number.
+    fields: list[FieldLayout]  # Without those that it inherits.
+    statics: list[FieldLayout]
+
+
 class Details(NamedTuple):
     """What only reports and listings need."""
 
@@ -61,6 +78,8 @@ class Details(NamedTuple):
     functions: dict[str, tuple[str, str, str]]  # By symbol: the class, method and descriptor.
     objects: list[bytes]  # ELF, with debug information. `Program.code.sections` says where each is linked.
     ir: str  # After optimisation. Empty unless the settings ask for it.
+    classes: list[ClassLayout]  # By number.
+    main_thread: int  # The address of a Thread that stands in, as long as the main thread has none.
 
 
 class Program(NamedTuple):

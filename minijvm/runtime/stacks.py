@@ -44,11 +44,14 @@ def roots() -> Iterator[Root]:
     for thread in world.threads():
         yield from thread.own_roots()
         for callee in called_from_java(thread.last_frame):
-            site = call_site_of(callee)
-            for index in range(site.root_count):
-                offset = site.root_offsets[index]
-                base = callee.caller.address if offset < 0 else callee.stack_pointer_of_caller()
-                yield Root.at(base + offset)
+            yield from roots_of_caller(callee, call_site_of(callee))
+
+
+def roots_of_caller(callee: Frame, site: CallSite) -> Iterator[Root]:
+    for index in range(site.root_count):
+        offset = site.root_offsets[index]
+        base = callee.caller.address if offset < 0 else callee.stack_pointer_of_caller()
+        yield Root.at(base + offset)
 
 
 @entry

@@ -21,6 +21,8 @@ from minijvm.lowlevel import (
 from minijvm.lowlevel.system import Attributes, calloc, free
 from minijvm.runtime.counters import counters
 from minijvm.runtime.endings import catch_signals
+from minijvm.runtime.examination import Occasion, examination
+from minijvm.runtime.heap_reports import examine
 from minijvm.runtime.platform import Frame, current_frame
 from minijvm.runtime.process import MAX_STACK_BYTES, MIN_STACK_BYTES, end_run, fail, keep_flushing, process
 from minijvm.runtime.safepoints import begin_blocking, block, stop_the_world, unblock
@@ -58,6 +60,8 @@ def start() -> None:
 @safepoint
 def exit(thread: Thread, status: i32) -> None:
     thread.last_frame = current_frame()
+    if examination.is_wanted_at_exit:
+        examine(thread, Occasion.EXIT, ObjectRef.null())
     CHOSEN.collector.record_heap(thread.mutator, 0)
     stop_the_world(thread.mutator)
     CHOSEN.collector.at_exit()

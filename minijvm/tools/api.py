@@ -7,9 +7,9 @@ import os
 import signal
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from minijvm.tools import files
 from minijvm.tools.building.builder import Builder
@@ -18,10 +18,23 @@ from minijvm.tools.errors import PREFIX, Error, Rejected, UsageError
 from minijvm.tools.inspection.model import Inspection, Listing
 from minijvm.tools.messages import warn
 from minijvm.tools.options.resolving import Options, as_words
-from minijvm.tools.reports.results import AllocationSite, BarrierCount, Fault, Pause, Phase, Result, Stall
+from minijvm.tools.reports.results import (
+    AllocationSite,
+    BarrierCount,
+    ClassCount,
+    Fault,
+    HeapExplanation,
+    Link,
+    Pause,
+    Phase,
+    Result,
+    Retainer,
+    Stall,
+)
 from minijvm.tools.running import children
 
 AnyPath = str | os.PathLike[str]
+T = TypeVar("T")
 
 
 def run(
@@ -41,6 +54,7 @@ def run(
     barrier: AnyPath | None = None,
     count_barriers: bool = False,
     profile_allocations: bool = False,
+    explain_heap: bool = False,
     stdin: str = "",
     timeout: float | None = None,
     page: AnyPath | None = None,
@@ -67,6 +81,7 @@ def run(
             barrier=_path(barrier),
             count_barriers=count_barriers,
             profile_allocations=profile_allocations,
+            explain_heap=explain_heap,
             stats=str(stats),
             quiet=True,
         )
@@ -90,7 +105,22 @@ def run(
         [AllocationSite(**site) for site in found.get("allocations", [])],
         cpu_ms=found["cpu_ms"],
         system_ms=found["system_ms"],
+        heap=_explanation(found["heap"]) if "heap" in found else None,
     )
+
+
+def _explanation(found: dict[str, Any]) -> HeapExplanation:
+    def retainer(each: Retainer) -> Retainer:
+        return each._replace(contents=_each(ClassCount, each.contents), path=_each(Link, each.path))
+
+    heap = HeapExplanation(**found)
+    retainers = [*map(retainer, _each(Retainer, heap.retainers))]
+    return heap._replace(classes=_each(ClassCount, heap.classes), retainers=retainers)
+
+
+def _each(kind: Callable[..., T], objects: Sequence[Any]) -> list[T]:
+    """Make a named tuple of each of these JSON objects."""
+    return [kind(**fields) for fields in objects]
 
 
 def view(program: AnyPath, output: AnyPath, args: Sequence[object] = (), **options: Any) -> Result:

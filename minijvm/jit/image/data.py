@@ -46,7 +46,7 @@ class Data:
         assert size_of(ClassInfo) <= (1 << INFO_SHIFT)
         self.classes_end = self.append(bytes(len(self.classes) << INFO_SHIFT)) + len(self.memory)
         self._slots = value_of(SLOTS)
-        self.mirror = {cls: self._new(world.class_class) for cls in self.classes}
+        self.mirror = {cls: self.instance(world.class_class) for cls in self.classes}
         for cls in self.classes:
             self._describe(cls)
             self._fill_mirror(cls)
@@ -73,8 +73,15 @@ class Data:
             is_wide = max(text, default="") > "\xff"
             contents = text.encode("utf-16-le", "surrogatepass") if is_wide else text.encode("latin-1")
             value = self._array("[B", len(contents), contents)
-            self._strings[text] = self._new(self.world.string_class, value=value, wide=is_wide)
+            self._strings[text] = self.instance(self.world.string_class, value=value, wide=is_wide)
         return self._strings[text]
+
+    def instance(self, cls: Class, **values: int) -> int:
+        """Make an object outside the heap, and give its address."""
+        address = self.allocate(cls.base_bytes)
+        self._write(address + CLASS_OFFSET, 4, self.info(cls))
+        self._set_fields(cls, address, values)
+        return address
 
     def array_of(self, name: str, objects: list[int]) -> int:
         slots = b"".join(_little_endian(self._slots.encode(each), self._slots.bytes) for each in objects)
@@ -92,12 +99,6 @@ class Data:
         address = self.append(bytes(cls.base_bytes) + contents)
         self._write(address + CLASS_OFFSET, 4, self.info(cls))
         self._write(address + LENGTH_OFFSET, 4, length)
-        return address
-
-    def _new(self, cls: Class, **values: int) -> int:
-        address = self.allocate(cls.base_bytes)
-        self._write(address + CLASS_OFFSET, 4, self.info(cls))
-        self._set_fields(cls, address, values)
         return address
 
     def _set_fields(self, cls: Class, address: int, values: dict[str, int]) -> None:
@@ -146,7 +147,7 @@ class Data:
             "descriptor": self.info(cls),
             "primitive": bool(cls.primitive),
             "library": cls.in_library and not cls.is_generated,
-            "hidden": cls.is_generated or cls.name.startswith("minijvm/internal/"),
+            "hidden": cls.is_hidden,
         }
         self._set_fields(self.world.class_class, self.mirror[cls], values)
 

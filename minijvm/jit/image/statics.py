@@ -55,13 +55,14 @@ class Statics:
         symbols = {name: data.string(text) for text, name in self.literals.items()}
         fields = sorted(self.fields, key=lambda field: not is_reference(field.descriptor))
         padding = bytes(CACHE_LINE_BYTES)  # Every thread reads what lies around them.
-        words = b"".join(_initial_word(field, data) for field in fields)
+        words = b"".join(initial_word(field, data) for field in fields)
         start = data.append(padding + words + padding) + len(padding)
         symbols |= {self.fields[field]: start + WORD_BYTES * index for index, field in enumerate(fields)}
         return Placed(symbols, start, sum(is_reference(field.descriptor) for field in fields))
 
 
-def _initial_word(field: Field, data: Data) -> bytes:
+def initial_word(field: Field, data: Data) -> bytes:
+    """Give what a static field holds before its class is initialised."""
     if not field.file.constant:
         return bytes(WORD_BYTES)
     value = field.file.constant.value

@@ -114,6 +114,11 @@ class Class:
     def is_abstract(self) -> bool:
         return bool(self.file.access & (ABSTRACT | INTERFACE))
 
+    @property
+    def is_hidden(self) -> bool:
+        """Say whether stack traces leave out its methods."""
+        return self.is_generated or self.name.startswith("minijvm/internal/")
+
     def superclasses(self) -> Iterator[Class]:
         """Give this class, and then its superclasses up to `Object`."""
         cls: Class | None = self

@@ -41,6 +41,7 @@ class Options(NamedTuple):
     quiet: bool = False
     encoding: str | None = None
     profile_allocations: bool = False
+    explain_heap: bool = False
 
 
 def as_words(options: Options) -> Iterator[str]:

@@ -22,6 +22,8 @@ HOST_SWITCHES = {
     },
     "DoEscapeAnalysis": switch(True, "Do not allocate an object that never leaves its method"),
     "DumpPerfMapAtExit": switch(False, "Write /tmp/perf-PID.map, from which `perf` names methods"),
+    "HeapDumpOnOutOfMemoryError": switch(False, "Write the heap as HPROF at the first OutOfMemoryError"),
+    "HeapDumpPath": Flag(None, 0, 1, "The file or folder for that dump; %p is the process", is_text=True),
     "PrintGC": switch(False, "The same as -Xlog:gc"),
     "PrintGCDetails": switch(False, "The same as -Xlog:gc*"),
     "PrintFlagsFinal": switch(False, "Print every flag's value before the run"),
@@ -60,6 +62,7 @@ class VmOptions:
         self.known = {**known, **HOST_SWITCHES}
         self.flags: dict[str, Any] = {}  # Those of `gc.flags` that were given.
         self.switches: dict[str, bool] = {}  # Those of HOST_SWITCHES that were given.
+        self.texts: dict[str, str] = {}  # The same for those that take a text.
         self.logs: list[str] = []  # -Xlog options
         self.properties: dict[str, str] = {}
         self.stack_bytes: int | None = None
@@ -135,6 +138,10 @@ def _set_flag(word: str, options: VmOptions) -> None:
         if has_value or not sign:
             raise ValueError(f"{name} is a switch: write -XX:+{name} or -XX:-{name}")
         (options.switches if name in HOST_SWITCHES else options.flags)[name] = sign == "+"
+    elif flag.is_text:
+        if sign or not has_value:
+            raise ValueError(f"{name} takes a text: write -XX:{name}=TEXT")
+        options.texts[name] = value
     elif flag.words:
         if sign or value not in flag.words:
             raise ValueError(f"write -XX:{name}=WORD, and choose the word from {', '.join(flag.words)}")
@@ -185,7 +192,9 @@ def final_flags(values: Mapping[str, int], options: VmOptions, collector: str) -
     for name, flag in sorted(options.known.items()):
         kind, value = _as_hotspot_shows(flag, values[name])
         origin = "default" if values[name] == flag.default else "ergonomic"
-        origin = "command line" if name in options.flags or name in options.switches else origin
+        if flag.is_text:
+            kind, value, origin = "ccstr", options.texts.get(name, ""), "default"
+        origin = "command line" if name in (*options.flags, *options.switches, *options.texts) else origin
         yield f"{kind:>9} {name:<40} = {value:<30} {'{product}':>20} {{{origin}}}"
 
 

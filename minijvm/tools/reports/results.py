@@ -87,6 +87,42 @@ class Fault(NamedTuple):
     report: str
 
 
+class ClassCount(NamedTuple):
+    class_name: str  # As in Java source, but with `$` before a nested class: `java.util.HashMap$Node[]`
+    objects: int
+    bytes: int
+
+
+class Link(NamedTuple):
+    """One step on the path from a root to an object, or a long chain of like steps that is folded."""
+
+    through: str  # `.next` or `[7]`. For a chain, each way that it takes. Empty for the step from the root.
+    steps: int
+    target: str  # The class of the object that it leads to. An array has its length: `byte[1000]`
+    retained_bytes: int  # Of that object.
+
+
+class Retainer(NamedTuple):
+    """An object that keeps much of the heap alive: without it, all that it retains could be freed."""
+
+    retained_bytes: int
+    retained_objects: int
+    contents: list[ClassCount]  # What it retains, itself included.
+    root: str  # Such as `static field Leak.cache`
+    path: list[Link]  # The last one leads to the object.
+    part_of: int | None  # The index of the nearest retainer that retains this one.
+    is_shared: bool  # It stands for all that no large object retains, and the path leads to one of those.
+
+
+class HeapExplanation(NamedTuple):
+    occasion: str  # `exit`, or the error: `OutOfMemoryError: Java heap space`
+    thread: str  # The thread that called `exit`, or gets the error.
+    classes: list[ClassCount]  # All that is reachable. The most bytes come first, here and in the next.
+    retainers: list[Retainer]
+    weakly_held_objects: int  # Only soft, weak or phantom references lead to these.
+    weakly_held_bytes: int
+
+
 class Result(NamedTuple):
     status: int
     stdout: str
@@ -101,6 +137,7 @@ class Result(NamedTuple):
     allocations: Sequence[AllocationSite] = ()  # With `profile_allocations`.
     cpu_ms: float = 0.0
     system_ms: float = 0.0
+    heap: HeapExplanation | None = None  # With `explain_heap`.
 
 
 def as_json(value: object) -> str:

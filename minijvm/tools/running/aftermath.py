@@ -14,7 +14,7 @@ from minijvm.tools import files
 from minijvm.tools.building.builder import Builder
 from minijvm.tools.messages import say, wrap
 from minijvm.tools.options.resolving import Configuration, Options
-from minijvm.tools.reports.results import Pause, Phase, Stall, as_json
+from minijvm.tools.reports.results import HeapExplanation, Pause, Phase, Stall, as_json
 
 
 def report(
@@ -24,6 +24,7 @@ def report(
     configuration: Configuration,
     run_ns: int,
     cpu_times: dict[str, float],
+    heap: HeapExplanation | None,
 ) -> None:
     """Print the counts that were asked for and any fault or crash, and write the file of `--stats`."""
     stats: dict[str, object] = {"gc": configuration.settings.build.collector}
@@ -44,6 +45,8 @@ def report(
             fault = fault_report.explain(found, details, places, configuration.settings)
             stats["fault"] = fault
             say(fault.report)
+    if heap is not None:
+        stats["heap"] = heap
     if options.stats is not None:
         stats |= {"run_ms": run_ns / 1e6, **cpu_times}
         stats |= {"pauses": pauses(), "stalls": stalls(run_ns), "phases": phases()}

@@ -16,6 +16,7 @@ from minijvm.runtime.program import Program
 from minijvm.tools import files
 from minijvm.tools.building.builder import Builder
 from minijvm.tools.errors import Error
+from minijvm.tools.heap.examiner import Examiner
 from minijvm.tools.options import vm_options
 from minijvm.tools.options.resolving import Configuration, Options, resolve, warn_if_heap_outgrows_container
 
@@ -59,17 +60,20 @@ def launch_with(
     class_path = {"java.class.path": ":".join(options.class_path)} if options.class_path else {}
     properties = [f"{key}={value}" for key, value in (class_path | vm.properties).items()]
     before = _cpu_times()
-    status = host.run(host.Launch(arguments, properties, vm.stack_bytes, vm.enable_assertions))
+    examiner = Examiner(builder, configuration, code, options)
+    launch = host.Launch(arguments, properties, vm.stack_bytes, vm.enable_assertions)
+    status = host.run(launch._replace(examine_heap=examiner.begin))
     run_ns = time.monotonic_ns() - history.started_at if history.started_at else 0
     cpu_times = {name: ms - before[name] for name, ms in _cpu_times().items()}
     once_ended()
+    examiner.finish()
     if vm.is_on("DumpPerfMapAtExit"):
         lines = (f"{start:x} {size:x} {name}\n" for name, start, size in host.symbols() if size)
         files.write(f"/tmp/perf-{os.getpid()}.map", "".join(lines).encode(errors="replace"))
     if options.stats or options.count_barriers or options.profile_allocations or status == VM_FAILED:
         from minijvm.tools.running import aftermath
 
-        aftermath.report(builder, code, options, configuration, run_ns, cpu_times)
+        aftermath.report(builder, code, options, configuration, run_ns, cpu_times, examiner.explanation)
     if options.drop_barrier and not options.quiet and status != VM_FAILED:
         from minijvm.tools.running import aftermath
 
