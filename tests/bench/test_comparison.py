@@ -93,6 +93,13 @@ def test_ctrl_c_keeps_the_runs_that_have_ended():
     assert found.interrupted and [each.ending for each in found.figures] == ["ok", "not run"]
 
 
+@pytest.mark.long
+def test_a_collectors_own_flag_goes_only_to_that_collector():
+    found = compare("x", gc=["serial", "ref-count"], vm_options="-XX:CountingInterval=512k")
+    assert [each.ending for each in (*found.figures, *found.baselines)] == ["ok"] * 3
+    assert found.figures[1].pauses.median > 100  # 60 MB are allocated.
+
+
 def test_each_namesake_runs_once_in_each_heap():
     jdk = bench.Jdk(Path("java"), None, 21, "JDK 21")
     settings = session.plan(["g1", "g1-jep522", "immix", "zgc", "zgc-single"], [1, 2], [jdk])

@@ -8,7 +8,7 @@ import re
 import signal
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence, Set
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -19,6 +19,7 @@ from minijvm.bench.comparison.timeline import Span
 from minijvm.bench.jdk import Jdk
 from minijvm.bench.namesakes import NAMESAKES
 from minijvm.tools.options.resolving import Options, as_words
+from minijvm.tools.options.vm_options import flag_name
 from minijvm.tools.running import children
 
 KEPT_BYTES = 1 << 20  # Of each end of what a run prints.
@@ -44,6 +45,9 @@ class Program(NamedTuple):
     path: str
     args: Sequence[str]
     options: Options
+    foreign_flags: Mapping[
+        str, Set[str]
+    ]  # For each collector, those that only others in the comparison have.
     main_class: str
     jar: Path  # Its classes, for HotSpot.
     stdin: Path
@@ -58,7 +62,13 @@ class Setting(NamedTuple):
     def options_for(self, program: Program) -> Options:
         flags = ("mx",) if self.is_baseline else ("ms", "mx")
         sizes = [f"-X{flag}{self.heap_bytes}" for flag in flags if self.heap_bytes]
-        return program.options._replace(gc=self.gc, vm_options=[*program.options.vm_options, *sizes])
+        own = options_for(self.gc, program.options, program.foreign_flags[self.gc])
+        return own._replace(vm_options=[*own.vm_options, *sizes])
+
+
+def options_for(collector: str, shared: Options, foreign_flags: Set[str]) -> Options:
+    words = [word for word in shared.vm_options if flag_name(word) not in foreign_flags]
+    return shared._replace(gc=collector, vm_options=words)
 
 
 class Printed(NamedTuple):

@@ -64,12 +64,13 @@ def compare(
     options = Options(None, as_list(vm_options), paths_of(class_path), main, quiet=True, encoding=encoding)
     collectors = list(dict.fromkeys(paths_of(gc))) or list(USUAL_COLLECTORS)
     heaps = sorted({_heap_bytes(size) for size in as_list([heap] if isinstance(heap, int) else heap)})
-    _check_options(options, collectors, has_heaps=bool(heaps))
+    foreign_flags = _foreign_flags([*collectors, EPSILON])
+    _check_options(options, collectors, foreign_flags, has_heaps=bool(heaps))
     jdks = session.jdks_in(java)
     settings = list(plan(collectors, heaps or [None], jdks))
     baselines = _baselines(settings)
     with tempfile.TemporaryDirectory(prefix="minijvm-bench-", ignore_cleanup_errors=True) as scratch:
-        prepared = _prepare(os.fspath(program), as_list(args), options, stdin, Path(scratch))
+        prepared = _prepare(os.fspath(program), as_list(args), options, foreign_flags, stdin, Path(scratch))
         rounds = Rounds(prepared, [*settings, *baselines.values()], timeout, Path(scratch))
         interrupted = False
         try:
@@ -124,7 +125,15 @@ def _heap_bytes(size: str) -> int:
     return found
 
 
-def _check_options(options: Options, collectors: Sequence[str], has_heaps: bool) -> None:
+def _foreign_flags(collectors: Sequence[str]) -> dict[str, set[str]]:
+    """Give each collector the flags that only others have. This refuses a wrong name or a faulty file."""
+    known = {name: set(resolve(Options(name)).flags) for name in collectors}
+    return {name: set().union(*known.values()) - own for name, own in known.items()}
+
+
+def _check_options(
+    options: Options, collectors: Sequence[str], foreign_flags: dict[str, set[str]], has_heaps: bool
+) -> None:
     switches = {entry.switch for entry in COLLECTORS.values() if entry.switch}
     for word in options.vm_options:
         name = vm.flag_name(word)
@@ -133,17 +142,24 @@ def _check_options(options: Options, collectors: Sequence[str], has_heaps: bool)
         if has_heaps and (word.startswith(("-Xms", "-Xmx")) or name in ("InitialHeapSize", "MaxHeapSize")):
             raise UsageError(f"{word} and --heap contradict each other")
     for collector in collectors:
-        resolve(options._replace(gc=collector))  # Refuses an unknown name or flag, or a faulty file.
+        resolve(running.options_for(collector, options, foreign_flags[collector]))
 
 
 def _prepare(
-    path: str, args: Sequence[str], options: Options, stdin: str | Callable[[], bytes], scratch: Path
+    path: str,
+    args: Sequence[str],
+    options: Options,
+    foreign_flags: dict[str, set[str]],
+    stdin: str | Callable[[], bytes],
+    scratch: Path,
 ) -> Program:
     """Refuse a faulty program, and write the files that all its runs share."""
     builder = Builder.of(path, options)
     builder.verify()
     main_class = builder.main_class(options.main).replace("/", ".")
-    program = Program(path, args, options, main_class, scratch / "program.jar", scratch / "input")
+    program = Program(
+        path, args, options, foreign_flags, main_class, scratch / "program.jar", scratch / "input"
+    )
     with zipfile.ZipFile(program.jar, "w") as jar:
         for name, data in builder.classes.items():
             jar.writestr(f"{name}.class", data)
@@ -197,7 +213,12 @@ class Rounds:
         subprocess.run(command, input=b"", capture_output=True, env=runner.environment_for(self.scratch))
 
     def _run(self, setting: Setting) -> None:
-        times = [run.process_seconds for runs in self.runs.values() for run in runs]
+        times = [
+            run.process_seconds
+            for each, runs in self.runs.items()
+            if each.java == setting.java
+            for run in runs
+        ]
         timeout = self.timeout
         if setting.is_baseline and not times:
             self.stopped[setting] = Stopped("not run", "no other run ended well")

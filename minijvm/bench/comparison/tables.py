@@ -150,7 +150,7 @@ def _remarks(comparison: Comparison) -> Iterator[str]:
         if each.message and each.ending != "not run":
             reason = f"the program allocates more than {heap_of(each)}"
             reason = reason if each.ending == "out of memory" else each.message
-            yield f"There is no cost above {name_of(each)}: {reason}."
+            yield f"There is no cost above {name_of(each)}: {reason.rstrip('.:')}."
     for name in dict.fromkeys(
         name_of(each) for each in comparison.figures if each.seconds and not each.stalled_ms
     ):
