@@ -11,6 +11,7 @@ from minijvm.gc.interface.collector import Request
 from minijvm.gc.interface.collectors import CHOSEN
 from minijvm.gc.objects import load_slot
 from minijvm.gc.observe.faults import FaultKind
+from minijvm.gc.observe.phases import recorded_phases
 from minijvm.gc.observe.stalls import StallCause, recorded_stalls
 from minijvm.gc.shenandoah.attributes import Mode
 from minijvm.gc.shenandoah.cycle import Step
@@ -433,6 +434,19 @@ def test_a_cycle_logs_each_of_its_steps():
         "GC(N) Concurrent cleanup NM->NM(NM) Nms",
         "GC(N) Concurrent reset after collect Nms",
     ]
+
+
+@both
+def test_no_phase_begins_before_the_end_of_its_pause(collector):
+    def scenario(machine):
+        pair(machine)
+        machine.collect(Request.SYSTEM_GC)
+        return [phase.start_ns for phase in recorded_phases()]
+
+    outcome = run(collector, scenario)
+    ends = [pause.start_ns + pause.duration_ns for pause in outcome.pauses]
+    starts = [outcome.result[number] for number in (0, 1, 3, 4)]
+    assert all(end <= start for end, start in zip(ends, starts, strict=True))
 
 
 def test_a_cycle_whose_garbage_lies_in_empty_regions_moves_nothing():

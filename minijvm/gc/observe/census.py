@@ -34,6 +34,7 @@ from minijvm.lowlevel.system import free
 
 UNKNOWN = -1
 GOLDEN_RATIO = 0x9E37_79B9_7F4A_7C15
+NEIGHBOURHOOD_BYTES = 256  # Objects this close get neighbouring places, which saves cache misses.
 
 
 class Counted(Protocol):
@@ -47,12 +48,17 @@ class Census(Struct):
     place_count: int
 
     def clear(self) -> None:
+        """Forget all objects, but expect about as many again."""
+        place_count = 1024
+        while place_count < 3 * self.objects.length:
+            place_count *= 2
         self.objects.clear()
-        self.resize(1024)
+        self.resize(place_count)
 
     @inline
     def place_of(self, address: Address) -> int:
-        place = logical_shift_right(int(address) * GOLDEN_RATIO, 32) & (self.place_count - 1)
+        block = logical_shift_right(int(address) // NEIGHBOURHOOD_BYTES * GOLDEN_RATIO, 32)
+        place = (block + int(address) // OBJECT_ALIGNMENT) & (self.place_count - 1)
         while self.places[place] != 0 and self.objects.entries[self.places[place] - 1] != address:
             place = (place + 1) & (self.place_count - 1)
         return place

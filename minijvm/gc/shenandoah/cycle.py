@@ -218,6 +218,7 @@ class Cycle(ConcurrentCollector):
         pause = self.begin_pause(kind_of_pause(self.step), NAMES[self.step], cause, self.id)
         self.work_in_pause(pause)
         self.end_pause(pause)
+        self.phase.start_ns = history.uptime_ns()
 
     @noinline
     def work_in_pause(self, pause: Pause) -> None:

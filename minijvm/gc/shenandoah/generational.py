@@ -19,7 +19,7 @@ from minijvm.gc.mutator import Mutator
 from minijvm.gc.objects import ObjectRef
 from minijvm.gc.observe import verifier
 from minijvm.gc.observe.faults import FaultKind
-from minijvm.gc.observe.pauses import PauseKind
+from minijvm.gc.observe.pauses import PauseKind, history
 from minijvm.gc.shenandoah import barriers, collector, heuristics, logs
 from minijvm.gc.shenandoah.attributes import GENERATIONAL
 from minijvm.gc.shenandoah.collector import Shenandoah
@@ -77,6 +77,7 @@ class Generational(Shenandoah):
         if old.final_mark():
             self.verify_marking(pause)
         self.end_pause(pause)
+        old.phase.start_ns = history.uptime_ns()
 
     # What generations add to the steps of a cycle.
 
