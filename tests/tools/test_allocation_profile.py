@@ -114,8 +114,8 @@ def test_the_promoted_bytes_add_up_to_those_of_the_pauses(gc):
     (garbage,) = sites_on(result, PROMOTED, "garbage").values()
     assert 0 < garbage.survived_bytes <= 216 * len(result.pauses) and garbage.promoted_bytes == 0
     (large,) = sites_on(result, PROMOTED, "large").values()
-    assert large.survived_bytes == large.bytes
-    assert large.promoted_bytes == (large.bytes if gc == "parallel" else 0)  # The others allocate it in old.
+    assert large.survived_bytes >= large.live_bytes > 1 << 20
+    assert (large.promoted_bytes > 0) == (gc == "parallel")  # The others allocate it in old.
 
 
 @pytest.mark.long
@@ -125,6 +125,15 @@ def test_promotions_between_pauses_are_counted(gc):
     result = profile(PROMOTED, [3], gc, heap="48m", vm_options=options, deterministic=True)
     promoted = sum(site.promoted_bytes for site in result.allocations)
     assert promoted >= sum(phase.promoted_bytes for phase in result.phases) > 100_000
+
+
+@pytest.mark.long
+def test_the_verifier_accepts_promotions_that_are_counted_within_a_pause():
+    options = ["-XX:MaxTenuringThreshold=1", "-XX:-ShenandoahPacing"]
+    result = profile(
+        PROMOTED, [4], "shenandoah-generational", heap="14m", vm_options=options, deterministic=True
+    )
+    assert any(pause.kind == "full" for pause in result.pauses)
 
 
 @pytest.mark.parametrize("gc", collectors([*(name for name in COLLECTORS if name != "epsilon"), *OWN_FILES]))

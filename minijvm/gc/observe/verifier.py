@@ -13,6 +13,7 @@ The collector adds its own in `broken_rule`, and its load barrier's in `is_stale
 from collections.abc import Iterator
 from typing import NoReturn, Protocol
 
+from minijvm.gc.build import BUILD
 from minijvm.gc.cards import card_for
 from minijvm.gc.flags import flags
 from minijvm.gc.interface import vm
@@ -39,6 +40,7 @@ from minijvm.gc.observe.census import (
 from minijvm.gc.observe.faults import FaultKind, Moment, fault
 from minijvm.gc.observe.logs import log_verification
 from minijvm.gc.observe.pauses import Pause, history
+from minijvm.gc.observe.profile.sites import OLD, SURVIVED
 from minijvm.gc.observe.provenance import UNKNOWN_SITE, provenance
 from minijvm.gc.spaces.areas import Area
 from minijvm.gc.stack import Stack
@@ -214,7 +216,8 @@ def is_object(heap: Verifiable, target: ObjectRef) -> bool:
 @noinline
 def hash_contents(found: ObjectRef) -> int:
     """Hash an object's class, identity hash, lock, and every byte of it that is no reference."""
-    total, start = (found.class_bits << 32) | (found.mark >> LOCK_SHIFT), found.address + HEADER_BYTES
+    mark = found.mark & ~(SURVIVED | OLD) if BUILD.profile_allocations else found.mark  # A pause sets those.
+    total, start = (found.class_bits << 32) | (mark >> LOCK_SHIFT), found.address + HEADER_BYTES
     for slot in slots_of(found):
         total, start = hash_bytes(total, start, slot), slot + SLOT_BYTES
     return hash_bytes(total, start, found.address + found.size())
