@@ -40,8 +40,9 @@ def is_old_enough(header: int, threshold: int) -> bool:
 @inline
 def grow_older(header: int, size: int, ages: AgeTable) -> int:
     """Count an object that is copied to survivor space, and give the header for its copy."""
-    ages.bytes[age_in(header) + 1] += size
-    return header + (1 << AGE_SHIFT)
+    years = int(age_in(header) < MAX_AGE)  # The header has no room for a greater age.
+    ages.bytes[age_in(header) + years] += size
+    return header + (years << AGE_SHIFT)
 
 
 def desired_survivor_bytes(survivor_capacity: int) -> int:

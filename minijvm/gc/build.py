@@ -12,6 +12,7 @@ class Build(SimpleNamespace):  # Every run imports this, and `dataclasses` is sl
     conditional_card_mark: bool = False
     has_pre_write: bool = True  # A collector may let these two be left out, in a mode that needs neither.
     has_load_barrier: bool = True
+    deduplicates_strings: bool = False
     verify: bool = False
     count_barriers: bool = False
     profile_allocations: bool = False

@@ -35,6 +35,7 @@ class Evacuator(Worker):
     """One worker. Each collector says what is collected, where copies go, and what must be remembered."""
 
     IS_PARALLEL: ClassVar[bool] = True
+    COPIES: ClassVar[bool] = True
 
     survivor_buffer: Embedded[CopyBuffer]
     old_buffer: Embedded[CopyBuffer]

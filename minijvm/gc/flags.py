@@ -51,7 +51,9 @@ class Flags(Struct):
     NewRatio: Annotated[int, Flag(2, 1, 1024, "How many times larger the old generation is than the young")]
     SurvivorRatio: Annotated[int, Flag(8, 1, 1024, "How many times larger eden is than a survivor space")]
     TargetSurvivorRatio: Annotated[int, percent(50, "How full a survivor space should be, in percent")]
-    MaxTenuringThreshold: Annotated[int, Flag(MAX_AGE, 0, MAX_AGE, "The greatest age before promotion")]
+    MaxTenuringThreshold: Annotated[
+        int, Flag(MAX_AGE, 0, MAX_AGE + 1, "The greatest age before promotion; 16 is never")
+    ]
     PretenureSizeThreshold: Annotated[int, size(0, 0, "Serial allocates objects this large as old; 0 is off")]
     UseTLAB: Annotated[bool, switch(True, "Allocate from thread-local buffers")]
     TLABSize: Annotated[int, size(None, 64, "The size of a thread-local allocation buffer", GB)]
@@ -63,6 +65,14 @@ class Flags(Struct):
 
     DisableExplicitGC: Annotated[bool, switch(False, "System.gc() does nothing")]
     ExplicitGCInvokesConcurrent: Annotated[bool, switch(False, "Under G1, System.gc() runs a marking cycle")]
+    SoftRefLRUPolicyMSPerMB: Annotated[
+        int, Flag(1000, 0, 1 << 43, "How long an unused soft reference is kept, for each free MB")
+    ]
+    ExitOnOutOfMemoryError: Annotated[
+        bool, Flag(None, 0, 1, "End the run with status 3 instead; on under Epsilon")
+    ]
+    UseStringDeduplication: Annotated[bool, switch(False, "Equal strings come to share one array")]
+    StringDeduplicationAgeThreshold: Annotated[int, Flag(3, 1, MAX_AGE, "The age at which a survivor does")]
     ParallelGCThreads: Annotated[int, Flag(None, 1, MOST_THREADS, "The most workers in a pause")]
     ConcurrentPreTouch: Annotated[bool, Flag(None, 0, 1, "Take page faults early, on a spare processor")]
     ConcGCThreads: Annotated[int, Flag(1, 1, MOST_THREADS, "G1's marking threads; one is used")]

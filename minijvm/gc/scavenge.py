@@ -54,7 +54,7 @@ def evacuate_collection_set(leader: Evacuator, pause: Pause, tenuring_threshold:
     scavenge.cards.clear()
 
     clock.start()
-    leader.discovered.process(leader)
+    leader.process_references()
     scavenge.references_ns = clock.lap()
     finish(leader, pause)
     recording.note_evacuation(scavenge.ages, forwardee)

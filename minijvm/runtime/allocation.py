@@ -1,11 +1,14 @@
 """What compiled code does to allocate, and to read the collector's figures."""
 
+from minijvm.gc.build import BUILD
+from minijvm.gc.flags import flags
 from minijvm.gc.interface.collector import Request
 from minijvm.gc.interface.collectors import CHOSEN
 from minijvm.gc.objects import Descriptor, ObjectRef
 from minijvm.gc.observe.pauses import history
 from minijvm.lowlevel import Address, entry, i32, inline, likely, safepoint, u32
 from minijvm.runtime.heap_reports import note_shortage
+from minijvm.runtime.deduplication import serve_requests
 from minijvm.runtime.platform import current_frame
 from minijvm.runtime.process import fail
 from minijvm.runtime.safepoints import poll
@@ -39,6 +42,8 @@ def array_bytes(info: ClassInfo, length: u32) -> int:
 def allocate(thread: Thread, info: ClassInfo, length: i32) -> ObjectRef:
     thread.last_frame = current_frame()
     poll(thread)
+    if BUILD.deduplicates_strings:
+        serve_requests(thread)
     new = CHOSEN.collector.new_object(thread.mutator, Descriptor.at(info.address), length)
     if new.is_null():
         note_shortage(info.size_for(length))
@@ -50,11 +55,23 @@ def allocate(thread: Thread, info: ClassInfo, length: i32) -> ObjectRef:
 def collect(thread: Thread, request: i32) -> None:
     thread.last_frame = current_frame()
     CHOSEN.collector.collect_on_request(thread.mutator, Request(request))
+    if BUILD.deduplicates_strings:
+        serve_requests(thread)
 
 
 @entry
 def fail_for_lack_of_heap() -> None:
     fail("check -Xmx, or your `allocate_memory` and `used_bytes`", "an empty heap has no room for an object")
+
+
+@entry
+def has_passed_overhead_limit(thread: Thread) -> bool:
+    return CHOSEN.collector.has_passed_overhead_limit(thread.mutator)
+
+
+@entry
+def exits_on_out_of_memory() -> bool:
+    return flags.ExitOnOutOfMemoryError
 
 
 @entry

@@ -12,6 +12,7 @@ from minijvm.gc.observe import provenance, verifier
 from minijvm.gc.observe.profile.sites import sites, with_hash
 from minijvm.gc.observe.recording.writers import writers
 from minijvm.gc.trace import references
+from minijvm.gc.trace.soft_references import soft_clock
 from minijvm.lowlevel import (
     Address,
     Atomic,
@@ -107,6 +108,11 @@ def literals() -> ObjectRef:
 @entry
 def take_pending_reference(thread: Thread) -> ObjectRef:
     return references.take_pending_reference(thread.mutator)
+
+
+@inline
+def soft_clock_ns() -> int:
+    return soft_clock.now_ns.load()
 
 
 @entry

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 
 from minijvm.gc.interface.collectors import CHOSEN
 from minijvm.gc.mutator import Mutator
+from minijvm.gc.observe.safepoint_log import safepoint_log
 from minijvm.gc.observe.safepoint_stalls import safepoint_clock
 from minijvm.lowlevel import Address, entry, inline, safepoint, unlikely
 from minijvm.runtime.platform import current_frame
@@ -115,6 +116,7 @@ def stop_the_world(caller: Mutator) -> None:
     while world.is_stopping or (me.is_null() and world.stopped_by.is_null() and world.held > 0):
         world.changed.wait(world.lock)
     world.is_stopping, world.stopped_by = True, me
+    safepoint_log.note_request(world.running, world.thread_count)
     for thread in world.threads():
         thread.poll_requested.store(1)
     while world.running > 0:
@@ -122,12 +124,14 @@ def stop_the_world(caller: Mutator) -> None:
     for thread in world.threads():
         assert thread.is_blocked, "a thread runs during a pause"
     safepoint_clock.note_world_stopped()
+    safepoint_log.note_world_stopped()
     world.lock.unlock()
 
 
 def resume_the_world() -> None:
     world.lock.lock()
     assert world.is_stopping and world.running == 0, "the world is resumed, but was not stopped"
+    safepoint_log.note_leaving()
     safepoint_clock.note_world_resumed()
     world.is_stopping = False
     if not world.stopped_by.is_null():  # It runs on, so no other pause can undo what this one gave it.
@@ -137,6 +141,7 @@ def resume_the_world() -> None:
         if thread.wakes_after_pause:
             unpark(thread)
     world.changed.notify_all()
+    safepoint_log.write_line()
     world.lock.unlock()
 
 

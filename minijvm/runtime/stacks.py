@@ -8,6 +8,7 @@ lists, and a frame can be abandoned without restoring anything.
 from collections.abc import Iterator
 
 from minijvm.gc.objects import ObjectRef, Root
+from minijvm.gc.observe.safepoint_log import safepoint_log
 from minijvm.lowlevel import Array, entry, i32, inline, safepoint, u32
 from minijvm.runtime.platform import Frame, current_frame, return_from, stack_pointer
 from minijvm.runtime.process import fail
@@ -101,6 +102,7 @@ def capture_stack_of(me: Thread, java_thread: ObjectRef, positions: ObjectRef) -
     number = 0 if wanted.is_null() else wanted.number  # It may end before the world has stopped.
     world.lock.unlock()
     stop_the_world(me.mutator)
+    safepoint_log.operation = "ThreadDump"
     count = 0
     for thread in world.threads():
         if thread.number == number:

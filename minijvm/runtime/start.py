@@ -5,6 +5,7 @@ from minijvm.gc.interface.collectors import CHOSEN
 from minijvm.gc.objects import ObjectRef
 from minijvm.gc.observe.profile import survivors
 from minijvm.gc.observe.profile.sites import sites
+from minijvm.gc.trace.string_table import string_table
 from minijvm.lowlevel import (
     Address,
     Atomic,
@@ -27,7 +28,7 @@ from minijvm.runtime.platform import Frame, current_frame
 from minijvm.runtime.process import MAX_STACK_BYTES, MIN_STACK_BYTES, end_run, fail, keep_flushing, process
 from minijvm.runtime.safepoints import begin_blocking, block, stop_the_world, unblock
 from minijvm.runtime.signals import use_signal_stack
-from minijvm.runtime.tables import tables
+from minijvm.runtime.tables import ClassInfo, tables
 from minijvm.runtime.thread_stacks import (
     SIGNAL_STACK_BYTES,
     map_stack,
@@ -119,6 +120,7 @@ def _launch(thread: Thread, stack_bytes: int) -> bool:
         has_started = system.pthread_create(handle, attributes, address_of(_run), thread.address) == 0
         if has_started:
             thread.is_blocked, thread.next, world.first = True, world.first, thread
+            world.thread_count += 1
             if thread != main_thread:
                 CHOSEN.collector.add_mutator(thread.mutator)
         else:
@@ -133,6 +135,8 @@ def _run(thread: Thread) -> None:
     if thread == main_thread:
         CHOSEN.collector.initialise()
         CHOSEN.collector.add_mutator(thread.mutator)
+        if BUILD.deduplicates_strings:
+            string_table.string_class = ClassInfo.at(tables.literals.descriptor.address).component
         if BUILD.count_barriers:
             counters.allocate()
         if BUILD.profile_allocations:
@@ -151,6 +155,7 @@ def _retire(thread: Thread) -> None:
     thread.last_frame, thread.handle = Frame.null(), system.pthread_self()
     block(thread)
     CHOSEN.collector.remove_mutator(thread.mutator)  # No pause can start while we hold the lock.
+    world.thread_count -= 1
     if world.first == thread:
         world.first = thread.next
     for other in world.threads():

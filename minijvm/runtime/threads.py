@@ -68,6 +68,7 @@ class World(Struct):
     lock: Embedded[Mutex]
     changed: Embedded[Condition]
     first: Thread
+    thread_count: int
     running: int  # The threads that may touch the heap.
     held: int  # The threads that only a safepoint keeps from running.
     is_stopping: bool

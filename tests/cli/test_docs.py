@@ -48,7 +48,7 @@ def test_flags():
 
 def test_options_tags_and_demos():
     assert set(re.findall(r"`(--[a-z-]+)", section("Options"))) == RUN_OPTIONS.keys() - {"--vm-options"}
-    assert set(re.findall(r"`(gc[a-z+]*)`", section("Logs"))) == {
+    assert set(re.findall(r"`(gc[a-z+]*|safepoint|stringdedup)`", section("Logs"))) == {
         tags.name.lower().replace("_", "+") for tags in Tags
     }
     demos = [(str(script.number), script.name, script.header["title"]) for script in scripts.all_scripts()]

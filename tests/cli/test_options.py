@@ -88,7 +88,7 @@ def test_dropping_a_barrier_implies_verification():
         ("-XX:+useserialgc", "did you mean UseSerialGC?"),
         ("-XX:UseTLAB=1", "UseTLAB is a switch: write -XX:+UseTLAB"),
         ("-XX:+NewRatio", "NewRatio takes a number"),
-        ("-XX:MaxTenuringThreshold=99", "must be from 0 to 15"),
+        ("-XX:MaxTenuringThreshold=99", "must be from 0 to 16"),
         ("-XX:+UseParNewGC", "a HotSpot collector that minijvm does not have"),
         ("-XX:+UseSerialGC --gc g1", "-XX:+UseSerialGC and --gc g1 choose different collectors"),
         ("-Xmx1.5g", "-Xmx1.5g: expected a whole number"),
@@ -127,7 +127,7 @@ def test_refusals(words, message, capsys):
     assert message in err
 
 
-@pytest.mark.parametrize("word", ["-XX:+UseStringDeduplication", "-XX:MaxMetaspaceSize=1g", "-Xint"])
+@pytest.mark.parametrize("word", ["-XX:+UseNUMA", "-XX:MaxMetaspaceSize=1g", "-Xint"])
 def test_hotspots_other_options_are_named_as_such(word, capsys):
     configured(word)
     assert "a HotSpot" in capsys.readouterr().err
@@ -190,7 +190,8 @@ def test_a_selector_matches_its_tag_set_exactly_unless_it_has_a_star():
     assert plain_run(["run", "-verbosegc", "A.mj"])[2].vm_options == ("-verbosegc",)
     assert levels("-Xlog:heap+GC=debug") == {Tags.GC_HEAP: Level.DEBUG}
     assert levels("-Xlog:gc+heap*") == {Tags.GC_HEAP: Level.INFO, Tags.GC_HEAP_EXIT: Level.INFO}
-    assert levels("-Xlog") == levels("-XX:+PrintGCDetails") == dict.fromkeys(Tags, Level.INFO)
+    assert levels("-Xlog") == dict.fromkeys(Tags, Level.INFO)
+    assert levels("-XX:+PrintGCDetails").keys() == set(Tags) - {Tags.SAFEPOINT, Tags.STRINGDEDUP}
 
 
 def test_the_last_matching_selector_wins():
@@ -209,8 +210,8 @@ def test_outputs_decorators_and_options():
 
 
 def test_hotspots_other_tags_only_warn(capsys):
-    assert levels("-Xlog:gc,safepoint") == {Tags.GC: Level.INFO}
-    assert "nothing is logged under safepoint" in capsys.readouterr().err
+    assert levels("-Xlog:gc,metaspace") == {Tags.GC: Level.INFO}
+    assert "nothing is logged under metaspace" in capsys.readouterr().err
 
 
 def test_an_earlier_log_file_is_kept(tmp_path):

@@ -66,8 +66,8 @@ def test_the_four_can_use_whole_addresses():
 
 def test_epsilon_never_collects():
     result = run_file(OLD_TO_YOUNG, heap="16m", vm_options=["-XX:+UseEpsilonGC"])
-    assert (result.gc, result.status, result.pauses) == ("epsilon", 1, [])
-    assert "OutOfMemoryError" in result.stderr
+    assert (result.gc, result.status, result.pauses) == ("epsilon", 3, [])
+    assert result.stdout == "Terminating due to java.lang.OutOfMemoryError: Java heap space\n"
 
 
 SHARED = """

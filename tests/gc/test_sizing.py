@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from programs_support import GENERATIONAL
 
-from minijvm.gc.flags import FLAGS, GB, KB, MB
+from minijvm.gc.flags import GB, KB, MB
 from minijvm.gc.interface import sizing
 from minijvm.gc.interface.sizing import FlagError, resolve
 
@@ -70,7 +70,7 @@ def test_any_sizes_are_refused_or_make_a_heap(collector, given):
         found = values(collector, **given)
     except FlagError:
         return
-    assert found.keys() == FLAGS.keys()
+    assert found.keys() == sizing.flags_for(collector).keys()
     assert 0 < found["NewSize"] <= found["MaxNewSize"] < found["MaxHeapSize"]
     assert found["NewSize"] < found["InitialHeapSize"] <= found["MaxHeapSize"]
     assert all(found[name] % 512 == 0 for name in size_flags)

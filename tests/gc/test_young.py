@@ -66,7 +66,7 @@ def test_a_dead_old_object_keeps_a_young_one_until_a_full_collection(collector):
     run(collector, scenario)
 
 
-@every_collector
+@pytest.mark.parametrize("collector", ["serial", *G1S])  # Parallel has no age table.
 def test_the_threshold_falls_when_survivors_pass_the_target_and_they_overflow_when_full(collector):
     def scenario(machine):
         machine.new(0, OBJECTS, 400)
@@ -125,7 +125,7 @@ def test_old_takes_new_objects_when_a_full_collection_cannot_empty_eden(collecto
         machine.full()
         assert machine.count_intact(3) == 1000
 
-    run(collector, scenario)
+    run(collector, scenario, SurvivorRatio=8)
 
 
 @every_collector

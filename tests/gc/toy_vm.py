@@ -84,9 +84,8 @@ EMPTY = Shape(Kind.INSTANCE, 8)
 WIDE = Shape(Kind.INSTANCE, 608, (12, 252, 256, 508, 604), 8)
 OBJECTS = Shape(Kind.REFERENCE_ARRAY, 12)
 BYTES = Shape(Kind.PRIMITIVE_ARRAY, 12)
-SOFT, WEAK, FINAL, PHANTOM = (
-    Shape(kind, 24, (8, 12, 16), 20) for kind in (Kind.SOFT, Kind.WEAK, Kind.FINAL, Kind.PHANTOM)
-)
+SOFT = Shape(Kind.SOFT, 32, (8, 12, 16), 20)  # It ends with the time of its last use.
+WEAK, FINAL, PHANTOM = (Shape(kind, 24, (8, 12, 16), 20) for kind in (Kind.WEAK, Kind.FINAL, Kind.PHANTOM))
 SHAPES = [NODE, LEAF, EMPTY, WIDE, OBJECTS, BYTES, SOFT, WEAK, FINAL, PHANTOM]
 NODE_CLASS, BYTES_CLASS = (PROGRAM_IMAGE + 128 * SHAPES.index(shape) for shape in (NODE, BYTES))
 

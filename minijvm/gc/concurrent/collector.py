@@ -30,6 +30,7 @@ from minijvm.gc.observe.recording.rows import AreaRow
 from minijvm.gc.observe.stalls import StallCause, note_stall
 from minijvm.gc.spaces import c_heap
 from minijvm.gc.spaces.areas import Area, retire_buffer, tlab_bytes
+from minijvm.gc.trace.soft_references import soft_clock
 from minijvm.lowlevel import Address, noinline, safepoint
 from minijvm.lowlevel.system import nanoseconds
 
@@ -151,6 +152,7 @@ class ConcurrentCollector(Driver):
 
     def note_end_of_cycle(self, live_bytes: int) -> None:
         forecast.note_end(live_bytes)
+        soft_clock.used_bytes = self.used_bytes()
         pacer.is_on = False
 
     # What the program asks for.

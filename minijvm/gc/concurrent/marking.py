@@ -99,7 +99,7 @@ class RegionMarker(Tracer):
         if not self.grey.is_empty():
             self.scanned_since_handshake = ALL
             return False
-        self.discovered.process(self)
+        self.process_references()
         marking.spaces &= ~self.spaces
         marking.judged |= self.spaces
         if not marking.spaces:

@@ -23,7 +23,7 @@ from minijvm.gc.observe.recording import hooks as recording
 from minijvm.gc.observe.recording.moves import Moves
 from minijvm.gc.observe.stalls import StallCause, note_stall
 from minijvm.gc.stack import WorkList
-from minijvm.gc.trace.references import all_roots
+from minijvm.gc.trace.references import roots_to_update
 from minijvm.gc.trace.tracing import ALL
 from minijvm.lowlevel import Address, Embedded, Struct, inline, local, logical_shift_right, noinline
 from minijvm.lowlevel.system import nanoseconds
@@ -161,7 +161,7 @@ class Relocation(Struct):
     def move_roots(self) -> None:
         """Move what the roots refer to, as a load barrier would. The world must be stopped."""
         copier = local(Copier)
-        for root in all_roots():
+        for root in roots_to_update():
             if self.is_chosen(root.target):
                 copy = self.forward(copier, root.target)
                 root.target = self.move_with_its_region(root.target) if copy.is_null() else copy

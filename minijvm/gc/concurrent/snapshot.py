@@ -39,7 +39,7 @@ class SnapshotMarker(Marker):
         set_pre_write_barrier(False)
         self.mark_overwritten()
         drain(self)
-        self.discovered.process(self)
+        self.process_references()
 
     def abandon(self) -> None:
         set_pre_write_barrier(False)

@@ -41,6 +41,7 @@ def check_region_count(heap: int, region: int) -> None:
 G1 = Attributes(
     name="G1",
     has_generations=True,
+    can_deduplicate=True,
     runs_beside_program=True,
     has_workers=True,
     may_skip_barriers_of_fresh_holder=True,
@@ -51,6 +52,14 @@ G1 = Attributes(
     has_regions=True,
     choose_sizes=choose_sizes,
     log_names={"failure": " (Evacuation Failure: Allocation)"},
+    operations={
+        "Remark": "G1PauseRemark",
+        "Cleanup": "G1PauseCleanup",
+        "Start) (System.gc": "G1TryInitiateConcMark",
+        "Full (System.gc": "G1CollectFull",
+        "Full GC": "G1CollectFull",
+        "": "G1CollectForAllocation",
+    },
     beans={
         "G1 Young Generation": ("young", "mixed"),
         "G1 Concurrent GC": ("remark", "cleanup"),

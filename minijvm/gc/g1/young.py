@@ -31,7 +31,7 @@ from minijvm.gc.scavenge import evacuate_collection_set, work
 from minijvm.gc.spaces.areas import Buffer
 from minijvm.gc.spaces.pretouch import LOOKAHEAD_BYTES
 from minijvm.gc.stack import Stack
-from minijvm.gc.trace.references import all_roots
+from minijvm.gc.trace.references import roots_to_update
 from minijvm.gc.trace.workers import gang
 from minijvm.lowlevel import Address, Embedded, Struct, address_of, inline, local, noinline, static, unlikely
 
@@ -245,7 +245,7 @@ def reclaim_humongous(pause: Pause) -> None:
     young_pause.reclaimed_humongous = 0
     if regions.humongous.is_empty():
         return
-    for root in all_roots():
+    for root in roots_to_update():
         if role_of(root.target.address) == Role.TRACKED:
             region_of(root.target.address).is_reached = True
     for region in regions.humongous.contents():

@@ -34,6 +34,7 @@ class Attributes(NamedTuple):
     runs_beside_program: bool = False  # A thread of its own reads the heap while the program runs.
     starts_own_pauses: bool = False  # That thread stops the world, so even a program with one thread polls.
     has_workers: bool = False  # Several threads share a pause.
+    can_deduplicate: bool = False  # It traces with `trace/tracing.py`, and moves `roots_to_update`.
 
     # Which barriers the compiler may leave out.
     may_skip_barriers_of_fresh_holder: bool = False  # From an object's allocation until the next safepoint.
@@ -57,5 +58,7 @@ class Attributes(NamedTuple):
     # Its names.
     describe_slot: Callable[[int], str] | None = None  # Puts a slot's colour into words, for the host.
     log_names: Mapping[str, str] = {}
+    # For `-Xlog:safepoint`: words of a pause's heading, and its VM operation. The first that fit are taken.
+    operations: Mapping[str, str] = {}
     # For each management bean, the kinds of pause that it counts. By default, one bean counts them all.
     beans: Mapping[str, tuple[str, ...]] = {}

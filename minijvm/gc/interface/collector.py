@@ -27,6 +27,7 @@ from minijvm.gc.spaces import c_heap
 from minijvm.gc.spaces.areas import Area, retire_buffer, tlab_bytes
 from minijvm.gc.spaces.pretouch import pretoucher
 from minijvm.gc.trace.references import Discovery
+from minijvm.gc.trace.soft_references import soft_clock
 from minijvm.lowlevel import Address, Atomic, Embedded, Struct, inline, noinline, safepoint, size_of
 from minijvm.lowlevel.system import Mutex, free, nanoseconds
 
@@ -100,6 +101,10 @@ class Collector(Struct):
 
     def card_table(self) -> Address:
         return CARD_TABLE
+
+    def has_passed_overhead_limit(self, mutator: Mutator) -> bool:
+        """Say whether this thread was refused an object because collections take nearly all the time."""
+        return False
 
     # What a collector may change: its threads.
 
@@ -359,6 +364,8 @@ class Collector(Struct):
         pause.used_after, pause.capacity = self.used_bytes(), self.capacity_bytes()
         pause.duration_ns += history.uptime_ns() - pause.start_ns
         history.add(pause)
+        if not CHOSEN.attributes.starts_own_pauses or pause.kind == PauseKind.FULL:  # Else its cycle frees.
+            soft_clock.used_bytes = pause.used_after
         self.log_pause_end(pause)
         self.log_pause_time(pause)
         if history.count == flags.MaxCollections:

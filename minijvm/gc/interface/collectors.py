@@ -21,7 +21,7 @@ class Entry(NamedTuple):
 
 COLLECTORS = {
     "serial": Entry("serial.collector", "serial.attributes:SERIAL", "UseSerialGC"),
-    "parallel": Entry("serial.parallel", "serial.attributes:PARALLEL", "UseParallelGC"),
+    "parallel": Entry("serial.parallel", "serial.parallel_attributes:PARALLEL", "UseParallelGC"),
     "g1": Entry("g1.queued", "g1.attributes:G1", "UseG1GC"),
     "g1-jep522": Entry("g1.jep522", "g1.attributes:G1_JEP522", "UseG1GC"),
     "shenandoah": Entry("shenandoah.collector", "shenandoah.attributes:SHENANDOAH", "UseShenandoahGC"),

@@ -38,12 +38,16 @@ def resolve(
     own_constants = (attributes.choose_sizes or size_plain_heap)(values, given)
     values["TLABSize"] &= -OBJECT_ALIGNMENT
     _choose_threads(values, given, attributes.has_workers)
+    values["ExitOnOutOfMemoryError"] = given.get("ExitOnOutOfMemoryError", not attributes.frees_objects)
+    if values["UseStringDeduplication"] and not attributes.can_deduplicate:
+        raise FlagError(f"UseStringDeduplication: the collector {attributes.name} cannot deduplicate strings")
     if attributes.slots:
         values["UseCompressedOops"] = attributes.slots.bytes == 4
     build = Build(
         collector=collector,
         compressed_references=bool(values["UseCompressedOops"]),
         card_shift=values["GCCardSizeInBytes"].bit_length() - 1,
+        deduplicates_strings=bool(values["UseStringDeduplication"]),
         verify=_is_verifying(values),
         count_barriers=count_barriers,
         **{**constants, **own_constants},

@@ -15,7 +15,7 @@ from minijvm.gc.observe.faults import FaultKind, Moment
 from minijvm.gc.observe.pauses import Pause
 from minijvm.gc.observe.verifier import Verifiable, begin_verifying, end_verifying, report, site_that_hid
 from minijvm.gc.spaces.areas import Area
-from minijvm.gc.trace.references import all_roots
+from minijvm.gc.trace.references import roots_to_update
 from minijvm.lowlevel import Address, Embedded, Struct, inline, noinline, ones_in, static, unsigned
 
 
@@ -45,7 +45,7 @@ def verify(heap: Walkable, pause: Pause, moment: Moment) -> None:
     heap.prepare_to_verify()
     for area in heap.areas():
         find_objects(heap, area)
-    for root in all_roots():
+    for root in roots_to_update():
         check_target(heap, ObjectRef.null(), root.address, root.target)
     for area in heap.areas():
         check_objects(heap, area)

@@ -40,6 +40,8 @@ class Tags(IntEnum):
     GC_REF = auto()
     GC_VERIFY = auto()
     GC_STATS = auto()
+    SAFEPOINT = auto()
+    STRINGDEDUP = auto()
 
 
 class Level(IntEnum):

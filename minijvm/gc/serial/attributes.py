@@ -1,4 +1,4 @@
-"""What Serial and Parallel declare about themselves, and how they size their heap."""
+"""What Serial declares about itself, and how it sizes its heap."""
 
 from collections.abc import Mapping
 
@@ -17,18 +17,13 @@ def choose_sizes(values: dict[str, int], given: Mapping[str, int]) -> dict[str, 
 SERIAL = Attributes(
     name="Serial",
     has_generations=True,
+    can_deduplicate=True,
     may_skip_barriers_of_fresh_holder=True,
     spaces=("eden", "survivor", "old"),
     has_walkable_areas=True,
     card_states={CLEAN: "clean", DIRTY: "dirty"},
     choose_sizes=choose_sizes,
     log_names={"young": "DefNew", "old": "Tenured", "old space": "the"},
+    operations={"Allocation": "SerialCollectForAllocation", "": "SerialGCCollect"},
     beans={"Copy": ("young",), "MarkSweepCompact": ("full",)},
-)
-
-PARALLEL = SERIAL._replace(
-    name="Parallel",
-    has_workers=True,
-    log_names={"young": "PSYoungGen", "old": "ParOldGen", "old space": "object"},
-    beans={"PS MarkSweep": ("full",), "PS Scavenge": ("young",)},
 )

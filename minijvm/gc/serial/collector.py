@@ -146,15 +146,15 @@ class SerialCollector(GenerationalCollector):
             generations.from_space.cut_back_to(generations.from_space.bottom)
         generations.swap_survivors()
         assert pause.evacuation_failed or generations.to_space.is_empty(), "to-space holds objects"
+        self.promoted.add(pause.promoted_bytes)
+        self.survived.add(pause.copied_bytes - pause.promoted_bytes)
+        self.is_eden_crowded = False
         self.learn_from(pause)
         self.end_pause(pause)
         if pause.evacuation_failed:
             self.collect_full(cause)
 
     def learn_from(self, pause: Pause) -> None:
-        self.promoted.add(pause.promoted_bytes)
-        self.survived.add(pause.copied_bytes - pause.promoted_bytes)
-        self.is_eden_crowded = False
         generations.resize_young(next_young_size(generations.young_bytes, pause))
         self.tenuring_threshold = tenuring_threshold(scavenge.ages, generations.to_space.capacity())
 
@@ -167,15 +167,18 @@ class SerialCollector(GenerationalCollector):
     def compact(self, cause: str, clears_soft: bool, wanted_bytes: int) -> None:
         pause = self.begin_pause(PauseKind.FULL, "Pause Full", cause)
         compact_spaces(pause, clears_soft)
+        self.resize_after_compaction(pause, wanted_bytes)
+        self.is_eden_crowded = not generations.eden.is_empty()
+        if generations.young_used():  # Any old slot may refer to what did not fit in old.
+            set_cards(generations.old.bottom, generations.old.top, DIRTY)
+        self.end_pause(pause)
+
+    def resize_after_compaction(self, pause: Pause, wanted_bytes: int) -> None:
         old = generations.old
         needed = (old.used() + wanted_bytes) * 100 // FULLEST_AFTER_COMPACTION
         old.resize(max(old.capacity(), needed, old.used() + generations.young_bytes))
         is_tight = needed > old.capacity()
         generations.resize_young(flags.MaxNewSize if is_tight else generations.young_bytes)
-        self.is_eden_crowded = not generations.eden.is_empty()
-        if generations.young_used():  # Any old slot may refer to what did not fit in old.
-            set_cards(old.bottom, old.top, DIRTY)
-        self.end_pause(pause)
 
     # Tuning, which changes no result.
 

@@ -90,6 +90,7 @@ SHENANDOAH = Attributes(
     name="Shenandoah",
     runs_beside_program=True,
     starts_own_pauses=True,
+    can_deduplicate=True,
     may_skip_barriers_of_fresh_holder=True,
     may_skip_post_write_of_null=True,
     may_merge_loads=True,
@@ -97,6 +98,14 @@ SHENANDOAH = Attributes(
     has_regions=True,
     own_flags=options,
     choose_sizes=choose_sizes,
+    operations={
+        "Init Mark": "ShenandoahInitMark",
+        "Final Mark": "ShenandoahFinalMarkStartEvac",
+        "Init Update": "ShenandoahInitUpdateRefs",
+        "Final Update": "ShenandoahFinalUpdateRefs",
+        "Degenerated": "ShenandoahDegeneratedGC",
+        "Full": "ShenandoahFullGC",
+    },
     beans={
         "Shenandoah Pauses": ("start", "remark", "partial", "finish", "full"),
         "Shenandoah Cycles": ("cycle",),

@@ -82,7 +82,7 @@ class Shenandoah(Cycle):
         if is_full or request == Request.FULL or options.ShenandoahGCMode == Mode.PASSIVE:
             self.stop(mutator)
             logs.log_request("System.gc()" if request == Request.SYSTEM_GC else "WhiteBox Initiated Full GC")
-            self.collect_full("")
+            self.collect_full("", True)
             self.resume()
         else:
             Cycle.collect_on_request(self, mutator, request)

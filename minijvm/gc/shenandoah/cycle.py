@@ -97,7 +97,7 @@ class Cycle(ConcurrentCollector):
         self.spaces, self.generation = Space.YOUNG, ""
 
     def init_mark(self) -> Step:
-        self.marker.begin(self.spaces, False)
+        self.marker.begin(self.spaces, self.serves_request and self.request >= Trigger.SYSTEM_GC)
         mark_roots()
         return Step.MARK
 

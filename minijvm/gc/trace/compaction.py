@@ -21,7 +21,7 @@ from minijvm.gc.observe.recording import hooks as recording
 from minijvm.gc.spaces.areas import Area
 from minijvm.gc.stack import WorkList
 from minijvm.gc.trace.marking import Marker, drain_with_gang
-from minijvm.gc.trace.references import add_pending, all_roots, unlink_pending
+from minijvm.gc.trace.references import add_pending, all_roots, roots_to_update, unlink_pending
 from minijvm.gc.trace.tracing import trace_root
 from minijvm.gc.trace.workers import gang
 from minijvm.lowlevel import Address, Array, Embedded, Struct, inline, local, static, u32
@@ -73,7 +73,7 @@ def mark_and_compact(heap: Compactable, pause: Pause, clears_soft: bool) -> None
     recording.note_compaction(new_place_of)
 
     phase.begin(pause.id, "Phase 3: Adjust pointers and move objects")
-    for root in all_roots():
+    for root in roots_to_update():
         root.target = new_place_of(root.target)
     for area in heap.areas():
         start = area.bottom
@@ -96,7 +96,7 @@ def mark_from_roots(clears_soft: bool) -> None:
     for root in all_roots():
         trace_root(marker, root)
     drain_with_gang(marker)
-    marker.discovered.process(marker)
+    marker.process_references()
     while not compactor.were_pending.is_empty():
         reference = compactor.were_pending.pop()
         if marks.contains(reference.address):

@@ -7,6 +7,7 @@ reachable in no stronger way, and the Reference goes on the pending list for the
 from collections.abc import Iterator
 from typing import Annotated, Protocol
 
+from minijvm.gc.build import BUILD
 from minijvm.gc.interface import access, vm
 from minijvm.gc.interface.collectors import CHOSEN
 from minijvm.gc.mutator import Mutator
@@ -20,6 +21,8 @@ from minijvm.gc.objects import (
     store_slot,
 )
 from minijvm.gc.stack import WorkList
+from minijvm.gc.trace.soft_references import soft_clock
+from minijvm.gc.trace.string_table import string_table
 from minijvm.lowlevel import Address, Array, Embedded, InPlace, Struct, entry, inline, noinline, static
 from minijvm.lowlevel.system import Mutex
 
@@ -43,7 +46,7 @@ class Discovery(Struct):
     """The References that one collection has *discovered*: set aside, with their referents not traced."""
 
     found: Embedded[WorkList[ObjectRef]]
-    clears_soft: bool  # Otherwise a soft reference is as good as a strong one.
+    clears_soft: bool  # Otherwise a soft reference is as good as a strong one, until it expires.
     is_closed: bool  # Processing has begun, so any further referent is traced like any other field.
 
     def strong_slots(self, holder: ObjectRef) -> Iterator[Address]:
@@ -60,8 +63,9 @@ class Discovery(Struct):
 
     @inline
     def can_discover(self, holder: ObjectRef) -> bool:
-        strongest = Kind.SOFT if self.clears_soft else Kind.WEAK
-        if holder.descriptor.kind < strongest or self.is_closed:
+        if holder.descriptor.kind < Kind.SOFT or self.is_closed:
+            return False
+        if holder.descriptor.kind == Kind.SOFT and not (self.clears_soft or soft_clock.has_expired(holder)):
             return False
         return load_slot(holder.address + DISCOVERED_OFFSET).is_null()
 
@@ -70,6 +74,7 @@ class Discovery(Struct):
 
         The strongest kinds go first, because a finalizer brings back to life all that it can reach.
         """
+        soft_clock.tick()
         if self.found.is_empty():
             return
         self.is_closed = True
@@ -140,6 +145,13 @@ def all_roots() -> Iterator[Root]:
     """Give every root, once. The world must be stopped."""
     yield pending.first
     yield from vm.roots()
+
+
+def roots_to_update() -> Iterator[Root]:
+    """Give every root, and also those that keep nothing alive. Use this once marking has ended."""
+    yield from all_roots()
+    if BUILD.deduplicates_strings:
+        yield from string_table.weak_roots()
 
 
 def add_pending(tracer: Tracing, reference: ObjectRef) -> None:

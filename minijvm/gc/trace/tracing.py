@@ -6,8 +6,9 @@ stack. Visiting a grey slot reaches its target. When no slot is grey, what is st
 The walk is nearly depth first, so an object is copied near what it refers to. It never recurses.
 """
 
-from typing import Annotated
+from typing import Annotated, ClassVar
 
+from minijvm.gc.build import BUILD
 from minijvm.gc.objects import (
     SLOT_BYTES,
     Kind,
@@ -17,6 +18,7 @@ from minijvm.gc.objects import (
 )
 from minijvm.gc.stack import Stack
 from minijvm.gc.trace.references import Discovery, referent_of
+from minijvm.gc.trace.string_table import string_table
 from minijvm.lowlevel import (
     Address,
     Array,
@@ -38,6 +40,8 @@ ALL = 1 << 62
 
 
 class Tracer(Struct):
+    COPIES: ClassVar[bool] = False  # Otherwise it only marks.
+
     grey: Embedded[Stack]
     discovered: Embedded[Discovery]
 
@@ -85,6 +89,12 @@ class Tracer(Struct):
     def finish_tracing(self) -> None:
         drain(self)
 
+    def process_references(self) -> None:
+        """Clear whatever refers weakly to an object that is still white. Call this when tracing has ended."""
+        self.discovered.process(self)
+        if BUILD.deduplicates_strings:
+            string_table.drop_dead(self)
+
 
 @inline
 def trace_root(tracer: Tracer, root: Root) -> None:
@@ -99,6 +109,8 @@ def shade_slots_of(tracer: Tracer, holder: ObjectRef) -> None:
     The last goes first, so that the first is visited first. Objects then keep the order that they were made
     in.
     """
+    if BUILD.deduplicates_strings:
+        string_table.note_reached(holder, tracer.COPIES)
     descriptor = holder.descriptor
     if descriptor.is_plain_instance():
         for index in ones_from_highest(descriptor.reference_map):

@@ -57,6 +57,7 @@ SINGLE = Attributes(
     name="The Z Garbage Collector",
     runs_beside_program=True,
     starts_own_pauses=True,
+    can_deduplicate=True,
     may_merge_loads=True,
     slots=COLOURED,
     address_space_ratio=4,  # So that a large object finds free pages side by side.

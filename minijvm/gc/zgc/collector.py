@@ -93,7 +93,8 @@ class ZCollector(ConcurrentCollector):
         cycle.begin_phase()
 
     def log_pause_title(self, pause: Pause) -> None:
-        """ZGC's log has no line for the start of a pause."""
+        """Name the pause's safepoint. ZGC's own log has no line for the start of a pause."""
+        self.pausing.name_safepoint(pause.kind)
 
     def log_pause_time(self, pause: Pause) -> None:
         log_references(pause)

@@ -13,6 +13,7 @@ from minijvm.gc.concurrent.marking import BYTES_PER_OBJECT, marking
 from minijvm.gc.concurrent.regions import Region, Space, index_of, region_bytes, regions, space_of
 from minijvm.gc.heap import HEAP_BOTTOM
 from minijvm.gc.objects import SLOT_BYTES, Kind, ObjectRef
+from minijvm.gc.observe.safepoint_log import safepoint_log
 from minijvm.gc.stack import WorkList
 from minijvm.gc.zgc.attributes import z_flags
 from minijvm.gc.zgc.colours import (
@@ -95,6 +96,7 @@ class YoungCycle(Cycle[GenerationMarker, GenerationSet]):
         remembered.swap()
         self.scanned_to = HEAP_BOTTOM
         if self.starts_old_marking:
+            safepoint_log.operation = "ZMarkStartYoungAndOld"
             old.collection = self.collection
             old.start_marking()
 

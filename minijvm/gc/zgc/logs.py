@@ -11,8 +11,9 @@ from minijvm.gc.interface import vm
 from minijvm.gc.mutator import Mutator
 from minijvm.gc.observe.log import Level, Tags, is_logged, log
 from minijvm.gc.observe.logs import log_gc
-from minijvm.gc.observe.pauses import history
+from minijvm.gc.observe.pauses import PauseKind, history
 from minijvm.gc.observe.phases import ConcurrentPhase
+from minijvm.gc.observe.safepoint_log import safepoint_log
 from minijvm.lowlevel import Array, Embedded, InPlace, Struct, noinline
 from minijvm.lowlevel.system import nanoseconds
 
@@ -165,6 +166,15 @@ class CycleLog(Struct):
         if not HAS_GENERATIONS:
             return ""
         return "Young" if self.space == Space.YOUNG else "Old"
+
+    def name_safepoint(self, kind: PauseKind) -> None:
+        step = 0 if kind == PauseKind.START else 1 if kind == PauseKind.REMARK else 2
+        if not HAS_GENERATIONS:
+            safepoint_log.operation = ("XMarkStart", "XMarkEnd", "XRelocateStart")[step]
+        elif self.space == Space.OLD:
+            safepoint_log.operation = "ZMarkEndOld" if step == 1 else "ZRelocateStartOld"
+        else:
+            safepoint_log.operation = ("ZMarkStartYoung", "ZMarkEndYoung", "ZRelocateStartYoung")[step]
 
     @noinline
     def line(self, tags: Tags, text: str) -> None:

@@ -38,6 +38,8 @@ _COLLECTOR_SWITCHES = dict.fromkeys(entry.switch for entry in COLLECTORS.values(
 _OTHER_COLLECTORS = ("UseConcMarkSweepGC", "UseParNewGC")
 _NOW_LOGGED = {  # JDK 8's flags, which the books still use.
     "PrintTenuringDistribution": "-Xlog:gc+age=trace",
+    "PrintGCApplicationStoppedTime": "-Xlog:safepoint",
+    "PrintSafepointStatistics": "-Xlog:safepoint",
     "PrintHeapAtGC": "-Xlog:gc+heap",
     "PrintTLAB": "-Xlog:gc+tlab=debug",
     "PrintReferenceGC": "-Xlog:gc+ref=debug",
