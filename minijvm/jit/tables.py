@@ -1,5 +1,6 @@
 """Tells the runtime about the linked code: its entries, its roots, and the source line of each call."""
 
+from minijvm.gc.objects import PROGRAM_IMAGE
 from minijvm.jit.analysis.world import Helper
 from minijvm.jit.emit.program.unit import Unit, symbol_of
 from minijvm.jit.image.stack_maps import write_call_sites
@@ -47,5 +48,6 @@ def write_tables(unit: Unit, code: Image, statics: Placed) -> int:
         position_count=len(unit.positions),
         call_sites=call_sites,
         call_site_mask=mask,
+        data_end=PROGRAM_IMAGE + len(data.memory),
     )
     return tables

@@ -16,6 +16,7 @@ from minijvm.gc.interface.collector import Collector
 from minijvm.gc.interface.plan import Plan
 from minijvm.gc.interface.sizing import FlagError
 from minijvm.gc.objects import HEAP_START, OBJECT_ALIGNMENT, PROGRAM_IMAGE
+from minijvm.gc.observe.beans import MOST_POOLS
 from minijvm.gc.observe.pauses import PauseKind
 from minijvm.jit.settings import FaultyCode
 from minijvm.lowlevel import Struct
@@ -81,12 +82,15 @@ def _problems_of_attributes(attributes: Attributes) -> Iterator[str]:
         yield "a SlotFormat needs two functions: give their names, without `()`"
     if attributes.choose_sizes is not None and not inspect.isfunction(attributes.choose_sizes):
         yield "`choose_sizes` must be a function: give its name, without `()`"
-    for name in ("card_states", "log_names", "beans"):
+    for name in ("card_states", "log_names", "operations", "beans", "pools"):
         if not isinstance(getattr(attributes, name), Mapping):
             yield f"`{name}` must be a dict"
     kinds = [kind.name.lower() for kind in PauseKind]
     if any(kind not in kinds for each in attributes.beans.values() for kind in each):
         yield f"`beans` may name only these kinds of pause: {', '.join(kinds)}"
+    managers = {bean for beans in attributes.pools.values() for bean in beans}
+    if len(attributes.pools) > MOST_POOLS or not managers <= attributes.beans.keys():
+        yield f"`pools` may have {MOST_POOLS} entries, which name only `beans`"
     if own_flags is not None:
         try:
             names = flags_in(type(own_flags)).keys() if isinstance(own_flags, Struct) else None

@@ -5,10 +5,9 @@ from minijvm.gc.flags import flags
 from minijvm.gc.interface.collector import Request
 from minijvm.gc.interface.collectors import CHOSEN
 from minijvm.gc.objects import Descriptor, ObjectRef
-from minijvm.gc.observe.pauses import history
 from minijvm.lowlevel import Address, entry, i32, inline, likely, safepoint, u32
-from minijvm.runtime.heap_reports import note_shortage
 from minijvm.runtime.deduplication import serve_requests
+from minijvm.runtime.heap_reports import note_shortage
 from minijvm.runtime.platform import current_frame
 from minijvm.runtime.process import fail
 from minijvm.runtime.safepoints import poll
@@ -44,9 +43,13 @@ def allocate(thread: Thread, info: ClassInfo, length: i32) -> ObjectRef:
     poll(thread)
     if BUILD.deduplicates_strings:
         serve_requests(thread)
+    thread.allocated.suspend(thread.mutator)
     new = CHOSEN.collector.new_object(thread.mutator, Descriptor.at(info.address), length)
+    thread.allocated.resume(thread.mutator)
     if new.is_null():
         note_shortage(info.size_for(length))
+    else:
+        thread.allocated.bytes += info.size_for(length)
     return new
 
 
@@ -85,18 +88,13 @@ def total_memory() -> int:
 
 
 @entry
+def initial_memory() -> int:
+    return flags.InitialHeapSize
+
+
+@entry
 def max_memory() -> int:
     return CHOSEN.collector.max_bytes()
-
-
-@entry
-def pause_count(kind: i32) -> int:
-    return history.totals[kind].count
-
-
-@entry
-def pause_nanoseconds(kind: i32) -> int:
-    return history.totals[kind].duration_ns
 
 
 @entry

@@ -13,6 +13,7 @@ from minijvm.runtime import (
     counters,
     endings,
     heap_reports,
+    management,
     monitors,
     natives,
     process,
@@ -22,13 +23,26 @@ from minijvm.runtime import (
     start,
     streams,
     tables,
+    thread_dumps,
     threads,
 )
 from minijvm.runtime.output import output
 
 Function = Callable[..., Any]
 
-NATIVE_MODULES = (natives, allocation, breakpoints, endings, heap_reports, monitors, stacks, start, streams)
+NATIVE_MODULES = (
+    natives,
+    allocation,
+    management,
+    thread_dumps,
+    breakpoints,
+    endings,
+    heap_reports,
+    monitors,
+    stacks,
+    start,
+    streams,
+)
 
 
 def _write(file: int, text: str) -> None:

@@ -10,10 +10,7 @@ from typing import Any, NamedTuple
 
 from minijvm import __version__
 from minijvm.gc.interface import container
-from minijvm.gc.interface.attributes import Attributes
-from minijvm.gc.interface.collectors import CHOSEN
 from minijvm.gc.objects import RUNTIME_IMAGE
-from minijvm.gc.observe.pauses import TOTALS, PauseKind
 from minijvm.lowlevel import Address, Array, bind_statics, size_of
 from minijvm.lowlevel.system import PROT_NONE, mallopt, map_at
 from minijvm.runtime.examination import ASKED, examination
@@ -70,7 +67,6 @@ def run(launch: Launch) -> int:
     _pass(WordList.ARGUMENTS, launch.arguments)
     _pass(WordList.PROPERTIES, [*_system_properties(), *launch.properties])
     _pass(WordList.ENVIRONMENT, [b"=".join(pair) for pair in os.environb.items()])
-    _pass_beans(CHOSEN.attributes)
     usual = _USUAL_STACK_BYTES if container.mappable_bytes() is None else _THRIFTY_STACK_BYTES
     process.main_stack_bytes = launch.stack_bytes or _USUAL_STACK_BYTES
     process.stack_bytes = launch.stack_bytes or usual
@@ -84,12 +80,6 @@ def run(launch: Launch) -> int:
     if status == VM_FAILED and not process.fault_address.is_null():
         print(f"  in {_function_at(int(process.fault_address))}", file=sys.stderr)
     return status
-
-
-def _pass_beans(attributes: Attributes) -> None:
-    beans = attributes.beans or {attributes.name: tuple(kind.name for kind in PauseKind)}
-    masks = {name: sum(1 << TOTALS[kind.lower()] for kind in kinds) for name, kinds in beans.items()}
-    _pass(WordList.BEANS, [f"{name}={mask}" for name, mask in masks.items()])
 
 
 def _system_properties() -> Iterator[str]:

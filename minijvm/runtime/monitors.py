@@ -77,6 +77,7 @@ def begin_wait(thread: Thread, holder: ObjectRef) -> None:
     world.lock.lock()
     world.wait_tickets += 1
     thread.waits_on.target, thread.wait_ticket = holder, world.wait_tickets
+    thread.released_lock = _innermost_lock(thread, holder) + 1
     world.lock.unlock()
     _unlock(holder)
 
@@ -99,7 +100,7 @@ def end_wait(thread: Thread, holder: ObjectRef) -> bool:
     thread.waits_on.target = ObjectRef.null()
     world.lock.unlock()
     _lock(thread, holder)
-    thread.lacks_monitor = False
+    thread.lacks_monitor, thread.released_lock = False, 0
     return was_notified
 
 
@@ -137,10 +138,12 @@ def _lock(thread: Thread, holder: ObjectRef) -> ObjectRef:
         spin_pause()
     world.lock.lock()
     thread.operand.target, thread.lacks_monitor = holder, True
+    thread.blocked.begin(world.times_contention)
     # Setting CONTENDED even as we win passes the duty to wake the next thread on to us.
     while thread.operand.target.address.fetch_and_or_word(LOCKED | CONTENDED) & LOCKED:
         thread.is_entering = True
         park(thread, FOREVER)
+    thread.blocked.end()
     holder = thread.operand.target
     thread.operand.target, thread.is_entering, thread.lacks_monitor = ObjectRef.null(), False, False
     world.lock.unlock()

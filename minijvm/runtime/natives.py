@@ -204,7 +204,10 @@ def park(thread: Thread, nanoseconds: int) -> None:
     thread.last_frame = current_frame()
     deadline = system.nanoseconds() + min(nanoseconds, 1 << 62) if nanoseconds > 0 else safepoints.FOREVER
     world.lock.lock()
+    thread.waited.begin(world.times_contention)
+    thread.waits_for_ever = nanoseconds <= 0
     safepoints.park(thread, deadline)
+    thread.waited.end()
     world.lock.unlock()
 
 
@@ -248,7 +251,11 @@ def word_count(list: i32) -> i32:
 
 @entry
 def word(list: i32, index: i32, into: ObjectRef) -> i32:
-    text = process.words[list].texts[index]
+    return copy_text(process.words[list].texts[index], into)
+
+
+def copy_text(text: str, into: ObjectRef) -> int:
+    """Store as much of a text as the array of bytes has room for, and give its whole length."""
     into.elements().copy_from(Address.of_text(text), min(system.strlen(text), into.length))
     return system.strlen(text)
 

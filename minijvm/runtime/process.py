@@ -21,7 +21,6 @@ class WordList(IntEnum):
     ARGUMENTS = 0
     PROPERTIES = 1  # `key=value`
     ENVIRONMENT = 2  # `name=value`
-    BEANS = 3  # `name=kinds`, with a bit for each kind of pause.
 
 
 class Words(Struct):

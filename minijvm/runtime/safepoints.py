@@ -26,6 +26,7 @@ def block(thread: Thread) -> None:
         thread.owes_handshake = False
         CHOSEN.collector.on_handshake(thread.mutator)
         world.handshakes_owed.fetch_and_add(-1)
+    thread.allocated.suspend(thread.mutator)
     thread.is_blocked = True
     world.running -= 1
     if world.is_stopping and world.running == 0:
@@ -45,6 +46,7 @@ def unblock(thread: Thread) -> None:
 
 def _count_as_running(thread: Thread) -> None:
     thread.poll_requested.store(0)
+    thread.allocated.resume(thread.mutator)
     thread.is_blocked = False
     world.running += 1
 

@@ -121,6 +121,7 @@ def _launch(thread: Thread, stack_bytes: int) -> bool:
         if has_started:
             thread.is_blocked, thread.next, world.first = True, world.first, thread
             world.thread_count += 1
+            thread.handle = handle.load_word()
             if thread != main_thread:
                 CHOSEN.collector.add_mutator(thread.mutator)
         else:
@@ -152,8 +153,9 @@ def _run(thread: Thread) -> None:
 
 def _retire(thread: Thread) -> None:
     world.lock.lock()
-    thread.last_frame, thread.handle = Frame.null(), system.pthread_self()
+    thread.last_frame = Frame.null()
     block(thread)
+    world.allocated_by_ended += thread.allocated.bytes
     CHOSEN.collector.remove_mutator(thread.mutator)  # No pause can start while we hold the lock.
     world.thread_count -= 1
     if world.first == thread:

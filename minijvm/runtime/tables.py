@@ -46,6 +46,7 @@ class CallSite(Struct):
 
 class Tables(Struct):
     classes_end: Address  # The descriptors lie in an array from PROGRAM_IMAGE up to here.
+    data_end: Address
     code_start: Address
     code_end: Address
     run_main: Address  # Functions of a thread, in the C calling convention.

@@ -9,6 +9,7 @@ from minijvm.gc.objects import ObjectRef, Root
 from minijvm.lowlevel import Address, Array, Atomic, Embedded, Struct, inline, static
 from minijvm.lowlevel.system import Condition, Mutex, TimedCondition
 from minijvm.runtime.platform import Frame, stack_pointer
+from minijvm.runtime.thread_counts import Allocated, Delays
 from minijvm.runtime.thread_names import ThreadName
 
 # Each stack lies in an aligned block of this size, whose first word points to its thread.
@@ -44,6 +45,10 @@ class Thread(Struct):
     is_entering: bool  # The monitor of `operand`.
     waits_on: Embedded[Root]
     wait_ticket: int
+    released_lock: int  # During `wait`, the monitor's place among `locks`, plus one.
+    blocked: Embedded[Delays]  # For a monitor.
+    waited: Embedded[Delays]  # In `wait`, `sleep` or `park`.
+    waits_for_ever: bool
 
     lacks_monitor: bool  # It needs one to go on, which Java calls BLOCKED.
     locks: Array[Embedded[HeldLock]]
@@ -54,6 +59,7 @@ class Thread(Struct):
     number: int  # No other thread of the run has the same.
     handle: int  # Its `pthread_t`.
     name: Embedded[ThreadName]
+    allocated: Embedded[Allocated]
 
     def own_roots(self) -> Iterator[Root]:
         yield self.exception
@@ -76,6 +82,8 @@ class World(Struct):
     handshakes_owed: Embedded[Atomic]
     wait_tickets: int
     threads_started: int
+    times_contention: bool
+    allocated_by_ended: int
 
     def threads(self) -> Iterator[Thread]:
         thread = self.first

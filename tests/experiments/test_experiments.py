@@ -145,3 +145,16 @@ def test_each_safepoint_is_logged(gc):
         int(reaching) + int(at) + int(leaving) == int(total) for _, reaching, at, leaving, total in rows
     )
     assert sum(name != "None" for name, *_ in rows) == len(result.pauses)
+
+
+@under(*HOTSPOTS, quick=0)
+def test_pools_and_notifications(gc):
+    """`zgc-single` is compared with Java 21, which still has it."""
+    assert_same_as_java("Pools", gc, expected=f"Pools.{gc.removesuffix('-jep522')}")
+
+
+@under("semispace", quick=0)
+def test_any_other_collector_has_one_pool(gc):
+    lines = run("Pools", gc).stdout.splitlines()
+    assert lines[0] == "Semispace [Semispace Heap]"
+    assert "heard every collection, in order: true" in lines

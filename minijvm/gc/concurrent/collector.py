@@ -25,6 +25,7 @@ from minijvm.gc.interface.collector import Collector, Request, allocate_in_buffe
 from minijvm.gc.mutator import Mutator
 from minijvm.gc.objects import Descriptor, ObjectRef
 from minijvm.gc.observe import logs
+from minijvm.gc.observe.beans import Usage
 from minijvm.gc.observe.recording.pictures import Picture
 from minijvm.gc.observe.recording.rows import AreaRow
 from minijvm.gc.observe.stalls import StallCause, note_stall
@@ -200,6 +201,15 @@ class ConcurrentCollector(Driver):
 
     def describe_area(self, picture: Picture, row: AreaRow, area: Area) -> None:
         pictures.describe_region(row, region_of(area.bottom))
+
+    def measure_pool(self, pool: int, usage: Usage) -> None:
+        """Measure young, which is the whole heap if there are no generations, or old in whole regions."""
+        used = self.used_bytes()
+        old = min(regions.occupied_bytes(Space.OLD), used)
+        if pool == 0:
+            usage.set(used - old, self.capacity_bytes() - old, flags.MaxHeapSize)
+        else:
+            usage.set(old, old, flags.MaxHeapSize)
 
     def log_settings(self) -> None:
         logs.log_size("Heap Region Size", region_bytes())

@@ -51,7 +51,7 @@ G1 = Attributes(
     card_states={CLEAN: "clean", DIRTY: "dirty", YOUNG: "young"},
     has_regions=True,
     choose_sizes=choose_sizes,
-    log_names={"failure": " (Evacuation Failure: Allocation)"},
+    log_names={"failure": " (Evacuation Failure: Allocation)", "pause action": "end of concurrent GC pause"},
     operations={
         "Remark": "G1PauseRemark",
         "Cleanup": "G1PauseCleanup",
@@ -64,6 +64,11 @@ G1 = Attributes(
         "G1 Young Generation": ("young", "mixed"),
         "G1 Concurrent GC": ("remark", "cleanup"),
         "G1 Old Generation": ("full",),
+    },
+    pools={
+        "G1 Eden Space": ("G1 Old Generation", "G1 Young Generation"),
+        "G1 Survivor Space": ("G1 Old Generation", "G1 Young Generation"),
+        "G1 Old Gen": ("G1 Old Generation", "G1 Concurrent GC", "G1 Young Generation"),
     },
 )
 

@@ -17,7 +17,7 @@ from minijvm.gc.build import BUILD
 from minijvm.gc.cards import same_region
 from minijvm.gc.concurrent.background import SLICE_BYTES, turnstile
 from minijvm.gc.flags import flags
-from minijvm.gc.g1 import logs, pictures, policy_logs
+from minijvm.gc.g1 import logs, pictures, policy_logs, pools
 from minijvm.gc.g1.cycle import Step, cycle
 from minijvm.gc.g1.full import compact_regions
 from minijvm.gc.g1.policy import plan_mixed_pause, policy
@@ -40,6 +40,7 @@ from minijvm.gc.interface.collector import Effort, Request
 from minijvm.gc.interface.generational import GenerationalCollector, Space
 from minijvm.gc.mutator import Mutator
 from minijvm.gc.objects import Descriptor, Kind, ObjectRef
+from minijvm.gc.observe.beans import Usage
 from minijvm.gc.observe.faults import FaultKind, Moment
 from minijvm.gc.observe.logs import log_size
 from minijvm.gc.observe.pauses import Pause, PauseKind
@@ -342,6 +343,9 @@ class G1Collector(GenerationalCollector):
 
     def note_pause_for_viewer(self, pause: Pause) -> None:
         pictures.update_liveness(pause)
+
+    def measure_pool(self, pool: int, usage: Usage) -> None:
+        pools.measure(pool, usage, self.capacity_bytes(), self.allocation_lock)
 
     def log_settings(self) -> None:
         log_size("Heap Region Size", flags.G1HeapRegionSize)

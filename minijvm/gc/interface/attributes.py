@@ -62,3 +62,5 @@ class Attributes(NamedTuple):
     operations: Mapping[str, str] = {}
     # For each management bean, the kinds of pause that it counts. By default, one bean counts them all.
     beans: Mapping[str, tuple[str, ...]] = {}
+    # For each memory pool, from young to old, the beans that manage it; () is all. By default there is one.
+    pools: Mapping[str, tuple[str, ...]] = {}

@@ -16,6 +16,7 @@ from minijvm.gc.interface.collectors import CHOSEN
 from minijvm.gc.mutator import Mutator
 from minijvm.gc.objects import Descriptor, ObjectRef, load_slot
 from minijvm.gc.observe import logs, verifier
+from minijvm.gc.observe.beans import Running, Usage, beans
 from minijvm.gc.observe.faults import Moment
 from minijvm.gc.observe.pauses import Pause, PauseKind, history
 from minijvm.gc.observe.profile import survivors
@@ -188,6 +189,10 @@ class Collector(Struct):
     def at_exit(self) -> None:
         logs.log_heap_at_exit(self.used_bytes(), self.capacity_bytes())
 
+    def measure_pool(self, pool: int, usage: Usage) -> None:
+        """Measure one of `attributes.pools`, for the management beans."""
+        usage.set(self.used_bytes(), self.capacity_bytes(), self.max_bytes())
+
     def promotion_age(self) -> int:
         return 0
 
@@ -216,6 +221,7 @@ class Collector(Struct):
         self.committed_bytes = self.max_bytes()
         if CHOSEN.attributes.frees_objects:
             self.committed_bytes = min(flags.InitialHeapSize, self.max_bytes())
+        beans.initialise()
         logs.log_collector()
         self.log_settings()
         logs.log_heap_sizes()
@@ -348,6 +354,7 @@ class Collector(Struct):
         for mutator in vm.mutators():
             self.flush(mutator)
         pause.used_before = self.used_bytes()
+        beans.begin(Running.PAUSE, title, cause)
         self.log_pause_start(pause)
         if BUILD.verify and flags.VerifyBeforeGC:
             self.verify(pause, Moment.BEFORE)
@@ -364,6 +371,7 @@ class Collector(Struct):
         pause.used_after, pause.capacity = self.used_bytes(), self.capacity_bytes()
         pause.duration_ns += history.uptime_ns() - pause.start_ns
         history.add(pause)
+        beans.end_pause(pause)
         if not CHOSEN.attributes.starts_own_pauses or pause.kind == PauseKind.FULL:  # Else its cycle frees.
             soft_clock.used_bytes = pause.used_after
         self.log_pause_end(pause)

@@ -26,4 +26,5 @@ SERIAL = Attributes(
     log_names={"young": "DefNew", "old": "Tenured", "old space": "the"},
     operations={"Allocation": "SerialCollectForAllocation", "": "SerialGCCollect"},
     beans={"Copy": ("young",), "MarkSweepCompact": ("full",)},
+    pools={"Eden Space": (), "Survivor Space": (), "Tenured Gen": ("MarkSweepCompact",)},
 )

@@ -21,10 +21,11 @@ from minijvm.gc.interface.generational import GenerationalCollector, Space
 from minijvm.gc.interface.plan import Plan
 from minijvm.gc.mutator import Mutator
 from minijvm.gc.objects import Descriptor, Kind, ObjectRef
+from minijvm.gc.observe.beans import Usage
 from minijvm.gc.observe.faults import FaultKind
 from minijvm.gc.observe.pauses import Pause, PauseKind
 from minijvm.gc.scavenge import evacuate_collection_set, scavenge
-from minijvm.gc.serial import logs
+from minijvm.gc.serial import logs, pools
 from minijvm.gc.serial.attributes import SERIAL
 from minijvm.gc.serial.full import compact_spaces
 from minijvm.gc.serial.generations import SURVIVOR_1, generations
@@ -214,6 +215,9 @@ class SerialCollector(GenerationalCollector):
     def check_remembered(self, holder: ObjectRef, slot: Address, target: ObjectRef) -> FaultKind:
         is_missed = generations.is_young(target.address) and card_for(slot).value == CLEAN
         return FaultKind.CLEAN_CARD if is_missed else FaultKind.NONE
+
+    def measure_pool(self, pool: int, usage: Usage) -> None:
+        pools.measure(pool, usage)
 
     def log_pause_start(self, pause: Pause) -> None:
         logs.sizes_before.measure()

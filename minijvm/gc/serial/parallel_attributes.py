@@ -54,4 +54,5 @@ PARALLEL = serial.SERIAL._replace(
     log_names={"young": "PSYoungGen", "old": "ParOldGen", "old space": "object"},
     operations={"Allocation": "ParallelCollectForAllocation", "": "ParallelGCCollect"},
     beans={"PS MarkSweep": ("full",), "PS Scavenge": ("young",)},
+    pools={"PS Eden Space": (), "PS Survivor Space": (), "PS Old Gen": ("PS MarkSweep",)},
 )

@@ -106,6 +106,7 @@ SHENANDOAH = Attributes(
         "Degenerated": "ShenandoahDegeneratedGC",
         "Full": "ShenandoahFullGC",
     },
+    pools={"Shenandoah": ()},
     beans={
         "Shenandoah Pauses": ("start", "remark", "partial", "finish", "full"),
         "Shenandoah Cycles": ("cycle",),
@@ -116,6 +117,7 @@ GENERATIONAL = SHENANDOAH._replace(
     has_generations=True,
     spaces=("young", "old"),
     young_spaces=("young",),
+    pools={"Shenandoah Young Gen": (), "Shenandoah Old Gen": ()},
     card_states={CLEAN: "clean", DIRTY: "dirty"},
     choose_sizes=choose_generational_sizes,
 )

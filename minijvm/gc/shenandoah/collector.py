@@ -20,6 +20,7 @@ from minijvm.gc.interface.plan import Plan
 from minijvm.gc.mutator import Mutator
 from minijvm.gc.objects import Descriptor, ObjectRef
 from minijvm.gc.observe import logs as shared_logs
+from minijvm.gc.observe.beans import beans
 from minijvm.gc.observe.log import Level, Tags
 from minijvm.gc.observe.pauses import Pause, PauseKind
 from minijvm.gc.observe.recording.pictures import Picture
@@ -81,7 +82,9 @@ class Shenandoah(Cycle):
         is_full = request == Request.SYSTEM_GC and not flags.ExplicitGCInvokesConcurrent
         if is_full or request == Request.FULL or options.ShenandoahGCMode == Mode.PASSIVE:
             self.stop(mutator)
-            logs.log_request("System.gc()" if request == Request.SYSTEM_GC else "WhiteBox Initiated Full GC")
+            cause = "System.gc()" if request == Request.SYSTEM_GC else "WhiteBox Initiated Full GC"
+            logs.log_request(cause)
+            beans.set_cause(cause)
             self.collect_full("", True)
             self.resume()
         else:
@@ -100,6 +103,7 @@ class Shenandoah(Cycle):
         self.stop(mutator)
         new = self.try_to_allocate(mutator, descriptor, length)  # Another thread may have collected.
         if new.is_null():
+            beans.set_cause("Allocation Failure")
             logs.log_failure(size if is_large(size) else flags.TLABSize, is_large(size))
             if self.degenerated_in_a_row > options.ShenandoahFullGCThreshold:
                 self.collect_full("")

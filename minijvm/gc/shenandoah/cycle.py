@@ -22,6 +22,7 @@ from minijvm.gc.concurrent.regions import Region, Space, regions
 from minijvm.gc.concurrent.triggers import Trigger, forecast
 from minijvm.gc.objects import ObjectRef
 from minijvm.gc.observe import verifier
+from minijvm.gc.observe.beans import Running, beans
 from minijvm.gc.observe.faults import Moment
 from minijvm.gc.observe.pauses import Counted, Pause, PauseKind, history
 from minijvm.gc.observe.phases import ConcurrentPhase
@@ -153,7 +154,7 @@ class Cycle(ConcurrentCollector):
         marking.judged &= ~self.spaces
         evacuation.keep_usual_reserve()
         self.note_end_of_cycle(self.marker.live_bytes)
-        history.add_to_total(Counted.CYCLE, forecast.ended_ns - forecast.began_ns)
+        beans.count(Running.CYCLE, Counted.CYCLE, forecast.ended_ns - forecast.began_ns)
         logs.log_pacing(self.id, self.paced_ns.load())
         if self.serves_request:
             self.request = Trigger.NONE
@@ -173,6 +174,7 @@ class Cycle(ConcurrentCollector):
         if not pacer.is_on:
             pacer.begin()
         forecast.note_start()
+        beans.begin(Running.CYCLE, "", logs.cause_of(trigger))
         self.paced_ns.store(0)
         self.id, self.serves_request = id, Trigger.NONE < self.request <= trigger
         self.start_cycle(trigger)

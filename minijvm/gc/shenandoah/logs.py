@@ -112,3 +112,10 @@ def log_pacing(id: int, paced_ns: int) -> None:
         cycle_ms = (forecast.ended_ns - forecast.began_ns) / 1e6
         accrued = f"Allocation pacing accrued: {paced_ns / 1e6:.3f} of {cycle_ms:.3f} ms"
         log_gc(Tags.GC_STATS, Level.INFO, id, accrued)
+
+
+def cause_of(trigger: Trigger) -> str:
+    """Give the cause of a cycle, as the management beans name it."""
+    if trigger == Trigger.STALL:
+        return "Allocation Failure"
+    return "System.gc()" if trigger == Trigger.SYSTEM_GC else "Concurrent GC"

@@ -66,6 +66,8 @@ SINGLE = Attributes(
     own_flags=z_flags,
     choose_sizes=partial(choose_sizes, False),
     describe_slot=describe_single,
+    log_names={"pause action": "end of GC pause"},
+    pools={"ZHeap": ()},
     beans={"ZGC Cycles": ("cycle",), "ZGC Pauses": ("start", "remark", "finish")},
 )
 
@@ -74,6 +76,7 @@ GENERATIONAL = SINGLE._replace(
     may_skip_barriers_of_fresh_holder=True,  # It is young, and its slots are all zeros.
     spaces=("young", "old"),
     young_spaces=("young",),
+    pools={"ZGC Young Generation": (), "ZGC Old Generation": ()},
     choose_sizes=partial(choose_sizes, True),
     describe_slot=describe_generational,
     beans={

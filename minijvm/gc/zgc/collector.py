@@ -12,6 +12,7 @@ from minijvm.gc.concurrent.regions import region_bytes
 from minijvm.gc.concurrent.triggers import CYCLES_TO_LEARN, Trigger, forecast
 from minijvm.gc.mutator import Mutator
 from minijvm.gc.objects import Descriptor, ObjectRef
+from minijvm.gc.observe.beans import Running, beans
 from minijvm.gc.observe.faults import Moment
 from minijvm.gc.observe.logs import log_references, log_size
 from minijvm.gc.observe.pauses import Counted, Pause, history
@@ -62,6 +63,7 @@ class ZCollector(ConcurrentCollector):
     def begin_collection(self, collection: Collection, trigger: Trigger) -> None:
         collection.serves_request = not self.is_request_taken and self.request == trigger
         collection.begin(trigger)
+        beans.begin(Running.MAJOR_CYCLE if collection.is_major else Running.CYCLE, "", collection.cause())
         self.is_request_taken = self.is_request_taken or collection.serves_request
         if not pacer.is_on:
             pacer.begin()
@@ -71,7 +73,11 @@ class ZCollector(ConcurrentCollector):
     def end_collection(self, collection: Collection) -> None:
         collection.end()
         kind = Counted.MAJOR_CYCLE if collection.is_major else Counted.CYCLE
-        history.add_to_total(kind, nanoseconds() - collection.began_ns)
+        beans.count(
+            Running.MAJOR_CYCLE if collection.is_major else Running.CYCLE,
+            kind,
+            nanoseconds() - collection.began_ns,
+        )
         if collection.serves_request:
             self.is_request_taken, self.request = False, Trigger.NONE
 
@@ -87,9 +93,8 @@ class ZCollector(ConcurrentCollector):
             self.verify(pause, Moment.DURING)
         pause.copied_bytes = cycle.relocation.copied_bytes - moved
         self.end_pause(pause)
-        history.add_to_total(
-            Counted.MAJOR_PAUSE if collection.is_major else Counted.MINOR_PAUSE, pause.duration_ns
-        )
+        kind = Counted.MAJOR_PAUSE if collection.is_major else Counted.MINOR_PAUSE
+        beans.count(Running.PAUSE, kind, pause.duration_ns)
         cycle.begin_phase()
 
     def log_pause_title(self, pause: Pause) -> None:
