@@ -71,7 +71,6 @@ def run(launch: Launch) -> int:
     process.main_stack_bytes = launch.stack_bytes or _USUAL_STACK_BYTES
     process.stack_bytes = launch.stack_bytes or usual
     process.assertions_enabled = launch.enable_assertions
-    process.processor_count = container.processor_count()
     process.catches_requests = launch.catches_requests
     _entry("start.start", None)()
     await_end: Callable[[], int] = _entry("endings.await_end", ctypes.c_int64)

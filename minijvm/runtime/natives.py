@@ -6,6 +6,7 @@ parameter of type Thread gets the calling thread, and one of type ClassInfo take
 
 from minijvm.gc.build import BUILD
 from minijvm.gc.cards import DIRTY, cards_covering
+from minijvm.gc.flags import flags
 from minijvm.gc.interface.collectors import CHOSEN
 from minijvm.gc.objects import HASH_SHIFT, ObjectRef
 from minijvm.gc.observe import provenance, verifier
@@ -267,7 +268,7 @@ def assertions_enabled() -> bool:
 
 @entry
 def processor_count() -> i32:
-    return process.processor_count
+    return flags.ActiveProcessorCount
 
 
 @entry

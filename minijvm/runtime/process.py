@@ -33,7 +33,6 @@ class Process(Struct):
     main_stack_bytes: int
     stack_bytes: int  # For any other thread that asks for no size.
     assertions_enabled: bool
-    processor_count: int
     catches_requests: bool  # Whether SIGINT, SIGTERM and SIGHUP end the run, or stay the host's.
 
     news: Embedded[Semaphore]  # The host's thread waits on this.

@@ -23,6 +23,8 @@ def section(title):
 
 
 def value_of(word):
+    if "." in word:
+        return float(word)
     words = {"computed": None, "on": 1, "off": 0}
     return (
         words[word]
@@ -37,7 +39,7 @@ def example_in(page):
 
 def test_flags():
     rows = re.findall(
-        r"(?m)^\| `(\w+)` \| (\w+) \| (?:(\w+) (?:to (\w+)|and up))? \| (.*) \|$", section("Flags")
+        r"(?m)^\| `(\w+)` \| ([\w.]+) \| (?:(\w+) (?:to (\w+)|and up))? \| (.*) \|$", section("Flags")
     )
     assert [name for name, *_ in rows] == list(ALL_FLAGS)
     for name, default, low, high, meaning in rows:

@@ -1,6 +1,8 @@
 """What tutorials tell their readers to try. Each NAME.out is the output of Java 25 with the same options."""
 
+import os
 import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -158,3 +160,29 @@ def test_any_other_collector_has_one_pool(gc):
     lines = run("Pools", gc).stdout.splitlines()
     assert lines[0] == "Semispace [Semispace Heap]"
     assert "heard every collection, in order: true" in lines
+
+
+@under("serial", "g1", "zgc", quick=1)
+def test_always_pre_touch_makes_the_first_heap_resident(gc):
+    def peak_megabytes(*flags):
+        words = [
+            "-m",
+            "minijvm",
+            "run",
+            CHURN,
+            "1",
+            "1",
+            "--gc",
+            gc,
+            "--verify",
+            "-Xms300m",
+            "-Xmx300m",
+            *flags,
+        ]
+        child = os.posix_spawn(sys.executable, [sys.executable, *map(str, words)], os.environ)
+        _, status, usage = os.wait4(child, 0)
+        assert status == 0
+        return usage.ru_maxrss >> 10
+
+    peak_megabytes()  # It may have to compile.
+    assert peak_megabytes() + 150 < peak_megabytes("-XX:+AlwaysPreTouch")

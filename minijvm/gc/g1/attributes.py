@@ -15,7 +15,16 @@ def choose_sizes(values: dict[str, int], given: Mapping[str, int]) -> dict[str, 
     check_region_count(values["MaxHeapSize"], region)
     round_heap_up(values, region)
     heap = values["MaxHeapSize"]
-    most = heap // (values["NewRatio"] + 1) if "NewRatio" in given else heap * 60 // 100
+    most = (
+        heap // (values["NewRatio"] + 1)
+        if "NewRatio" in given
+        else heap * values["G1MaxNewSizePercent"] // 100
+    )
+    if values["G1NewSizePercent"] > values["G1MaxNewSizePercent"]:
+        raise FlagError("G1NewSizePercent is larger than G1MaxNewSizePercent")
+    most = min(most, heap - region)
+    if values["G1NewSizePercent"] and given.keys().isdisjoint(("NewSize", "MaxNewSize", "NewRatio")):
+        given = {**given, "NewSize": min(values["InitialHeapSize"] * values["G1NewSizePercent"] // 100, most)}
     size_young(values, given, region, least=region, most=most)
     values["TLABSize"] = min(
         values["TLABSize"], region // 2
@@ -50,6 +59,7 @@ G1 = Attributes(
     has_walkable_areas=True,
     card_states={CLEAN: "clean", DIRTY: "dirty", YOUNG: "young"},
     has_regions=True,
+    missing_flags="G1(?!Verify|Summarize).*|GCPauseIntervalMillis|GCTimeRatio",
     choose_sizes=choose_sizes,
     log_names={"failure": " (Evacuation Failure: Allocation)", "pause action": "end of concurrent GC pause"},
     operations={

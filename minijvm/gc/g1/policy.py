@@ -10,7 +10,6 @@ from minijvm.lowlevel import Address, Embedded, Struct, address_of, i32, noinlin
 from minijvm.lowlevel.system import qsort
 
 CONFIDENCE = 0.5  # A prediction is the mean plus this many deviations.
-RESERVE_PERCENT = 10  # Eden leaves this much of the heap free, for the survivors.
 FULLEST_AFTER_MARKING = 40  # In percent. If the live objects fill more of the heap, it grows.
 PAUSES_OF_HEADROOM = 4  # One pause should promote no more than this fraction of what is free.
 CYCLES_BEFORE_ADAPTING = 3
@@ -80,7 +79,7 @@ class Policy(Struct):
         """Make eden as large as survival asks for, if the pause goal and the heap allow it."""
         old, least = regions.old_count(), regions_for(flags.NewSize)
         within_goal = int(pause_goal_ns() / max(self.predict_young_ns(1), 1.0))
-        within_heap = max(self.capacity * (100 - RESERVE_PERCENT) // 100 - old, self.capacity // 8)
+        within_heap = max(self.capacity * (100 - flags.G1ReservePercent) // 100 - old, self.capacity // 8)
         most = min(within_goal, within_heap, regions_for(flags.MaxNewSize))
         self.young_target = max(min(self.young_target, most), least)
         self.grow_to(old + self.young_target)
@@ -96,7 +95,11 @@ class Policy(Struct):
         Its survivors must fit beside it, and must leave a marking cycle the room to finish.
         """
         survival, promotion = self.survival_rate.padded(CONFIDENCE), self.promotion_rate.padded(CONFIDENCE)
-        spare = free - regions.count * RESERVE_PERCENT / 100 - regions.counts[RegionKind.SURVIVOR] * survival
+        spare = (
+            free
+            - regions.count * flags.G1ReservePercent / 100
+            - regions.counts[RegionKind.SURVIVOR] * survival
+        )
         fitting = spare / (1 + survival)
         leaving_headroom = free / PAUSES_OF_HEADROOM / max(promotion, 0.01)
         return max(int(min(fitting, leaving_headroom)), free // 8)
@@ -115,7 +118,7 @@ class Policy(Struct):
         capacity = self.capacity * region_bytes()
         if not flags.G1UseAdaptiveIHOP or self.old_growth_per_cycle.samples < CYCLES_BEFORE_ADAPTING:
             return capacity * flags.InitiatingHeapOccupancyPercent // 100
-        limit = capacity * (100 - RESERVE_PERCENT - flags.G1HeapWastePercent) // 100
+        limit = capacity * (100 - flags.G1ReservePercent - flags.G1HeapWastePercent) // 100
         growth = self.old_growth_per_cycle.padded(CONFIDENCE) + self.promoted.padded(CONFIDENCE)
         return max(limit - int(growth) - self.young_target * region_bytes(), 0)
 

@@ -53,6 +53,7 @@ class Attributes(NamedTuple):
 
     # Its flags.
     own_flags: Struct | None = None  # A static with annotated fields, like `gc.flags.flags`.
+    missing_flags: str = ""  # A pattern for the flags of its namesake in HotSpot that must not be ignored.
     choose_sizes: Sizer | None = None  # Runs in Python, before the heap is made.
 
     # Its names.

@@ -26,7 +26,7 @@ from minijvm.gc.observe.recording.pictures import Picture
 from minijvm.gc.observe.recording.rows import AreaRow
 from minijvm.gc.spaces import c_heap
 from minijvm.gc.spaces.areas import Area, retire_buffer, tlab_bytes
-from minijvm.gc.spaces.pretouch import pretoucher
+from minijvm.gc.spaces.pretouch import pretoucher, touch
 from minijvm.gc.trace.references import Discovery
 from minijvm.gc.trace.soft_references import soft_clock
 from minijvm.lowlevel import Address, Atomic, Embedded, Struct, inline, noinline, safepoint, size_of
@@ -221,10 +221,18 @@ class Collector(Struct):
         self.committed_bytes = self.max_bytes()
         if CHOSEN.attributes.frees_objects:
             self.committed_bytes = min(flags.InitialHeapSize, self.max_bytes())
+        if flags.AlwaysPreTouch:
+            self.touch_first_heap()
         beans.initialise()
         logs.log_collector()
         self.log_settings()
         logs.log_heap_sizes()
+
+    def touch_first_heap(self) -> None:
+        if CHOSEN.attributes.has_regions:  # None is in use yet.
+            touch(HEAP_BOTTOM, HEAP_BOTTOM + flags.InitialHeapSize)
+        for area in self.areas():
+            touch(area.bottom, area.end)
 
     def add_mutator(self, mutator: Mutator) -> None:
         if CHOSEN.attributes.thread_state is not None:

@@ -101,7 +101,9 @@ def physical_memory() -> int:
 
 
 def _choose_threads(values: dict[str, int], given: Mapping[str, int], has_workers: bool) -> None:
-    processors = container.processor_count()
+    processors = values["ActiveProcessorCount"] = (
+        given.get("ActiveProcessorCount") or container.processor_count()
+    )
     values["ParallelGCThreads"] = given.get("ParallelGCThreads", min(processors, 8))
     values["ConcurrentPreTouch"] = given.get("ConcurrentPreTouch", processors > 1)
     if not has_workers or values["Deterministic"]:
@@ -110,24 +112,26 @@ def _choose_threads(values: dict[str, int], given: Mapping[str, int], has_worker
         values["ConcurrentPreTouch"] = False
 
 
-def _default_heap(memory: int, addresses_per_byte: int) -> int:
-    """Give a quarter of the memory, but leave half of what may be mapped to stacks and side tables."""
+def _default_heap(share: int, addresses_per_byte: int) -> int:
+    """Give this share of the memory, but leave half of what may be mapped to stacks and side tables."""
     mappable = container.mappable_bytes()
     if mappable is None:
-        return memory // 4
-    return min(memory // 4, max(mappable // 2 // addresses_per_byte, 2 * MB))
+        return max(share, 2 * MB)
+    return max(min(share, mappable // 2 // addresses_per_byte), 2 * MB)
 
 
 def _size_heap(values: dict[str, int], given: Mapping[str, int], addresses_per_byte: int) -> None:
     """Let the heap grow from a sixty-fourth of the memory up to a quarter, as HotSpot does."""
-    memory = physical_memory()
+    memory = values["MaxRAM"] = given.get("MaxRAM") or physical_memory()
     young = max(values["NewSize"], values["MaxNewSize"])
     if "MaxHeapSize" not in given:
-        usual = _default_heap(memory, addresses_per_byte) & -2 * MB
+        usual = _default_heap(int(memory * values["MaxRAMPercentage"] / 100), addresses_per_byte) & -2 * MB
         wanted = max(usual, values["InitialHeapSize"], 2 * young)
         values["MaxHeapSize"] = min(wanted, LARGEST_HEAP)
     if "InitialHeapSize" not in given:
-        wanted = max(memory // 64 & -2 * MB, 8 * MB, 2 * values["NewSize"])
+        wanted = max(
+            int(memory * values["InitialRAMPercentage"] / 100) & -2 * MB, 8 * MB, 2 * values["NewSize"]
+        )
         values["InitialHeapSize"] = min(wanted, values["MaxHeapSize"])
 
 

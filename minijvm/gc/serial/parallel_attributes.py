@@ -50,6 +50,7 @@ PARALLEL = serial.SERIAL._replace(
     name="Parallel",
     has_workers=True,
     own_flags=parallel_flags,
+    missing_flags="(Use|UsePS)?Adaptive(?!NUMA).*|.*GenerationSize.*|.*Padding|ThresholdTolerance",
     choose_sizes=choose_sizes,
     log_names={"young": "PSYoungGen", "old": "ParOldGen", "old space": "object"},
     operations={"Allocation": "ParallelCollectForAllocation", "": "ParallelGCCollect"},

@@ -97,6 +97,7 @@ SHENANDOAH = Attributes(
     thread_state=Copier,
     has_regions=True,
     own_flags=options,
+    missing_flags="Shenandoah(?!Verify|RegionSampling).*",
     choose_sizes=choose_sizes,
     operations={
         "Init Mark": "ShenandoahInitMark",

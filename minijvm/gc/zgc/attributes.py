@@ -64,6 +64,7 @@ SINGLE = Attributes(
     thread_state=ZThread,
     has_regions=True,
     own_flags=z_flags,
+    missing_flags="Z(?!Verify|Statistics)[A-Z].*",
     choose_sizes=partial(choose_sizes, False),
     describe_slot=describe_single,
     log_names={"pause action": "end of GC pause"},

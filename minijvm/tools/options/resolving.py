@@ -66,7 +66,7 @@ def resolve(options: Options) -> Configuration:
     _check_system()
     version = _read_if_file(options.gc) if options.gc is not None else ""
     collector = choosing.choose(options.gc, options.vm_options)
-    vm = vm_options.parse(options.vm_options, sizing.flags_for(collector))
+    vm = vm_options.parse(options.vm_options, sizing.flags_for(collector), collector)
     choosing.check_mode(collector, options.vm_options)
     ours = {
         "StressInterval": options.stress,

@@ -7,12 +7,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from minijvm.gc.flags import FLAGS, Flag, switch
-from minijvm.gc.interface.collectors import COLLECTORS
-from minijvm.gc.interface.sizing import flags_for
+from minijvm.gc.interface.collectors import COLLECTORS, DEFAULT_COLLECTOR
 from minijvm.runtime.process import MAX_STACK_BYTES, MIN_STACK_BYTES
 from minijvm.tools.errors import UsageError, did_you_mean
 from minijvm.tools.messages import warn
-from minijvm.tools.options import hotspot
 
 HOST_SWITCHES = {
     **{
@@ -24,6 +22,7 @@ HOST_SWITCHES = {
     "DumpPerfMapAtExit": switch(False, "Write /tmp/perf-PID.map, from which `perf` names methods"),
     "HeapDumpOnOutOfMemoryError": switch(False, "Write the heap as HPROF at the first OutOfMemoryError"),
     "HeapDumpPath": Flag(None, 0, 1, "The file or folder for that dump; %p is the process", is_text=True),
+    "IgnoreUnrecognizedVMOptions": switch(False, "Only warn of a flag that is unknown or not supported"),
     "PrintGC": switch(False, "The same as -Xlog:gc"),
     "PrintGCDetails": switch(False, "The same as -Xlog:gc*"),
     "PrintFlagsFinal": switch(False, "Print every flag's value before the run"),
@@ -35,14 +34,11 @@ HOST_SWITCHES = {
 ALL_FLAGS: dict[str, Flag] = FLAGS | HOST_SWITCHES
 
 _COLLECTOR_SWITCHES = dict.fromkeys(entry.switch for entry in COLLECTORS.values() if entry.switch)
-_OTHER_COLLECTORS = ("UseConcMarkSweepGC", "UseParNewGC")
-_NOW_LOGGED = {  # JDK 8's flags, which the books still use.
-    "PrintTenuringDistribution": "-Xlog:gc+age=trace",
-    "PrintGCApplicationStoppedTime": "-Xlog:safepoint",
-    "PrintSafepointStatistics": "-Xlog:safepoint",
-    "PrintHeapAtGC": "-Xlog:gc+heap",
-    "PrintTLAB": "-Xlog:gc+tlab=debug",
-    "PrintReferenceGC": "-Xlog:gc+ref=debug",
+_SYNONYMS = {
+    "-XX:+AlwaysTenure": "-XX:MaxTenuringThreshold=0",
+    "-XX:+NeverTenure": "-XX:MaxTenuringThreshold=16",
+    "-XX:+EliminateAllocations": "-XX:+DoEscapeAnalysis",
+    "-XX:-EliminateAllocations": "-XX:-DoEscapeAnalysis",
 }
 _HEAP_SIZES = {"-Xms": ["InitialHeapSize"], "-Xmx": ["MaxHeapSize"], "-Xmn": ["NewSize", "MaxNewSize"]}
 _UNITS = {"k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "t": 1 << 40}
@@ -60,7 +56,8 @@ def is_vm_option(word: str) -> bool:
 
 
 class VmOptions:
-    def __init__(self, known: Mapping[str, Flag]) -> None:
+    def __init__(self, known: Mapping[str, Flag], collector: str, is_lenient: bool) -> None:
+        self.collector, self.is_lenient = collector, is_lenient
         self.known = {**known, **HOST_SWITCHES}
         self.flags: dict[str, Any] = {}  # Those of `gc.flags` that were given.
         self.switches: dict[str, bool] = {}  # Those of HOST_SWITCHES that were given.
@@ -74,23 +71,32 @@ class VmOptions:
         return self.switches.get(name, bool(HOST_SWITCHES[name].default))
 
 
-def parse(words: Sequence[str], flags: Mapping[str, Flag] = FLAGS) -> VmOptions:
+def parse(
+    words: Sequence[str], flags: Mapping[str, Flag] = FLAGS, collector: str = DEFAULT_COLLECTOR
+) -> VmOptions:
     """Read the options for a collector that has these flags.
 
     As on HotSpot, the last word on a matter stands.
     """
-    options, old_log_file = VmOptions(flags), ""
+    options, old_log_file = VmOptions(flags, collector, "-XX:+IgnoreUnrecognizedVMOptions" in words), ""
     for word in words:
         if word.startswith("-Xloggc:"):
             old_log_file = f':file="{word.removeprefix("-Xloggc:")}"'
             continue
         try:
-            _apply(word, options)
+            _apply(_in_our_words(word), options)
         except ValueError as problem:
             raise UsageError(f"{word}: {problem}") from None
     if options.is_on("PrintGCDetails") or options.is_on("PrintGC") or old_log_file:
         options.logs.insert(0, f"-Xlog:gc{'*' * options.is_on('PrintGCDetails')}{old_log_file}")
     return options
+
+
+def _in_our_words(word: str) -> str:
+    """Give the option that does the same, if HotSpot has two names for it."""
+    if found := re.fullmatch("-XX:ThreadStackSize=([0-9]+)([km]?)", word):  # It counts in kilobytes.
+        return f"-Xss{number(found[1] + found[2])}k"
+    return _SYNONYMS.get(word, word)
 
 
 def _apply(word: str, options: VmOptions) -> None:
@@ -135,7 +141,9 @@ def _set_flag(word: str, options: VmOptions) -> None:
     sign = start.removeprefix("-XX:").removesuffix(name)
     flag = options.known.get(name)
     if flag is None:
-        _refuse_or_ignore(name, sign, options.known)
+        from minijvm.tools.options import other_flags
+
+        other_flags.judge(word, name, options.known, options.collector, options.is_lenient)
     elif flag.is_switch:
         if has_value or not sign:
             raise ValueError(f"{name} is a switch: write -XX:+{name} or -XX:-{name}")
@@ -156,18 +164,6 @@ def _set_flag(word: str, options: VmOptions) -> None:
         options.flags[name] = -number(value[1:])
     else:
         options.flags[name] = number(value)
-
-
-def _refuse_or_ignore(name: str, sign: str, known: Mapping[str, Flag]) -> None:
-    if name not in hotspot.flags() and name not in _NOW_LOGGED:
-        advice = did_you_mean(name, [*known, *hotspot.flags()], "; -XX:+PrintFlagsFinal lists them")
-        raise ValueError(f"there is no such flag{did_you_mean(name, known, cutoff=0.8) or advice}")
-    if name in _OTHER_COLLECTORS and sign == "+":
-        raise ValueError("that is a HotSpot collector that minijvm does not have; choose one with --gc")
-    instead = f". Use {_NOW_LOGGED[name]}" if name in _NOW_LOGGED else ""
-    owners = [each for each, entry in COLLECTORS.items() if entry.attributes and name in flags_for(each)]
-    what = f"a flag of {' and '.join(owners)}" if owners else "a HotSpot flag"
-    warn(f"{name} is {what} that has no meaning here; ignoring it{instead}")
 
 
 def _decimal(text: str) -> float:
