@@ -33,6 +33,9 @@ from minijvm.runtime.program import JAVA_FILE, Details, Program
 
 PROGRAM_CODE = PROGRAM_IMAGE + 0x0800_0000
 
+# The library's methods that need the host's facts about the system. Other programs start without them.
+_READ_SURROUNDINGS = ("minijvm/internal/Words.putPairs", "minijvm/internal/LaunchOptions.timeZone")
+
 
 def analyse_program(
     classes: Mapping[str, bytes], main_class: str, library: Callable[[str], bytes | None], settings: Settings
@@ -145,7 +148,8 @@ def link_program(unit: Unit, compiled: Collection[Compiled], runtime: Image) -> 
         classes=layouts.class_layouts(unit.data, unit.statics, statics),
         main_thread=layouts.stand_in_for_main_thread(unit.data),
     )
-    return Program(code, unit.data.image(), tables, pickle.dumps(details))
+    reads_surroundings = any(method.full_name in _READ_SURROUNDINGS for method in unit.world.bodies)
+    return Program(code, unit.data.image(), tables, pickle.dumps(details), reads_surroundings)
 
 
 def _emit_entry(part: Part, name: str, body: Body) -> None:

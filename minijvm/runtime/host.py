@@ -25,6 +25,7 @@ _THRIFTY_STACK_BYTES = 1 << 20  # As much as HotSpot gives.
 _M_ARENA_MAX = -8
 
 _images: list[Image] = []
+_programs: list[Program] = []
 _lasting: list[object] = []
 
 
@@ -50,6 +51,7 @@ def keep_room() -> None:
 def load(runtime: Image, program: Program) -> None:
     """Map the images. From now on, statics show CPython the memory that machine code sees."""
     _images[:] = runtime, program.code, program.data
+    _programs[:] = [program]
     for image in _images:
         image.load()
     bind_statics(runtime.symbols)
@@ -65,8 +67,11 @@ def add_image(image: Image) -> None:
 def run(launch: Launch) -> int:
     """Run the loaded program, and return its exit status. The heap stays as the program left it."""
     _pass(WordList.ARGUMENTS, launch.arguments)
-    _pass(WordList.PROPERTIES, [*_system_properties(), *launch.properties])
-    _pass(WordList.ENVIRONMENT, [b"=".join(pair) for pair in os.environb.items()])
+    if _programs[0].reads_surroundings:
+        _pass(WordList.PROPERTIES, [*_system_properties(), *launch.properties])
+        _pass(WordList.ENVIRONMENT, [b"=".join(pair) for pair in os.environb.items()])
+    else:
+        _pass(WordList.PROPERTIES, launch.properties)  # They may choose the locale.
     usual = _USUAL_STACK_BYTES if container.mappable_bytes() is None else _THRIFTY_STACK_BYTES
     process.main_stack_bytes = launch.stack_bytes or _USUAL_STACK_BYTES
     process.stack_bytes = launch.stack_bytes or usual

@@ -87,6 +87,7 @@ class Program(NamedTuple):
     data: Image
     tables: int  # The address of its `tables.Tables`.
     packed_details: bytes
+    reads_surroundings: bool  # It can ask for the system's properties or the environment.
 
     def details(self) -> Details:
         import pickle  # A plain run has no use for it.

@@ -186,6 +186,8 @@ def fuzz_flags(seed, collectors=GENERATIONAL):
         "GCCardSize",
         "UseCondCardMark",
         "ReduceInitial",
+        "UseStringDeduplication",
+        "ExitOnOutOfMemory",
         "Verify",
         "MaxCollections",
         "MaxHeap",

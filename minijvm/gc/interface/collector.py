@@ -232,7 +232,7 @@ class Collector(Struct):
         if CHOSEN.attributes.has_regions:  # None is in use yet.
             touch(HEAP_BOTTOM, HEAP_BOTTOM + flags.InitialHeapSize)
         for area in self.areas():
-            touch(area.bottom, area.end)
+            touch(area.bottom, min(area.end, area.bottom + flags.InitialHeapSize))
 
     def add_mutator(self, mutator: Mutator) -> None:
         if CHOSEN.attributes.thread_state is not None:
