@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated
 
+from minijvm.gc.build import BUILD
 from minijvm.lowlevel import (
     Address,
     Array,
@@ -30,6 +31,7 @@ from minijvm.lowlevel.system import (
     usleep,
     write,
 )
+from minijvm.runtime.error_tail import error_tail
 
 BUFFER_BYTES = 1 << 16
 POLLIN, POLLOUT = 1, 4
@@ -126,6 +128,8 @@ class Output(Struct):
         return taken
 
     def _drain(self) -> None:
+        if BUILD.record and self.file == 2 and not self.is_closed:
+            error_tail.add(self.bytes.address, self.count)
         done = 0
         while done < self.count and not self.is_closed:
             written = write(self.file, self.bytes.address + done, self.count - done)

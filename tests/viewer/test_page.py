@@ -1,10 +1,6 @@
-"""The viewer's page as a reader sees it in Chromium, against what `--stats` says of the same run.
-
-Each set of build options costs two runtimes, so the runs share theirs.
-"""
+"""The viewer's page as a reader sees it in Chromium, against what `--stats` says of the same run."""
 
 import ctypes
-import json
 import os
 import re
 from pathlib import Path
@@ -12,9 +8,9 @@ from types import SimpleNamespace
 from unittest import mock
 
 import pytest
-from browser import CHROMIUM, Browser
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pages import CHURN, HOSTILE, MIXING, TINY, WALK, data_of, facts, items, rows_of, step_to, table, viewed
 from programs_support import SECONDS, command, line_of
 
 import minijvm
@@ -23,76 +19,9 @@ from minijvm.gc.observe.recording.moves import Mover
 from minijvm.lowlevel import Address, size_of
 from minijvm.tools.viewer import timeline
 
-CHURN, TINY = (Path(__file__).with_name(name) for name in ("Churn.mj", "Tiny.mj"))
-WALK = CHURN.parents[1] / "tools/Walk.mj"
-MIXING = ["-Xms24m", "-Xmx24m", "-Xmn4m", "-XX:MaxTenuringThreshold=2", "-XX:-G1UseAdaptiveIHOP"]
-HOSTILE = '</script><img src="missing.png"><!-- $data'
-
-
-@pytest.fixture(scope="module")
-def chromium(tmp_path_factory):
-    if CHROMIUM is None:
-        pytest.skip("Chromium is not installed")
-    browser = Browser(tmp_path_factory.mktemp("profile"))
-    yield browser
-    browser.close()
-
-
-@pytest.fixture
-def browser(chromium):
-    yield chromium
-    assert chromium.complaints() == []
-
-
-def viewed(folders, program, args, **options):
-    page = folders.mktemp("my café") / "heap view.html"
-    return page, minijvm.view(program, page, args, timeout=SECONDS, **options)
-
-
-@pytest.fixture(scope="module")
-def mixing(tmp_path_factory):
-    options = {"vm_options": MIXING, "deterministic": True, "count_barriers": True}
-    return viewed(tmp_path_factory, CHURN, [20000, 90000], **options)
-
-
-@pytest.fixture(scope="module")
-def tiny(tmp_path_factory):
-    return viewed(tmp_path_factory, TINY, [0, HOSTILE], gc="serial", vm_options=["-Xmx8m"])
-
-
-@pytest.fixture(scope="module")
-def long_run(tmp_path_factory):
-    return viewed(tmp_path_factory, TINY, [5000], gc="serial", vm_options=["-Xmx8m"])
-
-
-def data_of(page):
-    return json.loads(re.search(r'type="application/json">(.*?)</script>', page.read_text("utf-8"))[1])
-
-
-def rows_of(table):
-    return [dict(zip(table["columns"], row, strict=True)) for row in table["rows"]] if table else []
-
-
-def facts(browser, selector):
-    """A size stands for its exact bytes."""
-    value = "[...it.querySelectorAll('data')].map(size => size.value).join() || it.lastChild.textContent"
-    return dict(browser.each(f"{selector} div", f"[it.firstChild.textContent, {value}]"))
-
-
-def table(browser, selector):
-    return browser.each(f"{selector} tr:has(td)", "[...it.cells].map(cell => cell.textContent)")
-
 
 def click_text(browser, selector, text):
     browser.click(selector, browser.each(selector).index(text))
-
-
-def step_to(browser, heading):
-    for _ in range(100):
-        if heading in browser.text("#step-heading"):
-            return
-        browser.press("ArrowRight")
-    raise AssertionError(f"no step is headed {heading}")
 
 
 # The data, which needs no browser.
@@ -134,7 +63,8 @@ def test_a_long_run_is_thinned_evenly_and_keeps_its_rare_pauses(long_run):
     full = [number for number, pause in enumerate(result.pauses) if pause.kind == "full"]
     young = [number for number, pause in enumerate(result.pauses) if pause.kind == "young"]
     assert 250 <= len(pictured) <= 500
-    assert pictured == sorted(full + young[::16])
+    longest = max(young, key=lambda number: result.pauses[number].ms)
+    assert pictured == sorted({*full, *young[::16], longest})
     assert page.stat().st_size < 20e6
 
 
@@ -222,14 +152,16 @@ def test_the_charts_have_every_pause_and_cycle(browser, mixing):
 
 
 def test_a_collected_region_shows_its_liveness_and_remembered_set(browser, mixing):
-    browser.open(mixing[0], theme="dark")
+    browser.open(mixing[0])
     step_to(browser, "(Mixed)")
     referrers = []
     for index in range(len(browser.each(".before .region.collected"))):
         browser.click(".before .region.collected .area-label", index)
         shown = facts(browser, "#details")
         assert int(re.search(r"(\d+)%", shown["live"])[1]) < 85
-        parts = [int(re.match(r"(\d+) cards? in|card", part)[1] or 1) for part in browser.each("#details li")]
+        parts = [
+            int(re.match(r"(\d+) cards? in|card", part)[1] or 1) for part in items(browser, "Remembered set")
+        ]
         assert sum(parts) == int(shown["remembered"].split()[0])
         referrers += browser.each(".before .region.referrer")
     assert referrers
@@ -302,10 +234,9 @@ def test_the_programs_text_stays_text(browser, mixing, tiny):
     assert browser.each("img") == []
 
 
-def test_a_long_run_says_what_it_left_out_and_totals_everything(browser, long_run):
+def test_a_long_run_totals_everything(browser, long_run):
     page, result = long_run
     browser.open(page)
-    assert f"of {len(result.pauses):,} pauses have pictures" in browser.text("#summary")
     young = [pause for pause in result.pauses if pause.kind == "young"]
     totals = {row[0]: row for row in table(browser, "#totals")}
     assert totals["young"][1] == f"{len(young):,}"
@@ -314,7 +245,7 @@ def test_a_long_run_says_what_it_left_out_and_totals_everything(browser, long_ru
         for name in ("scanned_cards", "found_roots", "copied_bytes", "promoted_bytes")
     ]
     browser.click("#all-pauses summary")
-    browser.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
+    browser.settle()
     listed = table(browser, "#all-pauses")
     assert len(listed) <= 2500
     assert totals["young"][3] in [row[1] for row in listed]
@@ -369,7 +300,7 @@ def test_a_collector_with_a_load_barrier_and_no_cards(browser, tmp_path_factory)
         int(re.sub(r"\D", "", title.partition(":")[2])) for title in browser.each("#heap .cell", "it.title")
     ]
     assert 8000 * (96 + 4) < sum(shares) < 8000 * (96 + 4) + 20_000  # The arrays that the program keeps.
-    assert not re.search(r"\b(cards?|ages?|promoted)\b", browser.text("body").partition("Source, and")[0])
+    assert not re.search(r"\b(cards?|ages?|promoted)\b", browser.text("body").partition("Source, with")[0])
 
 
 def test_the_timeline_has_every_stall(browser, mixing):
@@ -406,7 +337,7 @@ def test_phases_and_forwarding_add_up_to_the_stats(browser, tmp_path_factory, gc
         browser.press("ArrowRight")
     assert len(browser.each(".after .region.relocating")) == len(regions)
     browser.press("ArrowRight")
-    assert first.name in browser.text("#lead-up")
+    assert first.name in browser.text(".lead-up")
     assert len(browser.each(".before .region.emptied")) == len(regions)
     assert f"{sum(move['objects'] for move in moves):,} objects moved" in browser.text(".before .relocation")
     own = [move for move in moves if move["source"] == moves[0]["source"]]
@@ -437,7 +368,11 @@ def test_a_long_run_keeps_whole_cycles(tmp_path_factory):
         tmp_path_factory, TINY, [400], gc="zgc-single", vm_options=["-Xmx12m"], deterministic=True
     )
     pictured = [result.pauses[step["pauses_before"]] for step in data_of(page)["steps"] if step["collection"]]
-    assert pictured == [pause for pause in result.pauses if pause.id % 4 == 0]
+    kinds = {pause.kind for pause in result.pauses}
+    longest = [
+        max((each for each in result.pauses if each.kind == kind), key=lambda it: it.ms) for kind in kinds
+    ]
+    assert pictured == [pause for pause in result.pauses if pause.id % 4 == 0 or pause in longest]
 
 
 def test_a_fault_is_shown_with_the_heap_before_its_pause(browser, tmp_path_factory):
@@ -448,8 +383,9 @@ def test_a_fault_is_shown_with_the_heap_before_its_pause(browser, tmp_path_facto
     )
     page, result = viewed(tmp_path_factory, WALK, [0], gc=collector, vm_options=["-Xmx8m"], verify=True)
     browser.open(page)
-    assert result.fault.kind == "lost" and browser.each("#fault") == [result.fault.report]
-    browser.press("End")
+    assert result.fault.kind == "lost" and browser.each(".notice pre") == [result.fault.report]
+    assert "found after GC(0)" in browser.text("#step-heading")
+    browser.press("ArrowLeft")
     assert "Before the pause in which the run ended" in browser.text("#step-heading")
     assert "to me" in browser.each(".area-label b") and "long[5]" in browser.each(".object.garbage")
     assert "no barrier" in browser.text("#store")
@@ -462,7 +398,8 @@ def test_the_theme_follows_the_system_until_it_is_switched(browser, tiny):
         )
 
     for theme in ("light", "dark"):
-        browser.open(tiny[0], theme=theme)
+        browser.prefer_theme(theme)
+        browser.open(tiny[0])
         assert is_dark() == (theme == "dark")
         browser.click("#theme")
         assert is_dark() == (theme == "light")

@@ -374,10 +374,10 @@ class Collector(Struct):
     def end_pause(self, pause: Pause) -> None:
         if BUILD.verify and flags.VerifyAfterGC:
             self.verify(pause, Moment.AFTER)
-        recording.note_pause_end(self, pause)
         survivors.note_pause_end(self, pause)
         pause.used_after, pause.capacity = self.used_bytes(), self.capacity_bytes()
         pause.duration_ns += history.uptime_ns() - pause.start_ns
+        recording.note_pause_end(self, pause)
         history.add(pause)
         beans.end_pause(pause)
         if not CHOSEN.attributes.starts_own_pauses or pause.kind == PauseKind.FULL:  # Else its cycle frees.

@@ -47,6 +47,13 @@ class Fault(Struct):
     site: int  # The store that wrote the slot; for NOT_MARKED, the one that hid the target. 0 if unknown.
     rule: str  # For OWN_RULE.
 
+    def would_lose_target(self) -> bool:
+        return self.kind in (FaultKind.CLEAN_CARD, FaultKind.CARD_NOT_QUEUED, FaultKind.NOT_MARKED)
+
+    def has_whole_objects(self) -> bool:
+        """Say whether the fault was found in a pause, and before any object came to harm."""
+        return self.would_lose_target() or self.kind == FaultKind.OWN_RULE
+
 
 fault = static(Fault)
 

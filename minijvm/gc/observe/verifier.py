@@ -42,6 +42,7 @@ from minijvm.gc.observe.logs import log_verification
 from minijvm.gc.observe.pauses import Pause, history
 from minijvm.gc.observe.profile.sites import OLD, SURVIVED
 from minijvm.gc.observe.provenance import UNKNOWN_SITE, provenance
+from minijvm.gc.observe.recording.hooks import note_fault
 from minijvm.gc.spaces.areas import Area
 from minijvm.gc.stack import Stack
 from minijvm.gc.trace.references import pending
@@ -296,4 +297,5 @@ def report(
         if CHOSEN.attributes.card_states:
             card = card_for(slot, heap.card_table())
             fault.card, fault.card_value = card.address, card.value
+    note_fault(CHOSEN.collector, fault.has_whole_objects())
     vm.end_run(FAULT_STATUS)

@@ -37,11 +37,14 @@ def record(script: Script, collector: str, quiet: bool, output: str | None = Non
     builder = Builder(ProgramFiles(str(script.path), [str(script.path), str(NODE_CLASS)], []), quiet)
     if output is not None:
         from minijvm.tools.viewer import command as viewer
+        from minijvm.tools.viewer import reading
 
         settings = viewer.recording_settings(plain, output)
         viewer.build_both(builder, settings, plain, None)
     details = launcher.load(builder, configuration._replace(settings=settings)).details()
     BUILD.become(settings.build)
+    if output is not None:
+        reading.name_lines(details)
     if "gate" in script.header:
         gate.gate.prepare(details)
     stops, watcher.stopped = os.pipe()
@@ -66,7 +69,7 @@ def record(script: Script, collector: str, quiet: bool, output: str | None = Non
     if output is not None:
         page = viewer.Page(builder, details, plain, None)
         _narrate(page, scenes, collector)
-        page.write(output, title=script.header["title"], subtitle=f"demo {script.name}", status=0)
+        page.write(output, title=script.header["title"], subtitle=f"demo {script.name}")
     return scenes
 
 

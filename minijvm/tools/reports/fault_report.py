@@ -200,7 +200,7 @@ def _facts(fault: faults.Fault, slot_name: str, settings: Settings) -> dict[str,
         )
     if fault.kind in (FaultKind.COPIED_TWICE, FaultKind.CHANGED_OBJECT, FaultKind.OWN_RULE):
         return facts | {"target": _object(fault.target, fault.target_space)}
-    if fault.kind not in (FaultKind.CLEAN_CARD, FaultKind.CARD_NOT_QUEUED, FaultKind.NOT_MARKED):
+    if not fault.would_lose_target():
         place = f"{fault.target.address}, in {space_name(fault.target_space)}"
         if fault.kind == FaultKind.STALE_LOAD and fault.moved_to != fault.target:
             return facts | {"target": f"{fault.target.address}, the old address of {_moved(fault.moved_to)}"}

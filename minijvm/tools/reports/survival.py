@@ -13,7 +13,7 @@ def explain(barrier: str, attributes: Attributes, pause_kinds: Collection[str]) 
 
 def _reason(barrier: str, attributes: Attributes, pause_kinds: Collection[str]) -> str:
     if barrier == "post" and attributes.has_generations:
-        if "young" not in pause_kinds:
+        if not {"young", "start"} & set(pause_kinds):
             return "no young collection ran. Allocate more, shrink -Xmn, or add --stress 100."
         noted = "dirtied its card" if attributes.card_states else "told the collector of its slot"
         return (

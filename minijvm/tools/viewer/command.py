@@ -11,6 +11,7 @@ from minijvm.gc.build import Build
 from minijvm.gc.observe.faults import recorded_fault
 from minijvm.jit.forks import Forks
 from minijvm.jit.settings import Settings
+from minijvm.runtime.error_tail import last_errors
 from minijvm.runtime.program import Details, Program
 from minijvm.tools import files
 from minijvm.tools.building.builder import Builder
@@ -21,7 +22,7 @@ from minijvm.tools.options.resolving import Options, resolve
 from minijvm.tools.reports import fault_report
 from minijvm.tools.reports.places import Places, printable
 from minijvm.tools.running import aftermath, launcher
-from minijvm.tools.viewer import contents, document, objects, reading
+from minijvm.tools.viewer import contents, document, endings, objects, reading
 from minijvm.tools.viewer.listing import Listing
 
 
@@ -39,11 +40,16 @@ def view(program: str, arguments: Sequence[str], options: Options, output: str) 
         build_both(builder, recorded.settings, configuration.settings, options.main)
         return builder
 
-    status = launcher.launch_with(built, recorded, arguments, options, loaded.append)
-    page = Page(builder, loaded[0].details(), configuration.settings, options.main)
-    page.data["fault"] = page.data["fault"] or aftermath.explain_crash(builder, loaded[0], recorded.settings)
+    def prepare(code: Program) -> None:
+        loaded.append(code)
+        reading.name_lines(code.details())
+
+    status = launcher.launch_with(built, recorded, arguments, options, prepare)
+    page = Page(builder, loaded[0].details(), configuration.settings, options.main, status)
+    if crash := aftermath.explain_crash(builder, loaded[0], recorded.settings):
+        page.data["notices"].append(endings.of_crash(crash))
     command = shlex.join([*options.vm_options, *arguments])
-    page.write(output, title=Path(program).resolve().name, subtitle=command, status=status)
+    page.write(output, title=Path(program).resolve().name, subtitle=command)
     if not options.quiet:
         say(printable(f"minijvm: wrote {output}"))
     return status
@@ -86,19 +92,24 @@ class Page:
     `settings` are the user's own, so the page shows machine code that neither records nor counts.
     """
 
-    def __init__(self, builder: Builder, details: Details, settings: Settings, main: str | None) -> None:
-        self.steps = reading.steps()
-        objects.identify(self.steps)
-        for step in self.steps:
-            for picture in step.pictures():
-                objects.classify(picture)
+    def __init__(
+        self, builder: Builder, details: Details, settings: Settings, main: str | None, status: int = 0
+    ) -> None:
         places = Places(builder, details)
         ordinary = _ordinary(settings)
         stores = Stores(machine_code(builder, ordinary, main), ordinary.build)
         listing = Listing(details, places, stores)
+        notices, marks = list(endings.of_errors(last_errors(), status, listing)), None
+        if fault := recorded_fault():
+            explained = fault_report.explain(fault, details, places, settings)
+            notices, marks = [endings.of_fault(explained, listing)], endings.fault_marks(fault, explained)
+        self.steps = reading.steps(marks)
+        objects.identify(self.steps)
+        for step in self.steps:
+            for picture in step.pictures():
+                objects.classify(picture)
         self.data = contents.gather(settings.build.collector, self.steps, details, listing)
-        fault = recorded_fault()
-        self.data["fault"] = fault and fault_report.explain(fault, details, places, settings).report
+        self.data |= {"status": status, "notices": notices}
 
     def write(self, output: str, **heading: Any) -> None:
         files.write(output, document.render(self.data | heading).encode())

@@ -9,14 +9,20 @@ from string import Template
 from typing import Any
 
 FOLDER = Path(__file__).with_name("page")
-SCRIPTS = ("elements", "run", "charts", "lanes", "heap", "relocation", "objects", "details", "source", "main")
+STYLES = ("page", "small")
+SCRIPTS = (
+    *("elements", "run", "charts", "ages", "lanes", "heading", "heap", "relocation", "objects", "cards"),
+    *("details", "faults", "source", "allocations", "totals", "keyboard", "address", "layout", "main"),
+)
 
 
 def render(data: dict[str, Any]) -> str:
     # With no `<` in it, no text of the program's can end the script element or open a comment.
     packed = json.dumps(_plain(data), separators=(",", ":")).replace("<", "\\u003c")
     return Template(_read("page.html")).substitute(
-        style=_read("page.css"), script="\n".join(_read(f"{name}.js") for name in SCRIPTS), data=packed
+        style="\n".join(_read(f"{name}.css") for name in STYLES),
+        script="\n".join(_read(f"{name}.js") for name in SCRIPTS),
+        data=packed,
     )
 
 

@@ -1,22 +1,24 @@
-"""The program's source, with the barrier counts and the machine code of each line that has a barrier."""
+"""The program's source, with each line's allocations, barrier counts and machine code."""
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from dataclasses import dataclass, field
 
+from minijvm.gc.build import BUILD
 from minijvm.runtime.program import Details
 from minijvm.tools.inspection import view
 from minijvm.tools.inspection.model import Inspection
 from minijvm.tools.inspection.stores import Stores
-from minijvm.tools.reports import barrier_counts
+from minijvm.tools.reports import allocations, barrier_counts
 from minijvm.tools.reports.places import Places
-from minijvm.tools.reports.results import BarrierCount
+from minijvm.tools.reports.results import AllocationSite, BarrierCount
 
 MOST_LINES = 4000
 MOST_STORES = 300
 MOST_CODE_LINES = 150  # For one line of source.
 WIDEST_LINE = 200
+
+Place = tuple[str, int]  # A file and a line.
 
 
 @dataclass
@@ -26,6 +28,7 @@ class Line:
     in_library: bool
     text: str = ""
     counts: list[BarrierCount] = field(default_factory=list)
+    allocations: list[AllocationSite] = field(default_factory=list)
     code: list[view.StyledLine] = field(default_factory=list)
 
     def barriers_run(self) -> int:
@@ -36,31 +39,51 @@ class Listing:
     """The page's source: all the program's lines, and those of the library whose barriers ran."""
 
     def __init__(self, details: Details, places: Places, stores: Stores) -> None:
-        self.notes: list[str] = []
+        self.notes: dict[str, str] = {}  # What has been left out, by the id of its panel.
         self.places = places
-        self._lines: dict[tuple[str, int], Line] = {}
+        self._lines: dict[Place, Line] = {}
+        self._linked: set[Place] = set()
         self._own = {places.file(each): each for each in details.positions[1:] if not each.in_library}
         for file, position in sorted(self._own.items()):
             for number, text in enumerate("\n".join(places.lines(position)).rstrip().split("\n"), 1):
                 self._line(file, number, text)
         for count in barrier_counts.read(details, places):
             self._line(count.file, count.line, "").counts.append(count)
+        for site in allocations.read(places) if BUILD.profile_allocations else ():
+            if not site.in_library:
+                self._lines[self.keep((site.file, site.line))].allocations.append(site)
         inspection = stores.on_lines(self._lines)
         self.slow_paths = view.styled_lines(inspection)
         self._add_code(inspection)
 
-    def line_at(self, position: int) -> tuple[str, int]:
+    def line_at(self, position: int) -> Place:
         found = self.places.in_program(position)
-        line = self._line(self.places.file(found), found.line, self.places.text(found))
-        return line.file, line.number
+        return self.keep((self.places.file(found), found.line), self.places.text(found))
 
-    def lines(self, needed: Collection[tuple[str, int]]) -> list[Line]:
+    def keep(self, place: Place, text: str = "") -> Place:
+        """Note that the page links to a line, so that it is listed however long the source is."""
+        self._line(*place, text)
+        self._linked.add(place)
+        return place
+
+    def find(self, class_name: str, file_name: str, number: int) -> Place | None:
+        """Find the line that a stack trace names."""
+        package = class_name.rpartition(".")[0].replace(".", "/")
+        for file, position in self._own.items():
+            if (position.class_name.rpartition("/")[0], position.file) == (package, file_name):
+                return self.keep((file, number))
+        return None
+
+    def lines(self) -> list[Line]:
         lines = list(self._lines.values())
         if len(lines) > MOST_LINES:
-            kept = [line for line in lines if line.counts or line.code or (line.file, line.number) in needed]
-            kept = sorted(kept, key=Line.barriers_run, reverse=True)[:MOST_LINES]
-            self.notes.append(f"Of {len(lines):,} lines of source, {len(kept):,} that store are listed.")
-            lines = kept
+            busiest = sorted((line for line in lines if line.counts or line.code), key=Line.barriers_run)
+            kept = self._linked | {(line.file, line.number) for line in busiest[-MOST_LINES:]}
+            self.notes["source"] = (
+                f"Of {len(lines):,} lines, only {len(kept):,} are listed: the busiest that have a barrier,"
+                " and those that the page links to."
+            )
+            lines = [self._lines[place] for place in kept]
         order = {file: index for index, file in enumerate(dict.fromkeys(file for file, _ in self._lines))}
         return sorted(lines, key=lambda line: (order[line.file], line.number))
 
@@ -75,9 +98,7 @@ class Listing:
         stores.sort(key=lambda pair: -pair[0].barriers_run())
         if len(stores) > MOST_STORES:
             noun = "stores and loads" if inspection.loads else "stores"
-            self.notes.append(
-                f"Of {len(stores):,} {noun}, the {MOST_STORES} busiest are shown as machine code."
-            )
+            self.notes["store"] = f"Of {len(stores):,} {noun}, only the {MOST_STORES} busiest are listed."
         for line, store in stores[:MOST_STORES]:
             line.code += view.styled_lines(inspection, store)
             if len(line.code) > MOST_CODE_LINES:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 Row = dict[str, int]
 
@@ -11,6 +12,9 @@ Row = dict[str, int]
 @dataclass
 class Tally:
     cells: list[Row]
+    cell_writers: list[Row]
+    masks: list[Row]
+    first_unmasked: int
     cards: list[Row]
     writers: list[Row]
 
@@ -21,6 +25,7 @@ class Picture:
     areas: list[Row]
     unlisted_areas: int
     remembered: list[Row]
+    rows_per_set: int
     relocated: list[Row]
     moves: list[Row]
     dirty: Tally
@@ -45,7 +50,7 @@ class Collection:
 
 @dataclass
 class Step:
-    """A pause, a breakpoint or the end of the run."""
+    """A pause, a breakpoint, a fault or the end of the run."""
 
     pauses_before: int
     start_ms: float
@@ -53,6 +58,7 @@ class Step:
     before: Picture
     collection: Collection | None
     is_unfinished_pause: bool = False  # The run ended in this pause, so it has only its first picture.
+    fault: dict[str, Any] | None = None  # What `endings.fault_marks` gives.
     # A demo tells its story at the breakpoints.
     narration: str = ""
     code: list[str] = field(default_factory=list)

@@ -8,19 +8,38 @@ from dataclasses import replace
 from typing import Any
 
 from minijvm.gc.objects import MAX_AGE, Descriptor
-from minijvm.gc.observe.recording import frames, hooks, pictures, rows
+from minijvm.gc.observe.recording import frames, hooks, pictures, rows, tallies
+from minijvm.gc.observe.recording.writers import writers
 from minijvm.gc.observe.stalls import StallCause, recorded_stalls
 from minijvm.gc.stack import ENTRY_BYTES, Stack
-from minijvm.lowlevel import Address
+from minijvm.lowlevel import Address, Array, u32
+from minijvm.runtime.program import Details
 from minijvm.tools.viewer.model import Collection, Picture, Row, Step, Tally
 
+_tables: list[ctypes.Array[ctypes.c_uint32]] = []  # Kept alive for the run.
 
-def steps() -> list[Step]:
+
+def name_lines(details: Details) -> None:
+    """Tell the recorder, before the run, which positions lie on the same line."""
+    first: dict[tuple[str, str | None, int], int] = {}
+    numbers = [
+        first.setdefault((each.class_name.rpartition("/")[0], each.file, each.line), number)
+        for number, each in enumerate(details.positions)
+    ]
+    _tables.append((ctypes.c_uint32 * len(numbers))(*numbers))
+    writers.first_on_line = Array[u32](Address(ctypes.addressof(_tables[-1])))
+
+
+def steps(fault_marks: dict[str, Any] | None) -> list[Step]:
     """List the recorded steps in the order of time."""
+    album = frames.album
+    sampled = [address for n in range(frames.SERIES) for address in album.series[n].frames.contents()]
+    longest = [album.longest[kind].address for kind in range(frames.KINDS)]
+    kept = [frames.Frame.at(address) for address in dict.fromkeys(sampled + longest) if not address.is_null()]
     found = [
-        _step(frames.Frame.at(address))
-        for number in range(frames.SERIES)
-        for address in frames.album.series[number].frames.contents()
+        replace(_step(frame), fault=fault_marks if frame.series == frames.FAULT else None)
+        for frame in kept
+        if frame != hooks.recorder.frame
     ]
     if not hooks.recorder.frame.is_null():
         found.append(replace(_step(hooks.recorder.frame), collection=None, is_unfinished_pause=True))
@@ -73,6 +92,7 @@ def _picture(picture: pictures.Picture) -> Picture:
         _rows(picture.areas, rows.AreaRow),
         picture.unlisted_areas,
         _rows(picture.remembered, rows.RememberedRow),
+        picture.rows_per_set,
         _rows(picture.relocated, rows.RelocatedRow),
         _rows(picture.moves, rows.MoveRow),
         _tally(picture.dirty),
@@ -84,9 +104,12 @@ def _picture(picture: pictures.Picture) -> Picture:
     )
 
 
-def _tally(tally: pictures.Tally) -> Tally:
+def _tally(tally: tallies.Tally) -> Tally:
     return Tally(
         _rows(tally.cells, rows.CellRow),
+        _rows(tally.cell_writers, rows.CellWriterRow),
+        _rows(tally.masks, rows.MaskRow),
+        int(tally.first_unmasked),
         _rows(tally.cards, rows.CardRow),
         _rows(tally.writers, rows.WriterRow),
     )

@@ -20,7 +20,7 @@ from minijvm.gc.objects import OBJECT_ALIGNMENT, REFERENT_OFFSET, Kind, ObjectRe
 from minijvm.gc.observe.census import Counted, can_be_read, has_good_header
 from minijvm.gc.observe.pauses import Pause, PauseKind, history
 from minijvm.gc.observe.profile.sites import OLD, SURVIVED, site_of, sites
-from minijvm.gc.observe.recording.pictures import OLD_SPACES
+from minijvm.gc.observe.recording.tallies import OLD_SPACES
 from minijvm.gc.spaces.areas import Area
 from minijvm.gc.stack import Stack, WorkList
 from minijvm.gc.trace.references import all_roots

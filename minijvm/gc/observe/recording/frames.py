@@ -2,15 +2,17 @@
 
 Invariant: all frames together stay within a budget. When they outgrow it, the heaviest series drops every
 other frame and records half as often. So the frames cover the whole run evenly, and a few mixed pauses are
-kept among thousands of young ones. The pauses of one cycle are kept or dropped together.
+kept among thousands of young ones. The pauses of one cycle are kept or dropped together. Besides this sample,
+the longest pause of each kind is kept.
 """
 
 from collections.abc import Iterator
 from typing import Annotated
 
 from minijvm.gc.ageing import AgeTable
-from minijvm.gc.observe.pauses import PauseKind, history
-from minijvm.gc.observe.recording.pictures import Picture, Tally
+from minijvm.gc.observe.pauses import Pause, PauseKind, history
+from minijvm.gc.observe.recording.pictures import Picture
+from minijvm.gc.observe.recording.tallies import Tally
 from minijvm.gc.spaces import c_heap
 from minijvm.gc.stack import Stack
 from minijvm.lowlevel import Array, Embedded, InPlace, Struct, noinline, size_of, static
@@ -19,14 +21,18 @@ from minijvm.lowlevel.system import free
 BUDGET_WORDS = 1_500_000
 FRAME_WORDS = 3000  # What a frame counts as at least, so that there are never more than 500.
 
-BREAKPOINTS, END = len(PauseKind), len(PauseKind) + 1  # The series after one for each kind of pause.
-SERIES = END + 1
+KINDS = len(PauseKind)
+BREAKPOINTS, END, FAULT = KINDS, KINDS + 1, KINDS + 2  # The series after one for each kind of pause.
+SERIES = FAULT + 1
 LONGEST_GROUP = 8  # The most pauses of a cycle that stay together.
 
 
 class Frame(Struct):
     series: int
     group: int
+    is_in_sample: bool
+    is_longest: bool
+    duration_ns: int
     pauses_before: int
     start_ns: int
     position: int  # Of a breakpoint.
@@ -52,7 +58,9 @@ class Frame(Struct):
         return max(words, FRAME_WORDS)
 
     @noinline
-    def release(self) -> None:
+    def release_unless_kept(self) -> None:
+        if self.is_in_sample or self.is_longest:
+            return
         for table in self.tables():
             table.release()
         free(self.address)
@@ -87,29 +95,41 @@ class Series(Struct):
                 kept += 1
             else:
                 self.weight -= frame.weight()
-                frame.release()
+                frame.is_in_sample = False
+                frame.release_unless_kept()
         self.frames.length = kept
 
 
 class Album(Struct):
     series: Annotated[Array[Embedded[Series]], InPlace(SERIES)]
+    longest: Annotated[Array[Frame], InPlace(KINDS)]
 
     def new_frame(self, number: int) -> Frame:
-        """Give a new frame for a series, or null if the series skips this one."""
+        """Give a new frame for a series. The series may want to skip it: see `is_in_sample`."""
         continues_cycle = number in (PauseKind.REMARK, PauseKind.PARTIAL, PauseKind.FINISH)
         if continues_cycle and self.series[PauseKind.START].seen:
             number = int(PauseKind.START)
         series = self.series[number]
         series.count_frame(continues_cycle and number == PauseKind.START)
-        if not series.keeps(series.group):
-            return Frame.null()
         frame = Frame.at(c_heap.allocate(size_of(Frame), "a picture of the heap"))
         frame.series, frame.pauses_before, frame.start_ns = number, history.pauses.length, history.uptime_ns()
-        frame.group = series.group
+        frame.group, frame.is_in_sample = series.group, series.keeps(series.group)
         return frame
 
+    def note_length(self, frame: Frame, pause: Pause) -> None:
+        """Make a frame the longest of its pause's kind, if it is."""
+        frame.duration_ns, rival = pause.duration_ns, self.longest[pause.kind]
+        if rival.is_null() or frame.duration_ns > rival.duration_ns:
+            self.longest[pause.kind], frame.is_longest = frame, True
+            if not rival.is_null():
+                rival.is_longest = False
+                rival.release_unless_kept()
+
     @noinline
-    def keep(self, frame: Frame) -> None:
+    def keep_or_release(self, frame: Frame) -> None:
+        if not frame.is_in_sample:
+            frame.release_unless_kept()
+            return
         self.series[frame.series].frames.push(frame.address)
         self.series[frame.series].weight += frame.weight()
         while True:

@@ -13,10 +13,11 @@ from minijvm.gc.cards import Card, card_bytes
 from minijvm.gc.objects import FORWARDED, SLOT_BYTES, ObjectRef, load_slot
 from minijvm.gc.observe.census import census
 from minijvm.gc.observe.pauses import Pause, PauseKind, history
-from minijvm.gc.observe.recording.frames import BREAKPOINTS, END, Frame, album
+from minijvm.gc.observe.recording.frames import BREAKPOINTS, END, FAULT, Frame, album
 from minijvm.gc.observe.recording.moves import Mover, Moves
-from minijvm.gc.observe.recording.pictures import MOST_LISTED, MOST_OBJECTS, Picture, Pictured
+from minijvm.gc.observe.recording.pictures import MOST_OBJECTS, Picture, Pictured
 from minijvm.gc.observe.recording.rows import NOWHERE, AreaRow, RootRow
+from minijvm.gc.observe.recording.tallies import MOST_LISTED
 from minijvm.gc.observe.recording.writers import writers
 from minijvm.gc.stack import SharedWorkList, Stack
 from minijvm.lowlevel import Address, Embedded, Struct, inline, noinline, static
@@ -30,8 +31,7 @@ class SlotSet(Bitmap):
 
 
 class Recorder(Struct):
-    is_in_pause: bool
-    frame: Frame  # Of the pause under way, or null if it gets none.
+    frame: Frame  # Of the pause under way, or null.
 
     # What the workers have scanned and found: as they report it, and then in the order of addresses.
     scanned: Embedded[SharedWorkList[Address]]
@@ -45,9 +45,9 @@ class Recorder(Struct):
     copies_lock: Embedded[Mutex]
 
     @noinline
-    def take(self, picture: Picture, heap: Pictured) -> None:
+    def take(self, picture: Picture, heap: Pictured, may_trace: bool = True) -> None:
         """Take a picture, and note which of its objects the collector has moved while the program ran."""
-        picture.take(heap)
+        picture.take(heap, may_trace)
         for index in range(self.last_pictured.length):
             address, copy = self.last_pictured.entries[index], self.last_known.entries[index]
             if copy == address:
@@ -65,7 +65,7 @@ class Recorder(Struct):
     @noinline
     def note_copy(self, moves: Moves, original: Address, copy: ObjectRef, mover: Mover) -> None:
         self.copies_lock.lock()
-        moves.add(original, copy.address, copy.size(), Mover.PAUSE if self.is_in_pause else mover)
+        moves.add(original, copy.address, copy.size(), mover if self.frame.is_null() else Mover.PAUSE)
         for index in range(self.last_pictured.length):
             if self.last_pictured.entries[index] == original == self.last_known.entries[index]:
                 self.last_known.entries[index] = copy.address
@@ -108,7 +108,6 @@ class Recorder(Struct):
             card = Card.at(self.scanned.pop()).start
             self.scanned_set.remove_range(card, card + card_bytes())
             self.found_set.remove_range(card, card + card_bytes())
-        self.found.clear()
 
     def tally_scan(self, area: AreaRow, card: Address) -> None:
         count = 0
@@ -137,23 +136,36 @@ def initialise() -> None:
 
 def note_moment(heap: Pictured, position: int) -> None:
     """Take a picture at a breakpoint or, with no position, at the end of the run. The world is stopped."""
-    frame = album.new_frame(BREAKPOINTS if position else END)
-    if not frame.is_null():
-        began, frame.position = nanoseconds(), position
+    frame, began = album.new_frame(BREAKPOINTS if position else END), nanoseconds()
+    if frame.is_in_sample:
+        frame.position = position
         recorder.take(frame.before, heap)
-        album.keep(frame)
-        history.leave_out_time_since(began)
+    album.keep_or_release(frame)
+    history.leave_out_time_since(began)
+
+
+def note_fault(heap: Pictured, has_whole_objects: bool) -> None:
+    """Take the last picture. Unless `has_whole_objects`, the heap may be broken and other threads may run."""
+    if BUILD.record:
+        recorder.copies_lock.lock()  # For good, so that no more copies are noted.
+        frame = album.new_frame(FAULT)
+        if has_whole_objects:
+            recorder.take(frame.before, heap)
+        else:
+            frame.before.take_outline(heap)
+        album.keep_or_release(frame)
 
 
 @inline
 def note_pause_start(heap: Pictured, pause: Pause) -> None:
+    """Picture the heap before every pause, since any may turn out to be the longest."""
     if BUILD.record:
-        recorder.is_in_pause, recorder.frame = True, album.new_frame(pause.kind)
-        began = nanoseconds()
-        if not recorder.frame.is_null():
-            recorder.frame.tenuring_threshold = heap.promotion_age()
-            recorder.take(recorder.frame.before, heap)
-            recorder.note_reachable(heap)
+        frame, began = album.new_frame(pause.kind), nanoseconds()
+        frame.tenuring_threshold = heap.promotion_age()
+        # To trace the heap for each of many short pauses would take far longer than the run.
+        recorder.take(frame.before, heap, frame.is_in_sample or pause.kind == PauseKind.FULL)
+        recorder.frame = frame
+        recorder.note_reachable(heap)
         recorder.last_pictured.clear()
         history.leave_out_time_since(began)
 
@@ -207,15 +219,19 @@ def note_pause_end(heap: Pictured, pause: Pause) -> None:
 
 
 def finish_frame(heap: Pictured, pause: Pause) -> None:
-    recorder.is_in_pause, frame = False, recorder.frame
-    if not frame.is_null():
+    frame = recorder.frame
+    album.note_length(frame, pause)
+    is_kept = frame.is_in_sample or frame.is_longest
+    if is_kept:
         recorder.tally_scans()
         recorder.note_moves(heap)
+    recorder.scanned.clear()
+    recorder.found.clear()
     if pause.kind in (PauseKind.YOUNG, PauseKind.MIXED, PauseKind.FULL, PauseKind.START):
         writers.forget_all()
     heap.note_pause_for_viewer(pause)
-    if not frame.is_null():
+    if is_kept:
         frame.next_tenuring_threshold = heap.promotion_age()
         recorder.take(frame.after, heap)
-        recorder.frame = Frame.null()
-        album.keep(frame)
+    recorder.frame = Frame.null()
+    album.keep_or_release(frame)

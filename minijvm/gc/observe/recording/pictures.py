@@ -16,17 +16,14 @@ from minijvm.gc.observe.recording.moves import Moves
 from minijvm.gc.observe.recording.rows import (
     NOWHERE,
     AreaRow,
-    CardRow,
-    CellRow,
     MoveRow,
     ObjectRow,
     ReachableRow,
     ReferenceRow,
     RelocatedRow,
     RememberedRow,
-    WriterRow,
 )
-from minijvm.gc.observe.recording.writers import writers
+from minijvm.gc.observe.recording.tallies import Tally
 from minijvm.gc.spaces.areas import Area
 from minijvm.gc.stack import Stack
 from minijvm.gc.trace.references import all_roots
@@ -35,8 +32,7 @@ from minijvm.lowlevel import Address, Embedded, Struct, noinline, per_build, siz
 MOST_AREAS = 4096
 MOST_CELLS = 2048  # But every area has one.
 CELLS_PER_SPACE = 256
-MOST_LISTED = 128  # Of cards, and of roots. Beyond this, only the first card of each old cell is listed.
-MOST_REMEMBERED_ROWS = 1024
+MOST_REMEMBERED_ROWS = 2048  # But every set has one.
 MOST_MOVES = 2048
 CELLS_PER_REGION = 16
 MOST_OBJECTS = 250
@@ -46,13 +42,6 @@ MOST_REACHABLE = 100_000  # The objects that are traced to find how full each ce
 
 YOUNG_CARD = per_build(
     lambda: {name: value for value, name in CHOSEN.attributes.card_states.items()}.get("young")
-)
-OLD_SPACES = per_build(
-    lambda: sum(
-        2 << number
-        for number, name in enumerate(CHOSEN.attributes.spaces)
-        if name not in CHOSEN.attributes.young_spaces
-    )
 )
 
 
@@ -73,39 +62,12 @@ class Pictured(Protocol):
     def note_pause_for_viewer(self, pause: Pause) -> None: ...
 
 
-class Tally(Struct):
-    """Some of the heap's cards: those that are dirty, or those that a pause scanned."""
-
-    cells: Embedded[Stack]
-    cards: Embedded[Stack]
-    writers: Embedded[Stack]
-
-    def add(self, area: AreaRow, start: Address, value: int, roots: int) -> bool:
-        """Count a card, and say whether it is also listed. Cards must come from the lowest up."""
-        cell_start, last = start - (start - area.bottom) % area.cell_bytes, CellRow.count_in(self.cells) - 1
-        is_first = last < 0 or CellRow.at_index(self.cells, last).start != cell_start
-        cell = CellRow.add_to(self.cells) if is_first else CellRow.at_index(self.cells, last)
-        cell.start, cell.cards, cell.roots = cell_start, cell.cards + 1, cell.roots + roots
-        if CardRow.count_in(self.cards) >= MOST_LISTED and not (is_first and (OLD_SPACES >> area.space) & 1):
-            return False
-        card = CardRow.add_to(self.cards)
-        card.start, card.value, card.roots = start, value, roots
-        for position in writers.of(start):
-            writer = WriterRow.add_to(self.writers)
-            writer.card, writer.position = start, position
-        return True
-
-    def tables(self) -> Iterator[Stack]:
-        yield self.cells
-        yield self.cards
-        yield self.writers
-
-
 class Picture(Struct):
     used_bytes: int
     areas: Embedded[Stack]
     unlisted_areas: int
     remembered: Embedded[Stack]
+    rows_per_set: int  # Each remembered set has the same share of the rows.
     relocated: Embedded[Stack]
     moves: Embedded[Stack]
     dirty: Embedded[Tally]
@@ -134,7 +96,8 @@ class Picture(Struct):
             yield ObjectRow.at_index(self.objects, index)
 
     @noinline
-    def take(self, heap: Pictured) -> None:
+    def take_outline(self, heap: Pictured) -> None:
+        """Picture the areas and the cards. This reads no object and no root, so the heap may be broken."""
         self.used_bytes = heap.used_bytes()
         for area in heap.areas():
             if area.capacity() == 0 and area.is_empty():
@@ -144,7 +107,11 @@ class Picture(Struct):
             else:
                 self.unlisted_areas += 1
         heap.describe_heap(self)
-        if not CHOSEN.attributes.card_states and not CHOSEN.attributes.has_regions:
+
+    @noinline
+    def take(self, heap: Pictured, may_trace: bool) -> None:
+        self.take_outline(heap)
+        if may_trace and not CHOSEN.attributes.card_states and not CHOSEN.attributes.has_regions:
             self.has_reachable = census.take(heap, MOST_REACHABLE)
             if self.has_reachable:
                 for row in self.all_areas():
@@ -186,9 +153,8 @@ class Picture(Struct):
                     cell.bytes, start = cell.bytes + (stop - start), stop
 
     def add_remembered(self, owner: Address, start: Address, size: int, cards: int) -> None:
-        if RememberedRow.count_in(self.remembered) < MOST_REMEMBERED_ROWS:
-            row = RememberedRow.add_to(self.remembered)
-            row.owner, row.start, row.bytes, row.cards = owner, start, size, cards
+        row = RememberedRow.add_to(self.remembered)
+        row.owner, row.start, row.bytes, row.cards = owner, start, size, cards
 
     def add_relocated(self, start: Address, is_emptied: bool) -> None:
         if RelocatedRow.count_in(self.relocated) < MOST_AREAS:

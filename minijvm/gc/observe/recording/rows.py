@@ -6,6 +6,7 @@ from minijvm.gc.stack import ENTRY_BYTES, Stack
 from minijvm.lowlevel import Address, Struct, size_of
 
 NOWHERE = Address(0)
+CARDS_PER_MASK = 31  # So that JavaScript's bit operators can read a mask.
 
 
 class Row(Struct):
@@ -68,7 +69,24 @@ class MoveRow(Row):
 class CellRow(Row):
     start: Address
     cards: int
+    written_cards: int  # Those that a barrier has dirtied.
     roots: int
+
+
+class CellWriterRow(Row):
+    """How many of an old cell's cards one line has dirtied."""
+
+    start: Address
+    position: int
+    cards: int
+
+
+class MaskRow(Row):
+    """Some cards that lie close together and have the same value. Bit 0 stands for the card at `start`."""
+
+    start: Address
+    bits: int
+    value: int
 
 
 class ReachableRow(Row):

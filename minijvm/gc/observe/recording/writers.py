@@ -1,4 +1,4 @@
-"""Remembers which stores have dirtied each card since the last pause that cleaned cards."""
+"""Remembers which lines have dirtied each card since the last pause that cleaned cards."""
 
 from collections.abc import Iterator
 from typing import Annotated
@@ -8,6 +8,7 @@ from minijvm.gc.heap import HEAP_BOTTOM, heap_bytes, reserve
 from minijvm.lowlevel import Address, Array, Embedded, InPlace, Struct, size_of, static, u32
 
 MOST_WRITERS = 7
+OTHER_LINES = 0xFFFF_FFFF  # This takes the last place of a card that more lines have dirtied.
 
 
 class CardWriters(Struct):
@@ -20,6 +21,7 @@ class CardWriters(Struct):
 class Writers(Struct):
     by_card: Array[Embedded[CardWriters]]
     epoch: int  # An entry of an earlier epoch counts as empty.
+    first_on_line: Array[u32]  # For each position, the one that stands for its line. The host fills it.
 
     def initialise(self) -> None:
         table = reserve(heap_bytes() // card_bytes() * size_of(CardWriters))
@@ -28,7 +30,8 @@ class Writers(Struct):
     def forget_all(self) -> None:
         self.epoch += 1
 
-    def add(self, slot: Address, position: int) -> None:
+    def add(self, slot: Address, store: int) -> None:
+        position = int(self.first_on_line[store])
         card = self.by_card[(slot - HEAP_BOTTOM) // card_bytes()]
         if card.epoch != self.epoch:
             card.address.fill(size_of(CardWriters), 0)
@@ -37,6 +40,7 @@ class Writers(Struct):
             if card.positions[index] == 0 or card.positions[index] == position:
                 card.positions[index] = position
                 return
+        card.positions[MOST_WRITERS - 1] = OTHER_LINES
 
     def of(self, slot: Address) -> Iterator[int]:
         card = self.by_card[(slot - HEAP_BOTTOM) // card_bytes()]

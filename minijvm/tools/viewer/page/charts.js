@@ -1,4 +1,4 @@
-// The timeline, the age table, and pause time against the work done. Each kind of pause has its own shape.
+// The timeline, and pause time against the work done. Each kind of pause has its own shape.
 
 const SHAPES = {
   young: "M-1 0a1 1 0 1 0 2 0a1 1 0 1 0-2 0",
@@ -12,6 +12,7 @@ const SHAPES = {
 };
 const LEFT = 76; // Room for an axis's labels.
 const RIGHT = 24;
+const LETTER_WIDTH = 9;
 
 function pauseMark(kind, x, y, radius) {
   return svg(`path.mark.${kind}`, { d: SHAPES[kind], transform: `translate(${x} ${y}) scale(${radius})` });
@@ -60,11 +61,56 @@ function gridLines(values, y, width, format) {
   ]);
 }
 
-function stepNearest(distanceOf) {
-  return run.steps.reduce(
-    (best, step, index) => (distanceOf(step) < distanceOf(run.steps[best]) ? index : best),
-    0,
+/** Labels at `[x, text]` along an axis. Of these, it draws every nth, so that no two touch. */
+function axisLabels(labels, y, width) {
+  const halfOf = ([, text]) => (text.length * LETTER_WIDTH) / 2 + 2;
+  const fitting = labels.filter((each) => each[0] + halfOf(each) <= width);
+  const areApart = (kept) =>
+    kept.slice(1).every((each, index) => each[0] - kept[index][0] >= halfOf(each) + halfOf(kept[index]));
+  let kept = fitting;
+  for (let stride = 2; !areApart(kept); stride++) kept = fitting.filter((_, index) => index % stride === 0);
+  return kept.map(([x, text]) => label(x, y, "middle", text));
+}
+
+const stepNearest = (distanceOf) => run.steps.indexOf(bestOf(run.steps, (step) => -distanceOf(step)));
+
+const noteOnChosenPauses = () =>
+  run.pauses.length < run.pause_count &&
+  note(
+    `${number(run.pauses.length)} of ${count(run.pause_count, "pause")} are shown: the longest of each stretch,`,
+    " and those with a picture.",
   );
+
+const noteOnPictures = (effect) =>
+  stepOfPause.size < run.pause_count &&
+  note(
+    `${number(stepOfPause.size)} of ${count(run.pause_count, "pause")} have a picture: an even sample of each`,
+    ` kind, and its longest. ${effect}`,
+  );
+
+function timelineNotes(isLogarithmic) {
+  const sample = (shown, total, noun, which) =>
+    shown < total && note(`${number(shown)} of ${count(total, noun)} are shown: ${which}.`);
+  const breakpoints = run.steps.filter((step) => step.position).length;
+  const fromPictures =
+    run.young_spaces.length > 0
+      ? ` The old bytes${ageSteps.length ? " and the threshold" : ""} are known only there.`
+      : "";
+  return [
+    isLogarithmic && note("Pause times are on a log scale."),
+    noteOnChosenPauses(),
+    noteOnPictures(`A click goes to the nearest.${fromPictures}`),
+    sample(breakpoints, run.breakpoint_count, "breakpoint", "an even sample"),
+    !run.phases.length && sample(run.cycles.length, run.cycle_count, "cycle", "the first"),
+    sample(
+      run.phases.length,
+      sum(run.phase_totals, (total) => total.count),
+      "phase",
+      "an even sample of cycles",
+    ),
+    run.stalls.some((stall) => stall.ms < 0.9 * (stall.end_ms - stall.start_ms)) &&
+      note("A pale bar stands for several short stalls."),
+  ];
 }
 
 /** Returns a function that goes straight from each of these `[from, to]` points to the next. */
@@ -122,6 +168,7 @@ function drawTimeline() {
   const axis = timeAxis(width);
   const places = new Map(run.steps.map((step) => [step, axis.ofStep(step)]));
   const [middle, floor] = [(height - lanesHeight) * 0.46, height - 22];
+  const lanesTop = middle + (run.cycles.length ? 17 : 9);
   const xOf = (pause) => axis.at(pause.number, pause.start_ms);
 
   const oldBytesIn = (picture) => sum(picture.areas, (area) => (isYoung(area) ? 0 : area.top - area.bottom));
@@ -131,9 +178,7 @@ function drawTimeline() {
       [xOf(pause), pause.used_before],
       [xOf(pause), pause.used_after],
     ]),
-    ...run.steps
-      .filter((step) => !step.collection)
-      .map((step) => [places.get(step), step.before.used_bytes]),
+    ...run.steps.filter((step) => !step.collection).map((step) => [places.get(step), step.before.used_bytes]),
   ]);
   const old = run.steps.flatMap((step) =>
     picturesOf(step).map((picture) => [places.get(step), oldBytesIn(picture)]),
@@ -152,7 +197,11 @@ function drawTimeline() {
       ]),
     });
 
-  const { values: lengths, y: tall } = durationAxis(run.pauses, floor, middle + lanesHeight + 24, 2);
+  const {
+    values: lengths,
+    y: tall,
+    isLogarithmic,
+  } = durationAxis(run.pauses, floor, middle + lanesHeight + 24, 2);
   const radius = run.pauses.length > 300 ? 2 : run.pauses.length > 80 ? 3.5 : 5;
   const stem = (pause) => [
     svg("line.stem", { x1: xOf(pause), x2: xOf(pause), y1: floor, y2: tall(pause.ms) }),
@@ -179,15 +228,19 @@ function drawTimeline() {
     run.young_spaces.length > 0 && shape("used-old", old),
     gridLines(run.pauses.length ? lengths : [], tall, width, roundedMs),
     run.cycles.map(band),
-    drawLanes(middle + (run.cycles.length ? 17 : 9), axis.ofTime, run.phases, run.stalls),
+    drawLanes(lanesTop, axis.ofTime, run.phases, run.stalls),
+    drawThresholdChanges(lanesTop + lanes.indexOf("tenuring") * LANE_HEIGHT, (step) => places.get(step)),
     run.pauses.filter((pause) => pause.kind === "young").map(stem),
     run.pauses.filter((pause) => pause.kind !== "young").map(stem),
     run.steps
       .filter((step) => !step.collection)
-      .map((step) => svg("path.moment", { d: `M${places.get(step)} ${floor}v-16l9 4l-9 4` })),
-    axis.labels.map(([x, text]) => label(x, height - 4, "middle", text)),
+      .map((step) =>
+        svg("path.moment", { is: { fault: step.fault }, d: `M${places.get(step)} ${floor}v-16l9 4l-9 4` }),
+      ),
+    axisLabels(axis.labels, height - 4, width),
     svg("line.cursor", { y1: 0, y2: floor + 4 }),
   );
+  fill(byId("timeline-notes"), timelineNotes(isLogarithmic));
   chart.onclick = (event) => {
     const x = event.clientX - chart.getBoundingClientRect().left;
     goTo(stepNearest((step) => Math.abs(places.get(step) - x)));
@@ -209,88 +262,52 @@ function drawTimelineLegend() {
       html("span", {}, pauseSymbol(total.kind), `${number(total.count)} ${total.name}`),
     ),
     run.cycles.length > 0 && swatch("cycle", run.cycles[0].name.toLowerCase()),
+    thresholdChanges.length > 0 && html("span", {}, html("span.change", {}, "▼▲"), "tenuring threshold"),
     lanesLegend(swatch),
   );
 }
 
-const hasAgeTables = run.has_ages && !run.phases.length;
-
-function drawAges() {
-  if (!hasAgeTables) return;
-  const chart = byId("ages");
-  const { clientWidth: width, clientHeight: height } = chart;
-  const step = currentStep();
-  if (!step?.collection || !evacuates(pauseOf(step))) {
-    fill(chart, label(width / 2, height / 2, "middle", "Only a young or mixed pause has an age table."));
-    return;
-  }
-  const { ages, tenuring_threshold: threshold, next_tenuring_threshold: next } = step.collection;
-  const sizes = sizeTicks(Math.max(...ages, 4), 3);
-  const [x, y] = [scale(ages.length - 1, LEFT, width - RIGHT), scale(sizes.at(-1), height - 44, 28)];
-  const column = x(1) - x(0);
-  const border = x(Math.max(next - 1, 0));
-  fill(
-    chart,
-    gridLines(sizes, y, width, size),
-    range(ages.length)
-      .slice(1)
-      .map((age) => [
-        svg(
-          "rect.age",
-          { x: x(age - 1) + 3, width: Math.max(column - 6, 1), y: y(ages[age]), height: y(0) - y(ages[age]) },
-          svg("title", {}, `Age ${age}: ${count(ages[age], "byte")}`),
-        ),
-        label(x(age - 0.5), height - 26, "middle", String(age)),
-      ]),
-    svg("line.threshold", { x1: border, x2: border, y1: 4, y2: y(0) }),
-    label(
-      border + (next > 8 ? -8 : 8),
-      16,
-      next > 8 ? "end" : "start",
-      `the next pause promotes from age ${next}`,
-    ),
-    label(x(7.5), height - 4, "middle", `age after this pause, which promoted from age ${threshold}`),
-  );
-}
-
 /** What pause time is plotted against. If it scans no cards, a pause's work is mostly what it finds alive. */
-const SCATTER = hasCards && scansInPauses
-  ? { title: "scanned cards", shows: evacuates, of: (pause) => pause.scanned_cards, ticks, format: number }
-  : {
-      title: "the heap in use afterwards",
-      shows: Boolean,
-      of: (pause) => pause.used_after,
-      ticks: sizeTicks,
-      format: size,
-    };
+const SCATTER =
+  hasCards && scansInPauses && run.pauses.some(evacuates)
+    ? { title: "scanned cards", shows: evacuates, of: (pause) => pause.scanned_cards, ticks, format: number }
+    : {
+        title: "the heap in use afterwards",
+        shows: Boolean,
+        of: (pause) => pause.used_after,
+        ticks: sizeTicks,
+        format: size,
+      };
 
 function drawScatter() {
   const chart = byId("scatter");
   const { clientWidth: width, clientHeight: height } = chart;
   const pauses = run.pauses.filter(SCATTER.shows);
-  if (!pauses.length) {
-    fill(chart, label(width / 2, height / 2, "middle", "There was no young or mixed pause."));
-    chart.moveCursor = () => {};
-    return;
-  }
   const amounts = SCATTER.ticks(Math.max(most(pauses, SCATTER.of), 4), 4);
-  const { values: lengths, y, isLogarithmic } = durationAxis(pauses, height - 44, 12, 4);
+  const { values: lengths, y, isLogarithmic } = durationAxis(pauses, height - 26, 12, 4);
   const x = scale(amounts.at(-1), LEFT + 10, width - RIGHT - 10);
   const ring = svg("circle.cursor", { r: 11 });
   fill(
     chart,
     gridLines(lengths, y, width, roundedMs),
-    amounts.map((value) => label(x(value), height - 26, "middle", SCATTER.format(value))),
-    label(
-      x(amounts.at(-1) / 2),
-      height - 4,
-      "middle",
-      `${SCATTER.title}${isLogarithmic ? " (time is on a log scale)" : ""}`,
+    axisLabels(
+      amounts.map((value) => [x(value), SCATTER.format(value)]),
+      height - 8,
+      width,
     ),
     pauses.map((pause) =>
       pauseMark(pause.kind, x(SCATTER.of(pause)), y(pause.ms), pauses.length > 300 ? 3 : 5),
     ),
     ring,
+  );
+  fill(byId("scatter-heading"), `Pause time against ${SCATTER.title}`);
+  fill(
+    byId("scatter-notes"),
+    isLogarithmic && note("Time is on a log scale."),
+    !run.pauses.every(SCATTER.shows) &&
+      note("Only young and mixed pauses scan cards, so only those are shown."),
+    noteOnChosenPauses(),
+    noteOnPictures("A click goes to the nearest."),
   );
   const pointOf = (step) => {
     const pause = step && pauseOf(step);

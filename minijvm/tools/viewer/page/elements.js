@@ -59,6 +59,19 @@ function facts(pairs) {
     .map(([name, value]) => html("div", {}, html("dt", {}, name), html("dd", {}, value)));
 }
 
+const factList = (pairs) => html("dl", {}, facts(pairs));
+
+/** Says, at the place where it happens, that something is sampled or cut. */
+const note = (...text) => html("span.note", {}, text);
+
+/** Some of `total` items, and why the others are missing. */
+function list(heading, items, total = items.length, why = "") {
+  const rest =
+    total > items.length && html("li", {}, note(`and ${number(total - items.length)} more: ${why}`));
+  const rows = items.map((item) => html("li", {}, item));
+  return total > 0 && [html("h4", {}, heading), html("ul", {}, rows, rest)];
+}
+
 const link = (text, onclick) => html("button.link", { type: "button", onclick }, text);
 
 const WHOLE = new Intl.NumberFormat("en");
@@ -68,6 +81,7 @@ const number = (value) => WHOLE.format(value);
 const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 const milliseconds = (value) => `${value.toFixed(3)} ms`;
 const hex = (address) => `0x${address.toString(16)}`;
+const inWords = (words) => new Intl.ListFormat("en-GB").format(words);
 const baseName = (path) => path.split("/").pop();
 
 function size(bytes) {
@@ -76,8 +90,16 @@ function size(bytes) {
   return `${value < 100 ? ROUNDED.format(value) : number(Math.round(value))} ${["B", "KB", "MB", "GB", "TB"][power]}`;
 }
 
+const exactSize = (value) => html("data", { value, title: count(value, "byte") }, size(value));
+
 const sum = (rows, valueOf) => rows.reduce((total, row) => total + valueOf(row), 0);
 const most = (rows, valueOf) => rows.reduce((best, row) => Math.max(best, valueOf(row)), 0);
+
+function bestOf(rows, valueOf) {
+  const values = rows.map(valueOf);
+  return rows[values.indexOf(values.reduce((best, value) => Math.max(best, value), -Infinity))];
+}
+
 const range = (length) => Array.from({ length }, (_, index) => index);
 
 /** How many rows pass a test, if those all come first. */

@@ -27,9 +27,36 @@ function drawHeap() {
     );
   });
   fill(byId("heap"), panes);
-  if (showsObjects(step)) drawArrows(step);
   byId("objects-choice").hidden = !picturesOf(step).every((picture) => picture.has_objects);
   drawHeapLegend(step);
+  fill(byId("heap-notes"), showsObjects(step) ? notesOnObjects(step) : notesOnCells(step));
+  if (showsObjects(step)) drawArrows(step); // Last, since the rest may bring a scroll bar.
+}
+
+function notesOnCells(step) {
+  const { objects, references, reachable, areas } = run.limits;
+  const lacks = (field) => picturesOf(step).some((picture) => !picture[field]);
+  const unlisted = most(picturesOf(step), (picture) => picture.unlisted_areas);
+  const isUnread = step.fault && !step.fault.target_name;
+  return [
+    isUnread && note("At this kind of fault no object is read, since the heap may be broken or in use."),
+    !isUnread &&
+      lacks("has_objects") &&
+      note(`Objects are drawn only up to ${objects} of them, with ${number(references)} references.`),
+    !isUnread &&
+      !hasCards &&
+      !hasRegions &&
+      lacks("has_reachable") &&
+      note(
+        `What is reachable is traced only up to ${number(reachable)} objects`,
+        stepOfPause.size < run.pause_count ? ", and not before a short pause outside the even sample." : ".",
+      ),
+    picturesOf(step).some(hasGaps) && note("Free gaps lie below the top, and are drawn like garbage."),
+    unlisted > 0 &&
+      note(
+        `Only the lowest ${number(areas)} regions in use are recorded: ${number(unlisted)} more look free.`,
+      ),
+  ];
 }
 
 const isChosenArea = (side, start) =>
@@ -54,6 +81,8 @@ function joinCells(plots, cells, field) {
 
 const cellStarts = (plot) =>
   range(Math.ceil(plot.bytes / plot.cellBytes)).map((index) => plot.start + index * plot.cellBytes);
+/** The share of a cell that lies below its area's top. */
+const usedShare = (area, start, bytes) => (area ? Math.min(Math.max((area.top - start) / bytes, 0), 1) : 0);
 const cellPainter = (step, side) => (hasCards ? cardPainter : reachablePainter)(step, side);
 
 /** Returns a function that draws a plot's cells. Each fills up with its share of reachable bytes. */
@@ -63,12 +92,11 @@ function reachablePainter(step, side) {
   return (plot, area) =>
     cellStarts(plot).map((start) => {
       const bytes = reachable.get(start) ?? 0;
-      return html("button.cell", {
-        is: { used: run.has_own_areas && area && start < area.top, reachable: bytes },
+      const used = run.has_own_areas ? usedShare(area, start, plot.cellBytes) : 0;
+      return html(isCrowded ? "button.cell" : "div.cell", {
+        is: { used, reachable: bytes, ...faultMarks(step, start, plot.cellBytes) },
         title: hex(start) + (picture.has_reachable ? `: ${count(bytes, "byte")} reachable` : ""),
-        style: `--share: ${bytes / plot.cellBytes}`,
-        tabindex: -1,
-        onclick: () => choose({ side, start: plot.start }),
+        style: `--share: ${bytes / plot.cellBytes}; --used: ${used}`,
       });
     });
 }
@@ -84,17 +112,14 @@ function cardPainter(step, side) {
       const bytes = plot.cellBytes;
       const [dirty, scanned] = [dirtyCards.get(start) ?? 0, scannedCards.get(start) ?? 0];
       const share = (dirty * run.card_bytes) / bytes;
+      const [used, marks] = [usedShare(area, start, bytes), faultMarks(step, start, bytes)];
+      const isChosen = holdsChoice(side, start, bytes);
+      // The arrow keys pass over the cells of a region that have nothing to tell, and a space's empty ones.
+      const isQuiet = !isCrowded && !dirty && !scanned && !marks?.holder && (hasRegions || !used);
       return html("button.cell", {
-        is: {
-          used: area && start < area.top,
-          dirty,
-          scanned,
-          unread: isYoung(area),
-          chosen: holdsChoice(side, start, bytes),
-        },
+        is: { used, dirty, scanned, unread: isYoung(area), chosen: isChosen, quiet: isQuiet, ...marks },
         title: `${cardsTitle(start, bytes)}: ${number(dirty)} dirty, ${number(scanned)} scanned`,
-        style: `--share: ${share}`,
-        tabindex: dirty || scanned ? 0 : -1,
+        style: `--share: ${share}; --used: ${used}`,
         onclick: () => choose({ side, start, bytes }),
       });
     });
@@ -112,32 +137,54 @@ function areaLabel(side, plot, area, ...text) {
   );
 }
 
+/** A click on a plot that misses its buttons chooses the area. */
+const choosingArea = (side, plot) => ({
+  onclick: (event) => event.target.closest("button") || choose({ side, start: plot.start }),
+});
+
+/** A heap with free lists has gaps below its areas' tops, so a top does not say how much is in use. */
+const hasGaps = (picture) =>
+  !hasCards &&
+  !hasRegions &&
+  sum(picture.areas, (area) => area.top - area.bottom) > 1.05 * picture.used_bytes;
+
 /** Where objects lie in an area whose `top` is at its bottom, only its size is known. */
-function occupancy(area) {
+function occupancy(picture, area) {
   const capacity = size(Math.max(area.end, area.top) - area.bottom);
   const used = area.top - area.bottom;
-  return !used && area.drawn_bytes ? capacity : `${size(used)} of ${capacity}`;
+  if (!used && area.drawn_bytes) return capacity;
+  return `${used && hasGaps(picture) ? "top at " : ""}${size(used)} of ${capacity}`;
 }
 
 const grainOf = (plot) =>
   `a square is ${hasCards ? count(plot.cellBytes / run.card_bytes, "card") : size(plot.cellBytes)}`;
 
+/** A space that is cut short says so, and has a gauge that shows the whole of it to scale. */
 function drawSpaces(step, side) {
   const cellsOf = cellPainter(step, side);
   return plotsOf(pictureOf(step, side)).map((plot, index) => {
     const area = pictureOf(step, side).areas[index];
+    const capacity = area.end - area.bottom;
+    const gauge = html("i.gauge", { style: `--share: ${(area.top - area.bottom) / capacity}` });
+    const cut = `✂ Cut short: the squares are the first ${size(plot.bytes)}. To scale:`;
+    const missing = Math.ceil(plot.mostBytes / plot.cellBytes) - cellStarts(plot).length;
     return html(
       `div.space.${colourOf(area)}`,
-      {},
+      choosingArea(side, plot),
       areaLabel(
         side,
         plot,
         area,
-        html("b", {}, spaceOf(area)),
-        ` ${occupancy(area)}`,
+        html("span", {}, html("b", {}, spaceOf(area)), ` ${occupancy(pictureOf(step, side), area)}`),
         html("small", {}, grainOf(plot)),
       ),
-      html("div.cells", {}, cellsOf(plot, area)),
+      html(
+        "div.cells",
+        {},
+        cellsOf(plot, area),
+        range(missing).map(() => html("div.beyond")),
+      ),
+      plot.bytes < capacity && html("div.cut", {}, note(cut), gauge),
     );
   });
 }
@@ -158,7 +205,7 @@ function drawRegions(step, side) {
   const labelled = (plot, area) =>
     html(
       "div",
-      {},
+      choosingArea(side, plot),
       areaLabel(
         side,
         plot,
@@ -175,7 +222,9 @@ function drawRegions(step, side) {
       [],
       {
         is: { chosen: isChosenArea(side, plot.start), live: !hasCards && liveShare(area) > 0 },
-        ...(!hasCards && { style: `--share: ${liveShare(area)}` }),
+        ...(!hasCards && {
+          style: `--share: ${liveShare(area)}; --used: ${usedShare(area, plot.start, plot.bytes)}`,
+        }),
         title: areaTitle(plot.start, area),
         onclick: () => choose({ side, start: plot.start }),
       },
@@ -204,16 +253,16 @@ function drawRegions(step, side) {
 
 function drawHeapLegend(step) {
   const entry = (selector, text, inside = "") => html("span", {}, html(`i.${selector}`, {}, inside), text);
-  const note = (text) => html("span", {}, text);
+  const words = (text) => html("span", {}, text);
   const ofObjects = () => [
     entry("object.old.root", "held by a root"),
-    run.shows_garbage ? entry("object.old.garbage", "garbage") : note("garbage is not drawn"),
+    run.shows_garbage ? entry("object.old.garbage", "garbage") : words("garbage is not drawn"),
     entry("object.background", "the VM's"),
-    note("⟶ reference"),
+    words("⟶ reference"),
     picturesOf(step).some((picture) => picture.references.some((each) => each.is_stale)) &&
       html("span.stale", {}, "⟶ a load must heal it"),
-    (step.collection || step.before.relocated.length > 0) && run.moves_objects && note("⇢ move"),
-    hasCards && note("(state): never read"),
+    (step.collection || step.before.relocated.length > 0) && run.moves_objects && words("⇢ move"),
+    hasCards && words("(state): never read"),
   ];
   const ofCells = () => [
     hasRegions &&
@@ -230,11 +279,20 @@ function drawHeapLegend(step) {
           step.before.has_reachable && entry("cell.old.reachable", "the share that is reachable"),
         ],
     hasRegions && [
-      !run.phases.length && entry("swatch.collected", "old, and freed"),
+      run.has_generations && !run.phases.length && entry("swatch.collected", "old, and freed"),
       hasRememberedSets && entry("swatch.referrer", "in the chosen remembered set"),
       !(isCrowded && hasCards) && entry("swatch.live", "live at last marking"),
-      regionPlots.length > 0 && note(grainOf(regionPlots[0])),
+      regionPlots.length > 0 && words(grainOf(regionPlots[0])),
+      regionPlots.length < run.heap_bytes / run.region_bytes &&
+        note(
+          `The ${number(run.heap_bytes / run.region_bytes - regionPlots.length)} regions that no picture uses are left out (⋯).`,
+        ),
     ],
   ];
-  fill(byId("heap-legend"), showsObjects(step) ? ofObjects() : ofCells(), relocationLegend(step, entry));
+  fill(
+    byId("heap-legend"),
+    showsObjects(step) ? ofObjects() : ofCells(),
+    relocationLegend(step, entry),
+    faultLegend(step, entry),
+  );
 }

@@ -27,7 +27,11 @@ const phaseTitle = (phase) => (phase.generation ? `${phase.generation}: ` : "") 
 
 /** The old generation's phases have a lane of their own, because young cycles run during them. */
 const laneOf = (phase) => (phase.generation === "Old" ? "old" : "phases");
-const lanes = [...new Set(run.phases.map(laneOf)), ...(run.stalls.length ? ["stalls"] : [])];
+const lanes = [
+  ...new Set(run.phases.map(laneOf)),
+  run.stalls.length > 0 && "stalls",
+  thresholdChanges.length > 0 && "tenuring",
+].filter(Boolean);
 
 /** `xAt` turns a time into a place. */
 function drawLanes(top, xAt, phases, stalls) {
@@ -82,13 +86,12 @@ function drawCloseUp(step) {
   const overlaps = (each) => each.start_ms <= to && (each.end_ms ?? each.start_ms + each.ms) >= from;
   const drawPause = (pause) => {
     const place = xAt(pause.start_ms);
-    const index = run.steps.findIndex((each) => pauseOf(each) === pause);
     return svg(
       "g",
-      { onclick: () => goTo(index) },
+      { onclick: () => goTo(stepOfPause.get(pause)) },
       svg(pause === pauseOf(step) ? "line.cursor" : "line.stem", { x1: place, x2: place, y1: 9, y2: floor }),
       pauseMark(pause.kind, place, 9, 5),
-      svg("title", {}, `GC(${pause.id}) ${pause.title}, ${milliseconds(pause.ms)}`),
+      svg("title", {}, `${pauseTitle(pause)}, ${milliseconds(pause.ms)}`),
     );
   };
   fill(
@@ -113,7 +116,7 @@ function lanesLegend(swatch) {
   );
   const stalled = sum(run.stalls, (stall) => stall.ms);
   return [
-    run.cycle_count > 0 && html("span", {}, `${count(run.cycle_count, "cycle")}:`),
+    run.phases.length > 0 && html("span", {}, `${count(run.cycle_count, "cycle")}:`),
     activities.map((name) => swatch(`phase.${name}`, name === "choosing" ? "other work" : name)),
     run.stalls.length > 0 && swatch("stall", `stalls: ${milliseconds(stalled)}`),
   ];
@@ -122,7 +125,7 @@ function lanesLegend(swatch) {
 /** Says which phases and stalls ended between this step and the one before, unless pauses are missing there. */
 function describeLeadUp(index) {
   const [earlier, step] = [run.steps[index - 1], run.steps[index]];
-  if (step.pauses_before !== (earlier ? earlier.pauses_before + Boolean(earlier.collection) : 0)) return "";
+  if (isDemo || pausesSkippedBefore(index) > 0) return false;
   const ends = (ms) => (earlier?.start_ms ?? 0) < ms && ms <= step.start_ms;
   const phases = run.phases.filter((phase) => ends(phase.start_ms + phase.ms));
   const stalls = stallTimes(run.stalls.filter((stall) => ends(stall.end_ms)));
@@ -130,7 +133,7 @@ function describeLeadUp(index) {
     ...phases.map((phase) => `${phaseTitle(phase)} ${milliseconds(phase.ms)}`),
     ...stalls.map(([cause, ms]) => `${cause} stalls ${milliseconds(ms)}`),
   ];
-  return parts.length ? `Since the step before: ${parts.join(" · ")}` : "";
+  return html("div.lead-up", {}, list("Since the step before", parts));
 }
 
 function drawLaneTotals() {

@@ -7,7 +7,8 @@ const ALL_MOVES_UP_TO = 4;
 
 const objectAt = (picture, start) => picture.objects.find((object) => object.start === start);
 const objectWithId = (picture, id) => picture.objects.find((object) => object.id === id);
-const shortName = (bits) => run.classes[bits].replace(/^.*[.$](?=\D)/, "");
+const withoutPackage = (name) => name.replace(/^.*[.$](?=\D)/, "");
+const shortName = (bits) => withoutPackage(run.classes[bits]);
 
 function className(object) {
   return shortName(object.class_bits).replace("[]", object.length < 0 ? "[]" : `[${object.length}]`);
@@ -18,11 +19,39 @@ const isBackground = (object) =>
   isDemo ? shortName(object.class_bits) !== "Node" : object.is_background === 1;
 const objectName = (object) => run.names?.[object.id] ?? `${className(object)} #${object.id}`;
 
+const showsAll = run.heap_bytes / run.card_bytes <= ALL_CARDS_UP_TO;
+const isAtFault = (step, object) => [step.fault?.holder, step.fault?.target].includes(object.start);
+const movedBy = (step) =>
+  step.before.objects.filter((each) => each.moved_to && each.moved_to !== each.start && !isBackground(each));
+
+/** Each reference of the program's objects, as `[holder, target, reference]`. */
+const referencesIn = (picture) =>
+  picture.references
+    .map((each) => [objectAt(picture, each.holder), objectAt(picture, each.target), each])
+    .filter(([holder, target]) => holder && target && !isBackground(holder));
+
+function notesOnObjects(step) {
+  const moves = [
+    movedBy(step),
+    ...picturesOf(step).map((each) => forwardedFrom(each, run.heap_start, Infinity)),
+  ];
+  const hasManyArrows =
+    picturesOf(step).some((picture) => referencesIn(picture).length > ALL_ARROWS_UP_TO) ||
+    moves.some((objects) => objects.length > ALL_MOVES_UP_TO);
+  return [
+    !showsAll &&
+      note(
+        `Only the ${hasCards ? "cards" : "stretches"} on which something happens are drawn, and not to scale.`,
+      ),
+    hasManyArrows && note("There are too many arrows to draw. Choose an object to see its own."),
+  ];
+}
+
 function drawObjects(step, side) {
   const picture = pictureOf(step, side);
-  const showsAll = run.heap_bytes / run.card_bytes <= ALL_CARDS_UP_TO;
   const eventful = [
-    picture.objects.filter((object) => !isBackground(object)),
+    picture.objects.filter((object) => !isBackground(object) || isAtFault(step, object)),
+    step.fault?.holder ? [{ start: step.fault.slot }] : [],
     forwardedFrom(picture, run.heap_start, Infinity).map((object) => ({ start: object.original })),
     picture.dirty.cards.filter((card) => !isYoung(areaAt(picture, card.start))),
     scannedIn(step, side).cards,
@@ -31,39 +60,44 @@ function drawObjects(step, side) {
     ? range(run.heap_bytes / run.card_bytes).map((card) => run.heap_start + card * run.card_bytes)
     : [...new Set(eventful.map((row) => cardStart(row.start)))].sort((one, other) => one - other);
   const isShown = (plot) =>
-    showsAll || !hasRegions || picturesOf(step).some((each) => areaAt(each, plot.start) || relocatedAt(each, plot.start));
+    showsAll ||
+    !hasRegions ||
+    picturesOf(step).some((each) => areaAt(each, plot.start) || relocatedAt(each, plot.start));
   return html(
     "div.small-heap",
     { is: { whole: showsAll, abreast: hasRegions && !showsAll } },
-    plotsOf(picture).filter(isShown).map((plot) => {
-      const area = areaAt(picture, plot.start);
-      const cards = starts.filter(
-        (start) => cardStart(plot.start) <= start && start < (hasRegions ? plot.start + plot.bytes : area.end),
-      );
-      return html(
-        `div.area.${colourOf(area)}`,
-        {
-          is: { collected: isCollectedOld(step, side, area), ...relocationMarks(picture, plot.start) },
-          style: `--cards: ${cards.length}`,
-        },
-        areaLabel(
-          side,
-          plot,
-          area,
-          html("b", {}, nameOf(area)),
-          html(
-            "small",
-            {},
-            hasRegions ? `region ${regionNumber(plot.start)}` : showsAll ? "" : occupancy(area),
+    plotsOf(picture)
+      .filter(isShown)
+      .map((plot) => {
+        const area = areaAt(picture, plot.start);
+        const cards = starts.filter(
+          (start) =>
+            cardStart(plot.start) <= start && start < (hasRegions ? plot.start + plot.bytes : area.end),
+        );
+        return html(
+          `div.area.${colourOf(area)}`,
+          {
+            is: { collected: isCollectedOld(step, side, area), ...relocationMarks(picture, plot.start) },
+            style: `--cards: ${cards.length}`,
+          },
+          areaLabel(
+            side,
+            plot,
+            area,
+            html("b", {}, nameOf(area)),
+            html(
+              "small",
+              {},
+              hasRegions ? `region ${regionNumber(plot.start)}` : showsAll ? "" : occupancy(picture, area),
+            ),
           ),
-        ),
-        html(
-          "div.cards",
-          {},
-          cards.map((start) => drawCard(step, side, start, area)),
-        ),
-      );
-    }),
+          html(
+            "div.cards",
+            {},
+            cards.map((start) => drawCard(step, side, start, area)),
+          ),
+        );
+      }),
   );
 }
 
@@ -81,7 +115,7 @@ function drawCard(step, side, start, area) {
   );
   if (!hasCards) return html("div.card", {}, holds, html("div.state", {}, html("small", {}, hex(start))));
   const [state, unread] = [cardState(picture, start) ?? "?", isYoung(areaAt(picture, start))];
-  const scanned = within(scannedIn(step, side).cards, start, 1).length > 0;
+  const scanned = findCard(scannedIn(step, side), area, start);
   const words = state === "unused" ? "" : unread ? `(${state})` : state;
   return html(
     "div.card",
@@ -95,6 +129,7 @@ function drawCard(step, side, start, area) {
           unread,
           scanned,
           chosen: holdsChoice(side, start, run.card_bytes),
+          blamed: step.fault?.card_state && faultMarks(step, start, run.card_bytes).holder,
         },
         title: cardsTitle(start, run.card_bytes),
         onclick: () => choose({ side, start, bytes: run.card_bytes }),
@@ -117,9 +152,12 @@ function drawObject(step, side, object) {
     dangles,
     garbage: !object.is_reachable,
     root,
-    background: isBackground(object),
+    background: isBackground(object) && !isAtFault(step, object),
+    holder: object.start === step.fault?.holder,
+    target: object.start === step.fault?.target,
     chosen: chosen.part?.id === object.id,
   };
+  is.quiet = is.background && !is.chosen;
   return html(
     `button.object.${colourOf(area)}`,
     {
@@ -134,6 +172,8 @@ function drawObject(step, side, object) {
       run.has_ages && spaceOf(area) === "survivor" && html("small", {}, `age ${object.age}`),
       object.is_marked === 1 && html("small", {}, "marked"),
       object.is_known_dead === 1 && html("small", {}, "found dead"),
+      is.holder && html("small", {}, "holder"),
+      is.target && html("small", {}, targetTitle(step.fault)),
       dangles && html("small", {}, "→ freed!"),
     ],
   );
@@ -150,10 +190,9 @@ function drawArrows(step) {
   const isChosen = (object) => chosen.part?.id === object.id;
   const arrows = sidesOf(step).map((side) => {
     const picture = pictureOf(step, side);
-    const pairs = picture.references
-      .map((each) => [objectAt(picture, each.holder), objectAt(picture, each.target), each])
-      .filter(([holder, target]) => holder && target && !isBackground(holder));
+    const pairs = referencesIn(picture);
     const isWanted = ([holder, target, { slot }]) =>
+      slot === step.fault?.slot ||
       isChosen(holder) ||
       isChosen(target) ||
       (holdsChoice(side, cardStart(slot), run.card_bytes) && isYoung(areaAt(picture, target.start)));
@@ -161,7 +200,8 @@ function drawArrows(step) {
     const drawReference = (pair) => {
       const [holder, target, reference] = pair;
       const to = reference.held === target.original ? oldPlace(target) : `${side}-${target.start}`;
-      return arrow(reference.is_stale ? "reference.stale" : "reference", `${side}-${holder.start}`, to, isWanted(pair));
+      const kind = reference.slot === step.fault?.slot ? ".blamed" : reference.is_stale ? ".stale" : "";
+      return arrow(`reference${kind}`, `${side}-${holder.start}`, to, isWanted(pair));
     };
     const forwarded = forwardedFrom(picture, run.heap_start, Infinity);
     return [
@@ -171,9 +211,7 @@ function drawArrows(step) {
         .map((object) => arrow("move", oldPlace(object), `${side}-${object.start}`, isChosen(object))),
     ];
   });
-  const moved = step.before.objects.filter(
-    (each) => each.moved_to && each.moved_to !== each.start && !isBackground(each),
-  );
+  const moved = movedBy(step);
   const moves = moved
     .filter((object) => moved.length <= ALL_MOVES_UP_TO || isChosen(object))
     .map((object) => arrow("move", `before-${object.start}`, `after-${object.moved_to}`, isChosen(object)));

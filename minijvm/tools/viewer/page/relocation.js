@@ -9,7 +9,8 @@ const movesInto = (picture, start) => picture.moves.filter((move) => move.destin
 /** The classes that a region gets if it is in the relocation set. */
 function relocationMarks(picture, start) {
   const region = relocatedAt(picture, start);
-  return { relocating: region && !region.is_emptied, emptied: region?.is_emptied };
+  const isReused = region?.is_emptied && areaAt(picture, start)?.live_bytes === 0; // No marking has seen it.
+  return { relocating: region && !region.is_emptied, emptied: region?.is_emptied, reused: isReused };
 }
 
 /** The starts of the regions that the chosen one has sent copies to, or has got copies from. */
@@ -26,11 +27,14 @@ function summariseRelocation(picture) {
   const objects = (moves) => sum(moves, (move) => move.objects);
   const byBarriers = objects(picture.moves.filter((move) => MOVERS[move.mover] === "load barriers"));
   const emptied = sum(picture.relocated, (region) => region.is_emptied);
-  return (
-    `Relocation set: ${number(emptied)} of ${count(picture.relocated.length, "region")} emptied; ` +
-    `${count(objects(picture.moves), "object")} moved` +
-    (byBarriers ? `, ${number(byBarriers)} by load barriers` : "")
-  );
+  const { areas, moves } = run.limits;
+  return [
+    `Relocation set: ${number(emptied)} of ${count(picture.relocated.length, "region")} emptied; `,
+    `${count(objects(picture.moves), "object")} moved`,
+    byBarriers > 0 && `, ${number(byBarriers)} by load barriers`,
+    (picture.relocated.length === areas || picture.moves.length === moves) &&
+      note(`There are more: a picture has ${number(areas)} regions, and ${number(moves)} streams of copies.`),
+  ];
 }
 
 function describeRelocation(step, side, start) {
@@ -42,10 +46,17 @@ function describeRelocation(step, side, start) {
     `, by ${MOVERS[move.mover]}`,
   ];
   const remark = region?.is_emptied
-    ? "Its objects have moved. Their forwarding is kept for as long as a slot may hold an old address."
+    ? "The objects that it held when it was chosen have moved. Their forwarding is kept for as long as a slot may hold an old address."
     : "It is in the relocation set: each live object in it is moved before the program can use it.";
   return [
-    region && html("p", {}, remark),
+    region &&
+      html(
+        "p",
+        {},
+        relocationMarks(picture, start).reused && "It was freed, and now holds new objects. ",
+        remark,
+      ),
+    picture.moves.length === run.limits.moves && note("This picture has only the first streams of copies."),
     list("Forwarding", movesFrom(picture, start).map(describe("to", "destination"))),
     list("Copies that it got", movesInto(picture, start).map(describe("from", "source"))),
   ];
@@ -85,6 +96,9 @@ function relocationLegend(step, entry) {
     picturesOf(step).some((picture) => picture.relocated.length > 0) && [
       entry("swatch.relocating", "to be emptied"),
       entry("swatch.emptied", "emptied, and forwarded"),
+      picturesOf(step).some((each) =>
+        each.relocated.some(({ start }) => relocationMarks(each, start).reused),
+      ) && entry("swatch.emptied.reused", "forwarded, and in use again"),
       showsObjects(step)
         ? entry("object.original", "an object's old place")
         : entry("swatch.referrer", "linked to the chosen region by copies"),

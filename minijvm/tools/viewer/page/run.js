@@ -35,17 +35,24 @@ const chosen = {
   step: 0,
   part: null, // Of the heap: {side, start, bytes} for some cards, {side, start} for an area, or {side, id}.
   line: null,
+  isOwnLine: false, // The reader has chosen it, and not the page.
 };
 
 const currentStep = () => run.steps[chosen.step];
 const pauseOf = (step) => (step.collection ? pauseByNumber.get(step.pauses_before) : null);
+const stepOfPause = new Map(
+  run.steps.flatMap((step, index) => (step.collection ? [[pauseOf(step), index]] : [])),
+);
+const pauseTitle = (pause) => `GC(${pause.id}) ${pause.title}`;
+const longestOf = (pauses) => bestOf(pauses, (pause) => pause.ms);
+const longestPause = !isDemo && run.pause_count > 1 && longestOf(run.pauses);
 const evacuates = (pause) => pause.kind === "young" || pause.kind === "mixed";
 const sidesOf = (step) => (step.collection ? ["before", "after"] : ["before"]);
 const pictureOf = (step, side) => (side === "after" ? step.collection.after : step.before);
 const picturesOf = (step) => sidesOf(step).map((side) => pictureOf(step, side));
 
 const scansInPauses = !run.phases.length;
-const NO_CARDS = { cells: [], cards: [], writers: [] };
+const NO_CARDS = { cells: [], cell_writers: [], masks: [], first_unmasked: 0, cards: [], writers: [] };
 const scannedIn = (step, side) =>
   side === "before" && step.collection && scansInPauses ? step.collection.scanned : NO_CARDS;
 
@@ -95,20 +102,8 @@ function isCollectedOld(step, side, area) {
   );
 }
 
-/** A card's state, or null if it lies among dirty cards that were only counted. */
-function cardState(picture, start) {
-  const area = areaAt(picture, start);
-  const listed = picture.dirty.cards.find((card) => card.start === start);
-  if (listed) return run.card_states[listed.value];
-  if (!area || start >= area.top) return "unused";
-  const cell = picture.dirty.cells.find(
-    (each) => each.start <= start && start < each.start + area.cell_bytes,
-  );
-  if (cell && cell.cards > within(picture.dirty.cards, cell.start, area.cell_bytes).length) return null;
-  return run.card_states.includes("young") && isYoung(area) ? "young" : "clean";
-}
-
 const MOST_LABELLED_REGIONS = 128; // Where there are more, each is a single cell.
+const EMPTIEST_WHOLE_SPACE = 1 / 16;
 
 /**
  * The *plots* are a picture's spaces, or the regions that are ever used. Each keeps its scale from step
@@ -147,12 +142,15 @@ function plotSpace(space) {
   );
   const used = most(alike, (area) => area.drawn_bytes);
   const capacity = most(alike, sizeOf);
-  const cells = { eden: 128, survivor: 32 }[spaceOf(space)] ?? 256;
+  const isNarrow = matchMedia("(max-width: 700px)").matches; // There the squares are larger, and so fewer.
+  const cells = ({ eden: 128, survivor: 32 }[spaceOf(space)] ?? 256) / (isNarrow ? 4 : 1);
   // A space that stays nearly empty is cut short, so that what it does hold can be seen.
-  const bytes = Math.min(capacity, Math.max(powerOfTwoFrom(used), cells * run.card_bytes));
+  const needed = Math.max(powerOfTwoFrom(used), cells * run.card_bytes);
+  const bytes = needed < capacity * EMPTIEST_WHOLE_SPACE ? needed : capacity;
   return {
     start: space.bottom,
-    bytes: hasCards ? bytes : Math.min(bytes, sizeOf(space)),
+    bytes: Math.min(bytes, sizeOf(space)),
+    mostBytes: bytes, // A space that changes its size keeps room for its largest.
     cellBytes: Math.max(powerOfTwoFrom(bytes / cells), run.card_bytes),
   };
 }

@@ -1,13 +1,12 @@
 // The source, and for the chosen line the steps at which its barriers ended and their machine code.
 
-const lineByPlace = new Map(run.source.map((line) => [`${line.number}:${line.file}`, line]));
+const lineKey = (file, number) => `${file}:${number}`;
+const lineByPlace = new Map(run.source.map((line) => [lineKey(line.file, line.number), line]));
+const NO_BARRIERS = "This collector has no barrier. A load or a store is just that.";
 const rowOfLine = new Map();
 
-function lineAt(position) {
-  const [file, number] = run.positions[position];
-  return lineByPlace.get(`${number}:${file}`);
-}
-
+const lineOf = (place) => lineByPlace.get(lineKey(...place));
+const lineAt = (position) => lineOf(run.positions[position]);
 const lineTitle = (line) => `${baseName(line.file)}:${line.number}`;
 const runsOf = (barrier) => sum(Object.values(barrier.ended_at), (times) => times);
 const barriersRun = (line) => sum(line.counts, runsOf);
@@ -16,6 +15,7 @@ function lineLink(line) {
   return link(lineTitle(line), () => {
     chooseLine(line);
     byId("source").scrollIntoView({ block: "nearest" });
+    rowOfLine.get(line).focus({ preventScroll: true });
   });
 }
 
@@ -25,14 +25,15 @@ function drawSource() {
     const stores = hasBarriers && (line.counts.length > 0 || line.code.length > 0);
     const row = html(
       stores ? "button.line.stores" : "div.line",
-      stores ? { onclick: () => chooseLine(line) } : {},
-      html(
-        "span.runs",
-        { style: `--share: ${barriersRun(line) / (busiest || 1)}` },
-        stores && number(barriersRun(line)),
-      ),
+      stores ? { onclick: () => chooseLine(line) } : { tabindex: -1 },
+      hasBarriers &&
+        html(
+          "span.runs",
+          { style: `--share: ${barriersRun(line) / (busiest || 1)}` },
+          stores && number(barriersRun(line)),
+        ),
       html("span.number", {}, String(line.number)),
-      html("code", {}, line.text),
+      html("span.text", {}, html("code", {}, line.text), drawAllocations(line)),
     );
     rowOfLine.set(line, row);
     return [
@@ -42,25 +43,41 @@ function drawSource() {
     ];
   });
   fill(byId("source"), rows);
-  if (!hasBarriers) {
-    fill(byId("source-heading"), "Source");
-    fill(byId("store"), html("p.faint", {}, "This collector has no barrier. A load or a store is just that."));
-    return;
-  }
+  offerOneStop(byId("source"));
+  fill(byId("source-notes"), run.notes.source && note(run.notes.source));
+  const counted = [hasBarriers && "barrier counts", allocationSites.length > 0 && "allocations"].filter(
+    Boolean,
+  );
+  fill(byId("source-heading"), "Source", counted.length > 0 && `, with each line's ${inWords(counted)}`);
   const own = run.source.filter((line) => !line.in_library && line.code.length > 0);
   const dirtying = new Set(Object.keys(run.positions).map(lineAt));
   const [first] = own.sort(
     (one, other) => dirtying.has(other) - dirtying.has(one) || barriersRun(other) - barriersRun(one),
   );
-  if (first) chooseLine(first);
-  else fill(byId("store"), html("p.faint", {}, "No line of the program itself has a barrier."));
+  const thrower = run.notices.findLast((notice) => notice.place);
+  const likely = thrower
+    ? lineOf(thrower.place)
+    : (hasBarriers && first) || bestOf(allocationSites, (site) => site.bytes)?.line;
+  if (likely) showLine(likely);
+  else
+    fill(
+      byId("store"),
+      html("p.faint", {}, hasBarriers ? "No line of the program has a barrier." : NO_BARRIERS),
+    );
 }
 
 function chooseLine(line) {
+  chosen.isOwnLine = true;
+  showLine(line);
+  noteInAddress();
+}
+
+function showLine(line) {
   rowOfLine.get(chosen.line)?.classList.remove("chosen");
   chosen.line = line;
   const [row, source] = [rowOfLine.get(line), byId("source")];
   row.classList.add("chosen");
+  if (row.matches("button")) offerOneStop(source, row);
   const depth = row.offsetTop - source.scrollTop;
   if (depth < 0 || depth > source.clientHeight - row.offsetHeight)
     source.scrollTop = row.offsetTop - source.clientHeight / 2;
@@ -70,7 +87,10 @@ function chooseLine(line) {
     line.counts.map(drawCounts),
     line.code.length > 0
       ? drawCode(line.code)
-      : html("p.faint", {}, "This line has no barrier of its own that is listed."),
+      : [
+          html("p.faint", {}, hasBarriers ? "No barrier's code is listed for this line." : NO_BARRIERS),
+          run.notes.store && note(run.notes.store),
+        ],
     line.code.length > 0 &&
       run.slow_paths.length > 1 &&
       html(
