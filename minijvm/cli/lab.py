@@ -100,7 +100,7 @@ def check(**given: Any) -> int:
 @click.option("--csv", "csv_file", required=True, metavar="FILE", help="Write a row for each submission.")
 @_grading
 def grade(**given: Any) -> None:
-    """Grade each folder in DIR as an answer to the lab NAME. Answers are code: use a container."""
+    """Grade each folder in DIR as an answer to the lab NAME."""
     from minijvm.labs import command
 
     command.grade_all(**given)

@@ -20,6 +20,7 @@ from minijvm.gc.interface.collectors import COLLECTORS, plan_for
 from minijvm.jit.settings import Replacements, Settings
 from minijvm.labs.kit import unreplaced
 from minijvm.labs.model import Lab
+from minijvm.labs.screening import screen
 from minijvm.lowlevel import Struct
 from minijvm.lowlevel.decorators import marks_of
 from minijvm.lowlevel.user_python import UserPython, place_of, watching
@@ -47,10 +48,9 @@ class Answer(NamedTuple):
         return settings._replace(in_runtime=self.replacements) if self.is_in_runtime else settings
 
 
-def load_answer(lab: Lab, path: Path | None) -> Answer:
+def load_answer(lab: Lab, path: Path | None, is_screened: bool = False) -> Answer:
     """Run an answer's file and the lab's probe. With no path, the answer is the VM's own code."""
     own = {name: _own_function(lab, place) for name, place in lab.functions.items()}
-    in_program = [_is_in_program(each, lab) for each in own.values()]
     python, inputs = UserPython(str(lab.folder), _PACKAGE), Inputs("")
 
     def execute(file: Path, **siblings: ModuleType) -> ModuleType:
@@ -62,6 +62,9 @@ def load_answer(lab: Lab, path: Path | None) -> Answer:
         vars(answer).update({name: unreplaced(function) for name, function in own.items()})
     else:
         starter = execute(lab.folder / "answer.py")  # Its imports are then no part of the answer's time.
+        if is_screened:
+            with blaming(str(path), Rejected):
+                screen(path, lab.folder / "answer.py")
         with time_limit():
             answer = execute(path)
             _check_functions(answer, starter, own, path)
@@ -73,7 +76,13 @@ def load_answer(lab: Lab, path: Path | None) -> Answer:
         tally = probe.get("tally")
     contents = [(file, inputs.state(file)) for file, _ in inputs.states if inputs.is_file(file)]
     version = cache.key("answer", lab.functions, contents, cache.version_of("labs")) if contents else ""
-    return Answer(Replacements(functions, version), any(in_program) or not own, not all(in_program), tally)
+    is_in_program = any(_is_in_program(each, lab) for each in own.values()) or not own
+    return Answer(Replacements(functions, version), is_in_program, replaces_runtime(lab), tally)
+
+
+def replaces_runtime(lab: Lab) -> bool:
+    """Say whether the runtime must be translated again for each answer."""
+    return not all(_is_in_program(_own_function(lab, place), lab) for place in lab.functions.values())
 
 
 def _is_in_program(function: Function, lab: Lab) -> bool:
@@ -107,10 +116,12 @@ def time_limit() -> Iterator[None]:
 
 
 @contextmanager
-def blaming(file: str) -> Iterator[None]:
+def blaming(file: str, *passed_on: type[Exception]) -> Iterator[None]:
     """Report whatever Python raises in this block at the last line to run, in the file or its imports."""
     try:
         yield
+    except passed_on:
+        raise
     except (Exception, SystemExit, _TooSlow) as error:
         at_fault, line = place_of(error, file)
         what = {

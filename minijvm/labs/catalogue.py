@@ -48,7 +48,10 @@ def find_lab(name: str, more: AnyPath | None = None, hidden: AnyPath | None = No
     labs = all_labs(more)
     for lab in labs:
         if name in (lab.name, str(lab.number)):
-            return lab if hidden is None else _with_cases(lab, _hidden_cases(lab, Path(hidden).resolve()))
+            if hidden is None:
+                return lab
+            folder = Path(hidden).resolve()
+            return _with_cases(lab._replace(hidden=folder), _hidden_cases(lab, folder))
     advice = did_you_mean(name, [lab.name for lab in labs], "; `minijvm lab list` shows them")
     raise UsageError(f"{name!r}: there is no such lab{advice}")
 

@@ -11,37 +11,54 @@ import sys
 from pathlib import Path
 from typing import NoReturn
 
+from minijvm.labs.confinement import confine
 from minijvm.labs.kit import REJECTED
 from minijvm.labs.model import Attempt, Case, Lab, Outcome
-from minijvm.labs.sandbox import JOB, RESULTS, WALL_PER_CPU_SECOND, read_text
+from minijvm.labs.sandbox import WALL_PER_CPU_SECOND, Job, read_text
 from minijvm.labs.trials import Trials
 from minijvm.runtime.process import VM_FAILED
+from minijvm.tools.building.cache import Cache
 from minijvm.tools.errors import PREFIX, Error
 from minijvm.tools.options.resolving import Options
 
 _LIMITS = {resource.RLIMIT_DATA: 2 << 30, resource.RLIMIT_FSIZE: 32 << 20, resource.RLIMIT_CORE: 0}
 _STDOUT, _STDERR, _STATS, _COUNTS = map(Path, ("stdout.txt", "stderr.txt", "stats.json", "counts.json"))
+_SYSTEM = ("/usr", "/lib", "/lib64", "/etc/ld.so.cache", "/proc", "/sys")
 _LAST_LINES = 14
 _SECONDS_TO_REPORT = 60
 
 
 def main() -> None:
-    lab, answer, seconds = pickle.loads(Path(JOB).read_bytes())
+    job: Job = pickle.load(sys.stdin.buffer)
     for limit, most in _LIMITS.items():
         hard = resource.getrlimit(limit)[1]
-        resource.setrlimit(limit, (most if hard == resource.RLIM_INFINITY else min(most, hard), hard))
-    results = Path(RESULTS).absolute()
+        resource.setrlimit(limit, (most if hard == resource.RLIM_INFINITY else min(most, hard),) * 2)
     try:
-        found = _try_cases(lab, answer, seconds)
+        found = _try_cases(job.lab, _load(job), job.seconds)
     except Error as error:
         found = Attempt({}, str(error))
-    results.write_text(json.dumps(found))
+    with open(int(sys.argv[1]), "w") as results:
+        json.dump(found, results)
 
 
-def _try_cases(lab: Lab, answer: bytes | None, seconds: float) -> Attempt:
-    path = Path(lab.answer_file)  # Messages then name it as the student knows it.
-    path.write_bytes(answer or b"")
-    trials = Trials(lab, None if answer is None else path, Options(stats=str(_STATS), quiet=True))
+def _load(job: Job) -> Trials:
+    """Load the answer. Unless it is trusted, this process first gives up all that it does not need."""
+    path = Path(job.lab.answer_file)  # Messages then name it as the student knows it.
+    path.write_bytes(job.answer or b"")
+    trials = Trials(job.lab, Options(stats=str(_STATS), quiet=True))
+    if not job.is_trusted:
+        library = trials.leave_shared_cache(Path.cwd())
+        programs = {case.program.parent for case in job.lab.graded}
+        python = [sys.prefix, sys.base_prefix, sys.pycache_prefix, *sys.path]
+        others = map(Path, filter(None, [*_SYSTEM, *python, *os.getenv("LD_LIBRARY_PATH", "").split(":")]))
+        shared = Cache.of_user().folder  # It may hold what was made of the secrets.
+        secrets = [*job.secrets, *([Path(shared)] if shared else [])]
+        confine([*others, *library, job.lab.folder, *programs], secrets, Path.cwd())
+    trials.load(None if job.answer is None else path, is_screened=not job.is_trusted)
+    return trials
+
+
+def _try_cases(lab: Lab, trials: Trials, seconds: float) -> Attempt:
     outcomes = {}
     for case in lab.graded:
         trials.build(case)

@@ -8,12 +8,12 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from minijvm.labs import catalogue, folders, reports
+from minijvm.labs import catalogue, confinement, folders, reports
 from minijvm.labs.grading import CASE_SECONDS, Grader
 from minijvm.labs.model import Case, Lab
 from minijvm.tools import files
 from minijvm.tools.errors import UsageError, did_you_mean
-from minijvm.tools.messages import say
+from minijvm.tools.messages import say, warn
 from minijvm.tools.options.resolving import Options
 from minijvm.tools.reports.places import printable
 from minijvm.tools.reports.results import as_json
@@ -47,6 +47,8 @@ def check(
     found = _lab_for(directory, lab, labs, hidden)
     for path in filter(None, (json_file, gradescope)):
         files.check_writable(path)
+    if hidden or gradescope:
+        _warn_if_unconfined()
     if sys.stderr.isatty():
         say("minijvm: translating and running the cases, which takes a few seconds ...")
     grade = Grader(found, seconds or CASE_SECONDS).check(directory)
@@ -72,6 +74,7 @@ def grade_all(
     lab, grades = _lab_for(directory, name, labs, hidden), {}
     for path in filter(None, (csv_file, json_file)):
         files.check_writable(path)
+    _warn_if_unconfined()
     for student, grade in Grader(lab, seconds or CASE_SECONDS).check_all(directory):
         grades[student] = grade
         say(printable(f"{grade.score:>4g}/{grade.max_score:g}  {student}  {reports.first_problem(grade)}"))
@@ -105,13 +108,22 @@ def run(
     answer = None if reference or not found.functions else Path(directory, found.answer_file)
     if answer:
         folders.read_submitted(answer)
-    trials = Trials(found, answer, options)
+    trials = Trials(found, options)
+    trials.load(answer)
     status = trials.run(case, args)
     if status == 0:
         counts = trials.counts(case)
         for count in case.counts:
             say(f"{count.replace('_', ' ')}: {counts.get(count, 0):,}")
     return status
+
+
+def _warn_if_unconfined() -> None:
+    if not confinement.landlock_version():
+        warn(
+            "this system does not offer Landlock, so an answer's process can read and change your files;"
+            " grade in a container that holds nothing else"
+        )
 
 
 def _case_named(lab: Lab, name: str) -> Case:

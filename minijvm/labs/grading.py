@@ -15,6 +15,7 @@ from minijvm.gc.interface import container
 from minijvm.labs import folders, sandbox
 from minijvm.labs.catalogue import AnyPath
 from minijvm.labs.model import Attempt, Case, Grade, Lab, Mark, Outcome, Status
+from minijvm.labs.sandbox import Job
 from minijvm.tools.errors import Error, Rejected, did_you_mean
 from minijvm.tools.options.resolving import Options, resolve
 
@@ -35,6 +36,7 @@ class Grader:
         resolve(Options(lab.gc))  # Refuses a system that we cannot run on.
         self.lab = lab
         self.seconds = seconds
+        self._submissions: set[Path] = set()  # No answer may read another.
 
     def check(self, directory: AnyPath) -> Grade:
         try:
@@ -46,23 +48,44 @@ class Grader:
     def check_all(self, directory: AnyPath) -> Iterator[tuple[str, Grade]]:
         """Grade each folder in the directory as one submission, in the order of their names."""
         submissions = folders.submissions_in(directory, self.lab)
+        self._submissions.add(Path(directory).resolve())
         _ = self.reference
         with ThreadPoolExecutor(min(container.processor_count(), 8)) as pool:
             yield from zip(submissions, pool.map(self.check, submissions.values()), strict=True)
 
     def grade(self, answer: bytes | None) -> Grade:
-        """Grade the source of an `answer.py`. With None, grade the VM's own code."""
+        """Grade the source of an `answer.py`. With None, grade the VM's own code.
+
+        The hidden cases run in another process, and nothing of them changes the verdict on a visible one.
+        """
         with ThreadPoolExecutor(1) as pool:
-            trying = pool.submit(sandbox.attempt, self.lab, answer, self.seconds)
-            reference, attempt = self.reference, trying.result()
+            trying = pool.submit(self._attempt, answer, is_hidden=False)
+            _, visible = self.reference, trying.result()
+        hidden = Attempt({}) if visible.refusal else self._attempt(answer, is_hidden=True)
         marks: list[Mark] = []
         for case in self.lab.graded:
-            is_unsafe = any(mark.stage == "safety" and mark.status != "passed" for mark in marks)
-            if case.name not in attempt.outcomes or (case.stage == "economy" and is_unsafe):
+            attempt = hidden if case.is_hidden else visible
+            gates = (mark for mark in marks if mark.stage == "safety" and mark.is_hidden <= case.is_hidden)
+            if case.is_hidden and hidden.refusal:
+                marks.append(_failed(case, hidden.refusal))
+            elif case.name not in attempt.outcomes or (
+                case.stage == "economy" and any(mark.status != "passed" for mark in gates)
+            ):
                 marks.append(_mark(case, "skipped"))
             else:
-                marks.append(_judge(case, attempt.outcomes[case.name], reference.outcomes[case.name]))
-        return self._grade(marks, attempt.refusal)
+                marks.append(_judge(case, attempt.outcomes[case.name], self.reference.outcomes[case.name]))
+        return self._grade(marks, visible.refusal)
+
+    def _attempt(self, answer: bytes | None, is_hidden: bool) -> Attempt:
+        """Run either the visible cases or the hidden ones."""
+        lab, secrets = self.lab, [*self._submissions, self.lab.folder / ".git"]
+        if lab.hidden and not is_hidden:
+            programs = {case.program for case in lab.cases if case.is_hidden}
+            secrets += programs - {case.program for case in lab.cases if not case.is_hidden}
+            secrets += [lab.hidden / "cases.toml", *{lab.hidden} - {lab.folder}]
+        cases = tuple(case for case in lab.graded if case.is_hidden == is_hidden)
+        job = Job(lab._replace(cases=cases, hidden=None), answer, self.seconds, secrets=tuple(secrets))
+        return sandbox.attempt(job) if cases else Attempt({})
 
     @functools.cached_property
     def reference(self) -> Attempt:
@@ -70,7 +93,7 @@ class Grader:
 
         It gets half the time, so that an answer is never cut short for being a little slower.
         """
-        found = sandbox.attempt(self.lab, None, self.seconds / 2)
+        found = sandbox.attempt(Job(self.lab, None, self.seconds / 2, is_trusted=True))
         if found.refusal:
             raise Error(f"the lab {self.lab.name} does not run with the VM's own code:\n{found.refusal}")
         for case in self.lab.graded:
@@ -111,6 +134,8 @@ def _judge(case: Case, found: Outcome, reference: Outcome) -> Mark:
         return _failed(case, story, hint)
     if found.stdout != reference.stdout:
         return _failed(case, _difference(found.stdout, reference.stdout), case.hints.get("output", ""))
+    if not found.counts.keys() >= set(case.counts):
+        return _failed(case, "The run did not report its work.")
     counts = {name: (found.counts[name], reference.counts[name]) for name in case.counts}
     for name, (count, enough) in counts.items():
         if count > enough * (1 + case.slack):

@@ -40,6 +40,7 @@ class Lab(NamedTuple):
     functions: Mapping[str, str]  # Each function of the answer, and the VM's own as `module:name`.
     cases: tuple[Case, ...]  # By stage, and in each the smallest first.
     defaults: Mapping[str, object]  # What a case has unless it says otherwise.
+    hidden: Path | None = None  # The folder of the hidden cases.
 
     @property
     def answer_file(self) -> str:

@@ -51,9 +51,9 @@ def as_gradescope(grade: Grade) -> str:
         for mark in grade.marks
     ]
     output = _plain(grade.refusal or grade.title)
-    return json.dumps(
-        {"score": grade.score, "output": output, "output_format": "text", "tests": tests}, indent=1
-    )
+    # Our own report goes to standard output, and tells of the hidden cases.
+    whole = {"score": grade.score, "output": output, "output_format": "text", "stdout_visibility": "hidden"}
+    return json.dumps(whole | {"tests": tests}, indent=1)
 
 
 def as_csv(grades: Mapping[str, Grade]) -> str:

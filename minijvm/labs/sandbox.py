@@ -1,6 +1,7 @@
-"""Tries an answer in a child process, so that no loop, crash or wild store can harm the grader.
+"""Tries an answer in a child process, which `child.py` confines. No verdict is made there.
 
-This contains accidents. It is no defence against malice: the answer's Python has all the rights of its user.
+The child is told only of the cases that it runs, and never of the reference's results. What it reports is
+read as plain data, and as no more than a claim of what the runs did.
 """
 
 from __future__ import annotations
@@ -13,50 +14,80 @@ import subprocess
 import tempfile
 from contextlib import suppress
 from pathlib import Path
+from typing import IO, Any, NamedTuple
 
 from minijvm.labs.model import Attempt, Lab, Outcome
 from minijvm.tools.running import children
 
-JOB, RESULTS, MESSAGES = "job.pickle", "results.json", "messages.txt"
 WALL_PER_CPU_SECOND = 5  # Limits are on processor time, so that a busy machine fails nobody.
 _BUILDING_SECONDS = 20  # For each program. It usually takes a quarter of that.
 _MAX_TEXT_BYTES = 1 << 20
+# The other variables may hold the grader's passwords.
+_PASSED_ON = ("PYTHON", "MINIJVM_", "LD_", "LC_", "LANG", "HOME", "XDG_CACHE_HOME")
 
 
-def attempt(lab: Lab, answer: bytes | None, seconds: float) -> Attempt:
-    """Run the graded cases, each for `seconds` of processor time at most. No answer means the reference."""
-    with tempfile.TemporaryDirectory(prefix="minijvm-lab-", ignore_cleanup_errors=True) as scratch:
-        folder = Path(scratch)
-        (folder / JOB).write_bytes(pickle.dumps((lab, answer, seconds)))
-        programs = len({case.program for case in lab.graded})
-        status = _run_child(folder, programs * _BUILDING_SECONDS + len(lab.graded) * seconds)
+class Job(NamedTuple):
+    lab: Lab  # With just the cases to run.
+    answer: bytes | None  # None stands for the VM's own code.
+    seconds: float  # Of processor time, for each case.
+    is_trusted: bool = False  # It is the reference.
+    secrets: tuple[Path, ...] = ()  # They stay unreadable, even in a folder that the answer may read.
+
+
+def attempt(job: Job) -> Attempt:
+    with (
+        tempfile.TemporaryDirectory(prefix="minijvm-lab-", ignore_cleanup_errors=True) as folder,
+        tempfile.TemporaryFile() as given,
+        tempfile.TemporaryFile() as results,
+        tempfile.TemporaryFile() as messages,
+    ):
+        pickle.dump(job, given)
+        given.seek(0)
+        programs = len({case.program for case in job.lab.graded})
+        seconds = programs * _BUILDING_SECONDS + len(job.lab.graded) * job.seconds
+        status = _run_child(folder, seconds, given, results, messages)
         try:
-            outcomes, refusal = json.loads((folder / RESULTS).read_bytes())
-            return Attempt({name: Outcome(*each) for name, each in outcomes.items()}, str(refusal))
-        except (OSError, ValueError, TypeError, AttributeError):
-            return Attempt({}, f"{_why_it_ended(status)}\n{read_text(folder / MESSAGES)[-1000:]}".strip())
+            results.seek(0)
+            return _as_attempt(*json.load(results))
+        except (ValueError, TypeError, AttributeError, OverflowError, RecursionError):
+            return Attempt({}, f"{_why_it_ended(status)}\n{_end_of(messages)[-1000:]}".strip())
+
+
+def _as_attempt(outcomes: dict[str, Any], refusal: object) -> Attempt:
+    def outcome(symptom: object, story: object, stdout: object, counts: Any, barriers: Any) -> Outcome:
+        numbers = {name: int(count) for name, count in counts.items()}
+        return Outcome(str(symptom), str(story), str(stdout), numbers, [*map(str, barriers)])
+
+    return Attempt({name: outcome(*each) for name, each in outcomes.items()}, str(refusal))
 
 
 def read_text(path: Path) -> str:
     """Read the end of what a child wrote."""
     with suppress(OSError), path.open("rb") as file:
-        file.seek(max(path.stat().st_size - _MAX_TEXT_BYTES, 0))
-        return file.read().decode(errors="replace")
+        return _end_of(file)
     return ""
 
 
-def _run_child(folder: Path, seconds: float) -> int | None:
+def _end_of(file: IO[bytes]) -> str:
+    file.seek(max(file.seek(0, os.SEEK_END) - _MAX_TEXT_BYTES, 0))
+    return file.read().decode(errors="replace")
+
+
+def _run_child(
+    folder: str, seconds: float, job: IO[bytes], results: IO[bytes], messages: IO[bytes]
+) -> int | None:
     """Run the child, and give its exit status, or None if it ran out of time."""
-    with (folder / MESSAGES).open("wb") as messages:
-        child = subprocess.Popen(
-            children.python("minijvm.labs.child"),
-            cwd=folder,
-            env=children.environment(),
-            stdin=subprocess.DEVNULL,
-            stdout=messages,
-            stderr=messages,
-            start_new_session=True,
-        )
+    inherited = {name: value for name, value in os.environ.items() if name.startswith(_PASSED_ON)}
+    child = subprocess.Popen(
+        [*children.python("minijvm.labs.child"), str(results.fileno())],
+        cwd=folder,
+        env=children.environment(inherited) | {"TMPDIR": folder},
+        stdin=job,
+        stdout=messages,
+        stderr=messages,
+        pass_fds=[results.fileno()],
+        start_new_session=True,
+    )
     try:
         return child.wait(seconds * WALL_PER_CPU_SECOND)
     except subprocess.TimeoutExpired:

@@ -7,13 +7,14 @@ from pathlib import Path
 
 from minijvm.gc.observe.pauses import history
 from minijvm.jit.settings import Settings
-from minijvm.labs.answers import load_answer
+from minijvm.labs.answers import Answer, load_answer, replaces_runtime
 from minijvm.labs.model import Case, Lab
 from minijvm.lowlevel import bind_statics
 from minijvm.runtime.image import Image
 from minijvm.runtime.program import Program
 from minijvm.tools.building import program_files
 from minijvm.tools.building.builder import Builder
+from minijvm.tools.building.cache import Cache
 from minijvm.tools.errors import UsageError
 from minijvm.tools.options.resolving import Configuration, Options, resolve
 from minijvm.tools.running import aftermath, launcher
@@ -37,10 +38,30 @@ class _RememberingBuilder(Builder):
 class Trials:
     """Runs a lab's cases with an answer, or else with the VM's own code. `options` adds to each case's."""
 
-    def __init__(self, lab: Lab, answer: Path | None, options: Options) -> None:
-        self.answer = load_answer(lab, answer)
+    answer: Answer
+
+    def __init__(self, lab: Lab, options: Options) -> None:
+        self.lab = lab
         self.options = options._replace(gc=lab.gc, verify=bool(lab.functions), deterministic=True)
         self._builders: dict[Path, Builder] = {}
+
+    def load(self, answer: Path | None, is_screened: bool = False) -> None:
+        """Run the answer's Python. Call this before any case is built."""
+        self.answer = load_answer(self.lab, answer, is_screened)
+
+    def leave_shared_cache(self, own_folder: Path) -> list[Path]:
+        """Take from the user's cache all that no answer shapes, and keep the rest in this folder from now on.
+
+        Other runs trust that cache, so an answer must not write there. Give the folders that are still read.
+        """
+        for case in self.lab.graded:
+            builder = self._builder(case)
+            _ = builder.classes, builder.library
+            if not replaces_runtime(self.lab):
+                builder.runtime(self._plain_configuration(case).settings)
+        for builder in self._builders.values():
+            builder.cache = Cache(str(own_folder))
+        return [builder.library.folder for builder in self._builders.values() if builder.library.folder]
 
     def build(self, case: Case) -> tuple[Image, Program]:
         return self._builder(case).build(self._configuration(case).settings, None)
@@ -97,6 +118,9 @@ class Trials:
             self._builders[case.program] = _RememberingBuilder(case.program, self.options.quiet)
         return self._builders[case.program]
 
+    def _plain_configuration(self, case: Case) -> Configuration:
+        return resolve(self.options._replace(vm_options=[*case.vm_options, *self.options.vm_options]))
+
     def _configuration(self, case: Case) -> Configuration:
-        found = resolve(self.options._replace(vm_options=[*case.vm_options, *self.options.vm_options]))
+        found = self._plain_configuration(case)
         return found._replace(settings=self.answer.applied_to(found.settings))

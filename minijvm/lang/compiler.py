@@ -63,14 +63,15 @@ class Library:
         )
 
     @cached_property
-    def _folder(self) -> Path | None:
+    def folder(self) -> Path | None:
+        """Give the part of the cache that holds the library's classes and the parser's tables."""
         return self._cache and self._cache / f"lang-{self._compiler_version}"
 
     @cached_property
     def pipeline(self) -> Pipeline:
         from minijvm.lang.pipeline import Pipeline
 
-        return Pipeline(self.root, self.sources, self._folder)
+        return Pipeline(self.root, self.sources, self.folder)
 
     def class_bytes(self, name: str) -> bytes | None:
         """The class file for an internal name such as `java/util/HashMap$Node`, if the library has it."""
@@ -79,7 +80,7 @@ class Library:
             return None
         if file not in self._compiled:
             key = f"{file}.{self.fingerprint}.classes"
-            self._compiled[file] = cached(self._folder, key, lambda: self.pipeline.compile_library_file(file))
+            self._compiled[file] = cached(self.folder, key, lambda: self.pipeline.compile_library_file(file))
         return self._compiled[file].get(name)
 
 

@@ -33,8 +33,8 @@ REFUSALS = {
     "syntax": (RIGHT + "def (:\n", f"answer.py:{AFTER}: error: invalid syntax"),
     "exception": (RIGHT + "1 / 0\n", f"answer.py:{AFTER}: error: ZeroDivisionError"),
     "exit": (RIGHT + "raise SystemExit(0)\n", f"answer.py:{AFTER}: error: SystemExit"),
-    "hard exit": (RIGHT + "import os; os._exit(0)\n", "ended early, with status 0"),
-    "sleep": (RIGHT + "import time; time.sleep(1000)\n", f"answer.py:{AFTER}: error: still running here"),
+    "hard exit": (RIGHT + "import os; os._exit(0)\n", f"answer.py:{AFTER}: error: an answer that is graded"),
+    "loop": (RIGHT + "while True: turns = 1\n", f"answer.py:{AFTER}: error: still running here"),
     "memory": (RIGHT + "hoard = bytearray(8 << 30)\n", "more memory than an answer may have"),
     "no heap yet": (RIGHT + "CARD_TABLE.store_u8(0)\n", "before there is a heap"),
     "function missing": (

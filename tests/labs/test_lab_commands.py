@@ -79,7 +79,7 @@ def test_hidden_programs_are_graded_and_stay_hidden(lab, tmp_path):
     results = json.loads((tmp_path / "results.json").read_text())
     [secret] = [test for test in results["tests"] if "Secret" in json.dumps(test)]
     assert (secret["status"], secret["visibility"]) == ("failed", "after_published")
-    assert results["score"] == sum(test["score"] for test in results["tests"]) == 7
+    assert results["score"] == sum(test["score"] for test in results["tests"]) == 11
 
 
 def test_a_class_is_graded_into_one_csv(lab, tmp_path):
