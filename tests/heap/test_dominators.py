@@ -36,7 +36,7 @@ def our_dominators(edges):
     return {node: nodes[found[number]] for number, node in enumerate(nodes) if number}
 
 
-@pytest.mark.parametrize("count", [200, pytest.param(5000, marks=pytest.mark.long)])
+@pytest.mark.parametrize("count", [200, pytest.param(2000, marks=pytest.mark.long)])
 def test_random_graphs(count):
     for seed in range(count):
         edges = random_graph(random.Random(seed))

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
 
-from minijvm.gc.objects import PROGRAM_IMAGE, ObjectRef
+from minijvm.gc.objects import PROGRAM_IMAGE, Kind, ObjectRef
 from minijvm.lowlevel import Array, Embedded, local
 from minijvm.runtime.tables import INFO_SHIFT
 from minijvm.tools.heap.native import paths, retention
@@ -22,6 +22,7 @@ from minijvm.tools.reports.results import ClassCount, HeapExplanation, Link, Ret
 
 CHAIN_STEPS = 4  # A path is folded where it takes the same field this many times.
 FINALIZABLE = "an object whose finalize() has not run yet"
+PENDING = "a Reference that waits for its queue"
 
 
 @dataclass
@@ -138,7 +139,9 @@ class _Explainer:
             else:
                 through = " ".join(dict.fromkeys(map(self._way_name, dict.fromkeys(ways[first:limit]))))
             links.append(self._link(through, limit - first, after(limit)))
-        return self.root_names.get(int(self.graph.object_at(after(0)).address), FINALIZABLE), links
+        start = self.graph.object_at(after(0))
+        waiting = PENDING if start.descriptor.kind >= Kind.SOFT else FINALIZABLE
+        return self.root_names.get(int(start.address), waiting), links
 
     def _link(self, through: str, steps: int, number: int) -> Link:
         target = class_name(self.graph.object_at(number))

@@ -81,7 +81,6 @@ class Roots:
                     yield rank, Address(field.place).load_word(), name
         for stack in self.stacks:
             yield from _named_roots_of(stack)
-        yield Rank.LIBRARY, self.pending, "the VM's list of references that wait for their queue"
 
 
 def _named_roots_of(stack: Stack) -> Iterator[tuple[Rank, int, str]]:

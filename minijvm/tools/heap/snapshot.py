@@ -35,7 +35,7 @@ class Snapshot:
         self.native.call(graph.begin_graph, self.graph)
         for targets in self.root_names.values():
             self._add(graph.add_roots, targets)
-        self.native.call(graph.add_finalizable, self.graph)
+        self.native.call(graph.add_waiting, self.graph, ObjectRef.at(Address(self.roots.pending)))
         self._add(graph.add_unretained, (target for rank in self.root_names.values() for target in rank))
         return self
 

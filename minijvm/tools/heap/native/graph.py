@@ -11,6 +11,7 @@ reference leads to, and the literals. A Class object gets no number.
 from collections.abc import Iterator
 
 from minijvm.gc.objects import (
+    DISCOVERED_OFFSET,
     HEAP_LIMIT,
     OBJECT_ALIGNMENT,
     PROGRAM_IMAGE,
@@ -20,6 +21,7 @@ from minijvm.gc.objects import (
     compress,
     decompress,
 )
+from minijvm.gc.observe.census import is_strong
 from minijvm.gc.spaces import c_heap
 from minijvm.gc.stack import WorkList
 from minijvm.lowlevel import Address, Array, Embedded, Struct, entry, inline, local, u32
@@ -109,10 +111,8 @@ def class_number(of: ObjectRef) -> int:
 
 
 def strong_slots(holder: ObjectRef) -> Iterator[Address]:
-    """Give each slot but the referent of a Reference."""
-    is_reference = holder.descriptor.kind >= Kind.SOFT
     for slot in holder.slots():
-        if not (is_reference and slot == holder.address + REFERENT_OFFSET):
+        if is_strong(holder, slot):
             yield slot
 
 
@@ -134,9 +134,13 @@ def add_roots(graph: Graph, targets: Array[ObjectRef], count: int) -> None:
 
 
 @entry
-def add_finalizable(graph: Graph) -> None:
-    """Add a last rank: the objects that are kept only because their `finalize` method has yet to run."""
-    roots = local(WorkList[ObjectRef])
+def add_waiting(graph: Graph, first_pending: ObjectRef) -> None:
+    """Add a last rank: the References that wait for their queue, and the objects that wait for `finalize`."""
+    roots, reference = local(WorkList[ObjectRef]), present_copy(first_pending)
+    while not reference.is_null():
+        roots.push(reference)
+        following = present_target(reference.address + DISCOVERED_OFFSET)
+        reference = ObjectRef.null() if following == reference else following
     for number in range(START + 1, graph.objects.length):
         if graph.object_at(number).descriptor.kind == Kind.FINAL:
             roots.push(present_target(graph.object_at(number).address + REFERENT_OFFSET))
