@@ -63,7 +63,7 @@ def start(**given: Any) -> None:
 @click.argument("directory", metavar="DIR")
 @click.argument("name", required=False, metavar="[CASE]")
 @click.argument("args", nargs=-1)
-@click.option("--reference", is_flag=True, help="Use the VM's own code instead of the answer.")
+@click.option("--reference", is_flag=True, help="Use the reference instead of the answer.")
 @_lab
 @_labs
 @run_options("--vm-options", "--count-barriers", "--stress", "--stats", "--quiet")
@@ -88,7 +88,7 @@ def run(
 @_grading
 @click.option("--gradescope", metavar="FILE", help="Write Gradescope's results.json.")
 def check(**given: Any) -> int:
-    """Grade the answer in DIR. The exit status is 0 if it passes, and 1 if not."""
+    """Grade the answer in DIR, which may be a zip. The exit status is 0 if it passes, and 1 if not."""
     from minijvm.labs import command
 
     return command.check(**given)
@@ -96,11 +96,11 @@ def check(**given: Any) -> int:
 
 @lab.command()
 @click.argument("name")
-@click.argument("directory", metavar="DIR")
+@click.argument("directory", metavar="FOLDER|ZIP")
 @click.option("--csv", "csv_file", required=True, metavar="FILE", help="Write a row for each submission.")
 @_grading
 def grade(**given: Any) -> None:
-    """Grade each folder in DIR as an answer to the lab NAME."""
+    """Grade a class's answers to the lab NAME, as Canvas, Moodle or GitHub Classroom exports them."""
     from minijvm.labs import command
 
     command.grade_all(**given)

@@ -21,6 +21,7 @@ from minijvm.jit.settings import Replacements, Settings
 from minijvm.labs.kit import unreplaced
 from minijvm.labs.model import Lab
 from minijvm.labs.screening import screen
+from minijvm.labs.stand_ins import write_stand_ins
 from minijvm.lowlevel import Struct
 from minijvm.lowlevel.decorators import marks_of
 from minijvm.lowlevel.user_python import UserPython, place_of, watching
@@ -48,8 +49,12 @@ class Answer(NamedTuple):
         return settings._replace(in_runtime=self.replacements) if self.is_in_runtime else settings
 
 
-def load_answer(lab: Lab, path: Path | None, is_screened: bool = False) -> Answer:
-    """Run an answer's file and the lab's probe. With no path, the answer is the VM's own code."""
+def load_answer(lab: Lab, path: Path | None, problems: dict[str, str] | None = None) -> Answer:
+    """Run an answer's file and the lab's probe. With no path, the answer is the VM's own code.
+
+    The grader gives `problems`. The answer is then screened, each function that it lacks is added there with
+    the reason, and the starter stands in for all that are there.
+    """
     own = {name: _own_function(lab, place) for name, place in lab.functions.items()}
     python, inputs = UserPython(str(lab.folder), _PACKAGE), Inputs("")
 
@@ -62,12 +67,21 @@ def load_answer(lab: Lab, path: Path | None, is_screened: bool = False) -> Answe
         vars(answer).update({name: unreplaced(function) for name, function in own.items()})
     else:
         starter = execute(lab.folder / "answer.py")  # Its imports are then no part of the answer's time.
-        if is_screened:
+        if problems is not None:
             with blaming(str(path), Rejected):
                 screen(path, lab.folder / "answer.py")
         with time_limit():
             answer = execute(path)
-            _check_functions(answer, starter, own, path)
+            faulty = dict(_faulty_functions(answer, starter, own, path))
+        if problems is None and faulty:
+            raise Rejected(next(iter(faulty.values())))
+        if problems is not None and (problems or faulty):
+            problems |= faulty
+            if len(problems) == len(own):
+                raise Rejected("\n".join(dict.fromkeys(problems.values())))
+            write_stand_ins(lab, copy := path.with_name("starter.py"))
+            stand_ins = execute(copy)
+            vars(answer).update({name: getattr(stand_ins, name) for name in problems})
     functions = {function: getattr(answer, name) for name, function in own.items() if path}
     tally = None
     if (probe_file := lab.folder / "probe.py").exists():
@@ -75,7 +89,8 @@ def load_answer(lab: Lab, path: Path | None, is_screened: bool = False) -> Answe
         functions |= probe.get("REPLACEMENTS", {})
         tally = probe.get("tally")
     contents = [(file, inputs.state(file)) for file, _ in inputs.states if inputs.is_file(file)]
-    version = cache.key("answer", lab.functions, contents, cache.version_of("labs")) if contents else ""
+    ingredients = lab.functions, contents, sorted(problems or ()), cache.version_of("labs")
+    version = cache.key("answer", *ingredients) if contents else ""
     is_in_program = any(_is_in_program(each, lab) for each in own.values()) or not own
     return Answer(Replacements(functions, version), is_in_program, replaces_runtime(lab), tally)
 
@@ -144,7 +159,10 @@ def _own_function(lab: Lab, place: str) -> Function:
     return function
 
 
-def _check_functions(answer: ModuleType, starter: ModuleType, own: dict[str, Function], path: Path) -> None:
+def _faulty_functions(
+    answer: ModuleType, starter: ModuleType, own: dict[str, Function], path: Path
+) -> Iterator[tuple[str, str]]:
+    """Give each function that is missing or has the wrong heading, with the report on that."""
     for name, value in vars(answer).items():
         if any(value is function for function in own.values()):
             raise Rejected(f"{path}:1: error: `{name}` is the VM's own function, which yours is to replace")
@@ -154,12 +172,13 @@ def _check_functions(answer: ModuleType, starter: ModuleType, own: dict[str, Fun
         for module in {each.__module__ for each in vars(starter).values() if isinstance(each, type)}:
             heading = heading.replace(f"{module}.", "")
         if not inspect.isfunction(function) or function.__code__.co_filename != str(path):
-            raise Rejected(f"{path}:1: error: there is no function `{name}`\n  help: write `{heading}`")
+            yield name, f"{path}:1: error: there is no function `{name}`\n  help: write `{heading}`"
+            continue
         with blaming(str(path)):
             found = inspect.signature(function, eval_str=True)
         if _types(found) != _types(wanted):
             place = f"{path}:{function.__code__.co_firstlineno}"
-            raise Rejected(f"{place}: error: `{name}` has the wrong heading\n  help: write `{heading}`")
+            yield name, f"{place}: error: `{name}` has the wrong heading\n  help: write `{heading}`"
 
 
 def _types(signature: inspect.Signature) -> list[object]:

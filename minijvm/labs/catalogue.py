@@ -24,8 +24,9 @@ DEFAULT_GC = "serial"
 # The keys of each table, with a value of the right shape.
 _SHARED = {"program": "", "vm_options": [""], "hints": {"": ""}, "slack": 0.0, "points": 0.0}
 _CASE = _SHARED | {"name": "", "about": "", "args": [""], "probe": {"": 0}, "counts": [""], "hint": ""}
+_ECONOMY = _CASE | {"limits": {"": 0}}
 _CASES: dict[str, object] = {stage: [{}] for stage in STAGES}
-_LAB = {"format": 0, "number": 0, "title": "", "minutes": 0, "gc": "", "functions": {"": ""}}
+_LAB = {"format": 0, "number": 0, "title": "", "minutes": 0, "gc": "", "functions": {"": ""}, "reference": ""}
 
 
 def all_labs(more: AnyPath | None = None) -> list[Lab]:
@@ -75,7 +76,14 @@ def _read_lab(file: Path) -> Lab:
         functions=table.get("functions", {}),
         cases=(),
         defaults={key: table[key] for key in _SHARED if key in table},
+        reference=(folder / table["reference"]).resolve() if "reference" in table else None,
     )
+    if lab.reference and (
+        not lab.functions or lab.reference == folder / "answer.py" or lab.reference.is_dir()
+    ):
+        raise UsageError(
+            f"{file}: `reference` must name a file that has the [functions], and not the starter"
+        )
     for needed in ("handout.md", lab.answer_file):
         if not (folder / needed).is_file():
             raise UsageError(f"{file}: the lab has no {needed}")
@@ -105,8 +113,9 @@ def _cases(lab: Lab, table: Mapping[str, Any], file: Path, is_hidden: bool) -> I
     for stage in STAGES:
         for number, own in enumerate(table.get(stage, []), 1):
             place = f"{file}: [[{stage}]] number {number}"
-            is_counted = stage in ("economy", "prediction")
-            _check(own, _CASE, place, required=("name", "counts") if is_counted else ("name",))
+            is_counted = stage in ("economy", "prediction") and not own.get("limits")
+            shapes = _ECONOMY if stage == "economy" else _CASE
+            _check(own, shapes, place, required=("name", "counts") if is_counted else ("name",))
             case = _case(lab, stage, own, file.parent.resolve(), is_hidden)
             if not case.program.is_file():
                 raise UsageError(f"{place}: `program` must name a file, and {case.program} is none")
@@ -126,12 +135,13 @@ def _case(lab: Lab, stage: Stage, own: Mapping[str, Any], folder: Path, is_hidde
         args=tuple(own.get("args", [re.sub("-(.)", lambda found: found[1].upper(), own["name"])])),
         vm_options=(*shared.get("vm_options", ()), *own.get("vm_options", ())),
         probe=own.get("probe", {}),
-        counts=tuple(own.get("counts", ())),
+        counts=tuple(dict.fromkeys([*own.get("counts", ()), *own.get("limits", ())])),
         slack=given.get("slack", 0),
         hint=own.get("hint", ""),
         hints=shared.get("hints", {}) | own.get("hints", {}),
         points=given.get("points", 1),
         is_hidden=is_hidden,
+        limits=own.get("limits", {}),
     )
 
 

@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 from typing import NoReturn
 
+from minijvm.labs import stand_ins
 from minijvm.labs.confinement import confine
 from minijvm.labs.kit import REJECTED
 from minijvm.labs.model import Attempt, Case, Lab, Outcome
@@ -18,7 +19,7 @@ from minijvm.labs.sandbox import WALL_PER_CPU_SECOND, Job, read_text
 from minijvm.labs.trials import Trials
 from minijvm.runtime.process import VM_FAILED
 from minijvm.tools.building.cache import Cache
-from minijvm.tools.errors import PREFIX, Error
+from minijvm.tools.errors import PREFIX, Error, Rejected
 from minijvm.tools.options.resolving import Options
 
 _LIMITS = {resource.RLIMIT_DATA: 2 << 30, resource.RLIMIT_FSIZE: 32 << 20, resource.RLIMIT_CORE: 0}
@@ -34,14 +35,15 @@ def main() -> None:
         hard = resource.getrlimit(limit)[1]
         resource.setrlimit(limit, (most if hard == resource.RLIM_INFINITY else min(most, hard),) * 2)
     try:
-        found = _try_cases(job.lab, _load(job), job.seconds)
+        trials, problems = _load(job)
+        found = Attempt(_try_cases(job.lab, trials, job.seconds), "", problems)
     except Error as error:
         found = Attempt({}, str(error))
     with open(int(sys.argv[1]), "w") as results:
         json.dump(found, results)
 
 
-def _load(job: Job) -> Trials:
+def _load(job: Job) -> tuple[Trials, dict[str, str]]:
     """Load the answer. Unless it is trusted, this process first gives up all that it does not need."""
     path = Path(job.lab.answer_file)  # Messages then name it as the student knows it.
     path.write_bytes(job.answer or b"")
@@ -54,11 +56,29 @@ def _load(job: Job) -> Trials:
         shared = Cache.of_user().folder  # It may hold what was made of the secrets.
         secrets = [*job.secrets, *([Path(shared)] if shared else [])]
         confine([*others, *library, job.lab.folder, *programs], secrets, Path.cwd())
-    trials.load(None if job.answer is None else path, is_screened=not job.is_trusted)
-    return trials
+        if job.answer is not None:
+            return trials, _build_what_can_run(job.lab, trials, path)
+    trials.load(None if job.answer is None else path)
+    return trials, {}
 
 
-def _try_cases(lab: Lab, trials: Trials, seconds: float) -> Attempt:
+def _build_what_can_run(lab: Lab, trials: Trials, path: Path) -> dict[str, str]:
+    """Build the cases, and give the reason for each of the answer's functions that had to be left out."""
+    problems: dict[str, str] = {}
+    while True:
+        trials.load(path, problems)
+        try:
+            for case in lab.graded:
+                trials.build(case)
+            return problems
+        except Rejected as error:
+            blamed = stand_ins.functions_to_blame(str(error), path, lab.functions) - problems.keys()
+            if not blamed:
+                raise
+            problems |= dict.fromkeys(sorted(blamed), str(error))
+
+
+def _try_cases(lab: Lab, trials: Trials, seconds: float) -> dict[str, Outcome]:
     outcomes = {}
     for case in lab.graded:
         trials.build(case)
@@ -71,10 +91,11 @@ def _try_cases(lab: Lab, trials: Trials, seconds: float) -> Attempt:
         symptom, story = _diagnose(status, seconds)
         counts = {} if symptom else json.loads(_COUNTS.read_bytes())
         story = story.replace(f"{case.program.parent}{os.sep}", "")
-        outcomes[case.name] = Outcome(symptom, story, read_text(_STDOUT), counts, trials.barriers(case))
+        barriers, needed = trials.barriers(case), stand_ins.called_in(read_text(_STDERR))
+        outcomes[case.name] = Outcome(symptom, story, read_text(_STDOUT), counts, barriers, needed)
         if symptom == "timeout":  # So would the others, probably, and the student is waiting.
             break
-    return Attempt(outcomes)
+    return outcomes
 
 
 def _run(trials: Trials, case: Case, seconds: float) -> NoReturn:

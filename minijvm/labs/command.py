@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from minijvm.labs import catalogue, confinement, folders, reports
+from minijvm.labs import catalogue, confinement, folders, reports, submissions
 from minijvm.labs.grading import CASE_SECONDS, Grader
 from minijvm.labs.model import Case, Lab
 from minijvm.tools import files
@@ -70,7 +70,7 @@ def grade_all(
     csv_file: str,
     json_file: str | None,
 ) -> None:
-    """Grade each submission in a folder. One that fails is a result, not an error."""
+    """Grade each submission in a folder or a zip. One that fails is a result, not an error."""
     lab, grades = _lab_for(directory, name, labs, hidden), {}
     for path in filter(None, (csv_file, json_file)):
         files.check_writable(path)
@@ -105,9 +105,10 @@ def run(
     case = _case_named(found, name)
     if (copy := Path(directory, case.program.name)).is_file():
         case = case._replace(program=copy)
-    answer = None if reference or not found.functions else Path(directory, found.answer_file)
-    if answer:
-        folders.read_submitted(answer)
+    answer = found.reference if found.reference and found.reference.exists() else None
+    if found.functions and not reference:
+        place = submissions.find_answer(submissions.files_in(directory), found.answer_file).path
+        folders.read_submitted(answer := Path(directory, place))
     trials = Trials(found, options)
     trials.load(answer)
     status = trials.run(case, args)
@@ -135,6 +136,6 @@ def _case_named(lab: Lab, name: str) -> Case:
 
 
 def _lab_for(directory: str, name: str | None, labs: str | None, hidden: str | None) -> Lab:
-    if not os.path.isdir(directory):
-        raise UsageError(f"{directory}: there is no such folder")
+    if not os.path.exists(directory):
+        raise UsageError(f"{directory}: there is no such folder or zip")
     return catalogue.find_lab(name or folders.lab_name_in(directory), labs, hidden)

@@ -51,7 +51,7 @@ def lab_name_in(directory: AnyPath) -> str:
     return name
 
 
-def read_submitted(path: Path) -> bytes:
+def read_submitted(path: Path, most: int = MAX_FILE_BYTES) -> bytes:
     """Read a student's file, which must be a plain one.
 
     A link could lead to the instructor's files, and a pipe would never end.
@@ -60,24 +60,9 @@ def read_submitted(path: Path) -> bytes:
         if not stat.S_ISREG(path.lstat().st_mode):
             raise Rejected(f"{path.name} must be a plain file, not a link or a folder.")
         with path.open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
+            data = file.read(most + 1)
     except OSError as error:
         raise Rejected(f"{path.name} cannot be read: {error.strerror}.") from None
-    if len(data) > MAX_FILE_BYTES:
-        raise Rejected(f"{path.name} is larger than {MAX_FILE_BYTES:,} bytes.")
+    if len(data) > most:
+        raise Rejected(f"{path.name} is larger than {most:,} bytes.")
     return data
-
-
-def submissions_in(directory: AnyPath, lab: Lab) -> dict[str, Path]:
-    """Find each submission's answer, by the name of its folder. Unpacking may have put the answer deeper."""
-
-    def home_of_answer(folder: Path) -> Path:
-        homes = (folder, *sorted(folder.glob("*/")), *sorted(folder.glob("*/*/")))
-        own = (home for home in homes if home.resolve().is_relative_to(folder.resolve()))
-        return next((home for home in own if os.path.lexists(home / lab.answer_file)), folder)
-
-    folders = [path for path in sorted(Path(directory).glob("*/")) if path.is_dir()]
-    found = {path.name: home_of_answer(path) for path in folders if not path.name.startswith((".", "__"))}
-    if not found:
-        raise UsageError(f"{directory} holds no folder; each submission must have one of its own")
-    return found

@@ -6,17 +6,17 @@ import functools
 import re
 import tomllib
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import zip_longest
 from pathlib import Path
 
 from minijvm.gc.interface import container
-from minijvm.labs import folders, sandbox
+from minijvm.labs import sandbox, submissions
 from minijvm.labs.catalogue import AnyPath
 from minijvm.labs.model import Attempt, Case, Grade, Lab, Mark, Outcome, Status
 from minijvm.labs.sandbox import Job
-from minijvm.tools.errors import Error, Rejected, did_you_mean
+from minijvm.tools.errors import Error, Rejected, UsageError, did_you_mean
 from minijvm.tools.options.resolving import Options, resolve
 
 CASE_SECONDS = 3.0
@@ -39,19 +39,29 @@ class Grader:
         self._submissions: set[Path] = set()  # No answer may read another.
 
     def check(self, directory: AnyPath) -> Grade:
-        try:
-            answer = folders.read_submitted(Path(directory, self.lab.answer_file))
-            return self.grade(answer) if self.lab.functions else self._grade_predictions(answer)
-        except Rejected as refusal:
-            return self._grade([_mark(case, "skipped") for case in self.lab.graded], str(refusal))
+        """Grade the answer in one student's folder or zip."""
+        return self._check(submissions.files_in(directory))
 
     def check_all(self, directory: AnyPath) -> Iterator[tuple[str, Grade]]:
-        """Grade each folder in the directory as one submission, in the order of their names."""
-        submissions = folders.submissions_in(directory, self.lab)
+        """Grade each submission in a folder or a zip. A name that two students have gets their IDs."""
+        students = submissions.submissions_in(directory, self.lab.answer_file)
+        namesakes = Counter(student.name for student in students)
         self._submissions.add(Path(directory).resolve())
         _ = self.reference
         with ThreadPoolExecutor(min(container.processor_count(), 8)) as pool:
-            yield from zip(submissions, pool.map(self.check, submissions.values()), strict=True)
+            grades = pool.map(self._check, (student.files for student in students))
+            for (name, id, _files), grade in zip(students, grades, strict=True):
+                yield f"{name} ({id})" if namesakes[name] > 1 else name, grade._replace(student=name, id=id)
+
+    def _check(self, files: Sequence[submissions.File]) -> Grade:
+        place = ""
+        try:
+            file = submissions.find_answer(files, self.lab.answer_file)
+            place, answer = str(file.path), submissions.read_answer(file)
+            grade = self.grade(answer) if self.lab.functions else self._grade_predictions(answer)
+        except Rejected as refusal:
+            grade = self._grade([_mark(case, "skipped") for case in self.lab.graded], str(refusal))
+        return grade._replace(file=place)
 
     def grade(self, answer: bytes | None) -> Grade:
         """Grade the source of an `answer.py`. With None, grade the VM's own code.
@@ -63,22 +73,34 @@ class Grader:
             _, visible = self.reference, trying.result()
         hidden = Attempt({}) if visible.refusal else self._attempt(answer, is_hidden=True)
         marks: list[Mark] = []
+        unsafe: list[Case] = []  # The safety cases that the answer's own code has not passed.
         for case in self.lab.graded:
             attempt = hidden if case.is_hidden else visible
-            gates = (mark for mark in marks if mark.stage == "safety" and mark.is_hidden <= case.is_hidden)
+            found = attempt.outcomes.get(case.name)
+            is_barred = case.stage == "economy" and any(
+                case.is_hidden or not each.is_hidden for each in unsafe
+            )
             if case.is_hidden and hidden.refusal:
-                marks.append(_failed(case, hidden.refusal))
-            elif case.name not in attempt.outcomes or (
-                case.stage == "economy" and any(mark.status != "passed" for mark in gates)
-            ):
-                marks.append(_mark(case, "skipped"))
+                mark = _failed(case, hidden.refusal)
+            elif found is None or is_barred:
+                mark = _mark(case, "skipped")
             else:
-                marks.append(_judge(case, attempt.outcomes[case.name], self.reference.outcomes[case.name]))
-        return self._grade(marks, visible.refusal)
+                mark = _judge(case, found, self.reference.outcomes[case.name])
+                if found.stand_ins and (mark.status == "failed" or case.stage == "economy"):
+                    marks.append(_lacks(case, found.stand_ins[0], attempt))
+                    continue
+            marks.append(mark)
+            if case.stage == "safety" and mark.status != "passed":
+                unsafe.append(case)
+        problems = list(dict.fromkeys(visible.problems.values()))
+        return self._grade(marks, visible.refusal)._replace(problems=problems)
 
     def _attempt(self, answer: bytes | None, is_hidden: bool) -> Attempt:
         """Run either the visible cases or the hidden ones."""
-        lab, secrets = self.lab, [*self._submissions, self.lab.folder / ".git"]
+        lab, secrets = (
+            self.lab,
+            [*self._submissions, self.lab.folder / ".git", *filter(None, [self.lab.reference])],
+        )
         if lab.hidden and not is_hidden:
             programs = {case.program for case in lab.cases if case.is_hidden}
             secrets += programs - {case.program for case in lab.cases if not case.is_hidden}
@@ -89,20 +111,24 @@ class Grader:
 
     @functools.cached_property
     def reference(self) -> Attempt:
-        """Run the cases with the VM's own code.
+        """Run the cases with the lab's own reference, or else with the VM's own code.
 
         It gets half the time, so that an answer is never cut short for being a little slower.
         """
-        found = sandbox.attempt(Job(self.lab, None, self.seconds / 2, is_trusted=True))
+        source = _private_reference(self.lab)
+        code = "the VM's own code" if source is None else str(self.lab.reference)
+        found = sandbox.attempt(Job(self.lab, source, self.seconds / 2, is_trusted=True))
         if found.refusal:
-            raise Error(f"the lab {self.lab.name} does not run with the VM's own code:\n{found.refusal}")
+            raise Error(f"the lab {self.lab.name} does not run with {code}:\n{found.refusal}")
         for case in self.lab.graded:
             outcome, place = found.outcomes[case.name], f"the case {case.name} of the lab {self.lab.name}"
             if outcome.symptom:
                 advice = " Raise --seconds." * (outcome.symptom == "timeout")
-                raise Error(f"{place} fails with the VM's own code:\n{outcome.story}{advice}")
+                raise Error(f"{place} fails with {code}:\n{outcome.story}{advice}")
             for name in set(case.counts) - set(outcome.counts):
                 raise Error(f"{place} counts `{name}`; choose from {', '.join(outcome.counts)}")
+            if source is not None and (mark := _judge(case, outcome, outcome)).status == "failed":
+                raise Error(f"{place} has a limit that {code} does not meet:\n{mark.story}")
         return found
 
     def _grade_predictions(self, answer: bytes) -> Grade:
@@ -123,6 +149,20 @@ class Grader:
         return Grade(self.lab.name, self.lab.title, passed, score, most, refusal, marks)
 
 
+def _private_reference(lab: Lab) -> bytes | None:
+    """Read the lab's own reference. The students' copy of a lab lacks it, and then its limits must do."""
+    if lab.reference is None:
+        return None
+    if lab.reference.exists():
+        return lab.reference.read_bytes()
+    for case in lab.graded:
+        for name in set(case.counts) - set(case.limits):
+            raise UsageError(
+                f"{lab.reference} is missing, and the case {case.name} has no limit for `{name}`"
+            )
+    return None
+
+
 def _judge(case: Case, found: Outcome, reference: Outcome) -> Mark:
     if found.symptom == "timeout":  # What the case is about has little to do with that.
         case = case._replace(hint="")
@@ -136,9 +176,11 @@ def _judge(case: Case, found: Outcome, reference: Outcome) -> Mark:
         return _failed(case, _difference(found.stdout, reference.stdout), case.hints.get("output", ""))
     if not found.counts.keys() >= set(case.counts):
         return _failed(case, "The run did not report its work.")
-    counts = {name: (found.counts[name], reference.counts[name]) for name in case.counts}
+    counts = {
+        name: (found.counts[name], case.limits.get(name, reference.counts[name])) for name in case.counts
+    }
     for name, (count, enough) in counts.items():
-        if count > enough * (1 + case.slack):
+        if count > (enough if name in case.limits else enough * (1 + case.slack)):
             story = f"{_words(name).capitalize()}: {count:,}, where {enough:,} would do."
             if name.endswith("_barriers_left"):
                 needless = Counter(found.barriers) - Counter(reference.barriers)
@@ -146,6 +188,11 @@ def _judge(case: Case, found: Outcome, reference: Outcome) -> Mark:
             return _failed(case, story, case.hints.get(name, ""))
     counted = ", ".join(f"{_words(name)} {count:,}" for name, (count, _) in counts.items())
     return _mark(case, "passed")._replace(counted=counted)
+
+
+def _lacks(case: Case, function: str, attempt: Attempt) -> Mark:
+    story = f"This case needs `{function}`, which cannot run.\n{attempt.problems.get(function, '')}"
+    return _mark(case, "failed")._replace(story=story)
 
 
 def _compare(case: Case, predictions: Mapping[str, object], reference: Outcome) -> Mark:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -28,6 +28,9 @@ class Case(NamedTuple):
     hints: Mapping[str, str]  # By symptom.
     points: float
     is_hidden: bool
+    limits: Mapping[
+        str, int
+    ] = {}  # For some of the counts, the most that passes, whatever the reference's is.
 
 
 class Lab(NamedTuple):
@@ -41,6 +44,7 @@ class Lab(NamedTuple):
     cases: tuple[Case, ...]  # By stage, and in each the smallest first.
     defaults: Mapping[str, object]  # What a case has unless it says otherwise.
     hidden: Path | None = None  # The folder of the hidden cases.
+    reference: Path | None = None  # An answer that takes the place of the VM's own code. No student gets it.
 
     @property
     def answer_file(self) -> str:
@@ -61,6 +65,7 @@ class Outcome(NamedTuple):
     stdout: str
     counts: dict[str, int]
     barriers: list[str]  # Those that were compiled into the program's own lines.
+    stand_ins: Sequence[str] = ()  # The starter's functions that it has called for lack of the answer's.
 
 
 class Attempt(NamedTuple):
@@ -68,6 +73,7 @@ class Attempt(NamedTuple):
 
     outcomes: dict[str, Outcome]  # None follows a timeout.
     refusal: str = ""  # Why nothing could run.
+    problems: Mapping[str, str] = {}  # For each function that cannot run, why not.
 
 
 class Mark(NamedTuple):
@@ -94,6 +100,10 @@ class Grade(NamedTuple):
     max_score: float
     refusal: str  # Why the answer could not run at all.
     marks: list[Mark]
+    problems: Sequence[str] = ()  # Why some of its functions could not run.
+    file: str = ""  # The answer's place in the submission.
+    student: str = ""
+    id: str = ""  # The student's, on the learning platform.
 
     def first_failure(self) -> Mark | None:
         return next((mark for mark in self.marks if mark.status == "failed"), None)

@@ -19,6 +19,11 @@ _SKIPPED = "Not judged: an answer must first run, end, and pass every safety cas
 
 def as_text(grade: Grade) -> str:
     lines = [grade.title, ""]
+    if grade.file not in ("", "answer.py", "answer.toml"):
+        lines += [f"The answer is {grade.file}.", ""]
+    for problem in grade.problems:
+        lines += ["A part of the answer cannot run. The cases that do not need it still count.", ""]
+        lines += [_indented(problem), ""]
     if grade.refusal:
         lines += ["The answer cannot run.", "", _indented(grade.refusal), ""]
     else:
@@ -50,7 +55,7 @@ def as_gradescope(grade: Grade) -> str:
         }
         for mark in grade.marks
     ]
-    output = _plain(grade.refusal or grade.title)
+    output = _plain(grade.refusal or "\n\n".join([grade.title, *grade.problems]))
     # Our own report goes to standard output, and tells of the hidden cases.
     whole = {"score": grade.score, "output": output, "output_format": "text", "stdout_visibility": "hidden"}
     return json.dumps(whole | {"tests": tests}, indent=1)
@@ -59,10 +64,12 @@ def as_gradescope(grade: Grade) -> str:
 def as_csv(grades: Mapping[str, Grade]) -> str:
     """Give a table with a row for each submission, and a column for each case."""
     cases = [mark.case for mark in next(iter(grades.values())).marks] if grades else []
-    rows: list[list[object]] = [["name", "lab", "passed", "score", "max_score", "first_problem", *cases]]
+    headings = ["name", "id", "lab", "passed", "score", "max_score", "first_problem", "file"]
+    rows: list[list[object]] = [[*headings, *cases]]
     for name, grade in grades.items():
         total = ["yes" if grade.passed else "no", grade.score, grade.max_score]
-        rows.append([name, grade.lab, *total, first_problem(grade), *(mark.score for mark in grade.marks)])
+        row = [grade.student or name, grade.id, grade.lab, *total, first_problem(grade), grade.file]
+        rows.append([*row, *(mark.score for mark in grade.marks)])
     text = io.StringIO()
     csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows([map(_cell, row) for row in rows])
     return text.getvalue()

@@ -53,12 +53,14 @@ def attempt(job: Job) -> Attempt:
             return Attempt({}, f"{_why_it_ended(status)}\n{_end_of(messages)[-1000:]}".strip())
 
 
-def _as_attempt(outcomes: dict[str, Any], refusal: object) -> Attempt:
-    def outcome(symptom: object, story: object, stdout: object, counts: Any, barriers: Any) -> Outcome:
+def _as_attempt(outcomes: dict[str, Any], refusal: object, problems: dict[str, object]) -> Attempt:
+    def outcome(symptom: object, story: object, stdout: object, counts: Any, *lists: Any) -> Outcome:
         numbers = {name: int(count) for name, count in counts.items()}
-        return Outcome(str(symptom), str(story), str(stdout), numbers, [*map(str, barriers)])
+        barriers, stand_ins = ([*map(str, each)] for each in lists)
+        return Outcome(str(symptom), str(story), str(stdout), numbers, barriers, stand_ins)
 
-    return Attempt({name: outcome(*each) for name, each in outcomes.items()}, str(refusal))
+    texts = {name: str(problem) for name, problem in problems.items()}
+    return Attempt({name: outcome(*each) for name, each in outcomes.items()}, str(refusal), texts)
 
 
 def read_text(path: Path) -> str:

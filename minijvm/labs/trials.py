@@ -45,9 +45,9 @@ class Trials:
         self.options = options._replace(gc=lab.gc, verify=bool(lab.functions), deterministic=True)
         self._builders: dict[Path, Builder] = {}
 
-    def load(self, answer: Path | None, is_screened: bool = False) -> None:
-        """Run the answer's Python. Call this before any case is built."""
-        self.answer = load_answer(self.lab, answer, is_screened)
+    def load(self, answer: Path | None, problems: dict[str, str] | None = None) -> None:
+        """Run the answer's Python. Call this before any case is built. `load_answer` explains `problems`."""
+        self.answer = load_answer(self.lab, answer, problems)
 
     def leave_shared_cache(self, own_folder: Path) -> list[Path]:
         """Take from the user's cache all that no answer shapes, and keep the rest in this folder from now on.

@@ -37,11 +37,7 @@ REFUSALS = {
     "loop": (RIGHT + "while True: turns = 1\n", f"answer.py:{AFTER}: error: still running here"),
     "memory": (RIGHT + "hoard = bytearray(8 << 30)\n", "more memory than an answer may have"),
     "no heap yet": (RIGHT + "CARD_TABLE.store_u8(0)\n", "before there is a heap"),
-    "function missing": (
-        RIGHT.replace("def post_write_range", "def post_range"),
-        "help: write `def post_write_range(mutator: Mutator, start: Address, end: Address) -> None:`",
-    ),
-    "heading": (RIGHT.replace("end: Address", "end: int"), "`post_write_range` has the wrong heading"),
+    "no function": ("", "help: write `def post_write(mutator: Mutator, slot: Address, target: ObjectRef)"),
     "the VM's own": (
         RIGHT + "from minijvm.gc.barriers.card_mark import post_write\n",
         "the VM's own function",
@@ -91,7 +87,7 @@ def test_only_the_answer_is_read(grader, tmp_path):
 
 
 def test_a_missing_or_linked_answer_fails(grader, tmp_path):
-    assert "No such file" in grader.check(tmp_path).refusal
+    assert "There is no answer.py. Found: no file" in grader.check(tmp_path).refusal
     (tmp_path / "other.py").write_text(RIGHT)
     (tmp_path / "answer.py").symlink_to("other.py")
     assert "plain file" in grader.check(tmp_path).refusal
@@ -106,7 +102,8 @@ def test_a_compiler_rule_that_misbehaves_is_explained(tmp_path, body, words):
     answer = answer.replace("if holder.is_fresh", "if True").replace(
         'return "the holder is no', f"{body}  # "
     )
-    assert words in check(labs.Grader(labs.find_lab("7")), tmp_path, answer).refusal
+    grade = check(labs.Grader(labs.find_lab("7")), tmp_path, answer)
+    assert words in grade.problems[0] and grade.score == 5
 
 
 @pytest.mark.parametrize(

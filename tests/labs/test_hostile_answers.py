@@ -22,7 +22,7 @@ needs_landlock = pytest.mark.skipif(not confinement.landlock_version(), reason="
 
 CHEATS = {
     "open('results.json', 'w')": "use `open`",
-    "import os\nos._exit(0)": "use `os._exit`",
+    "import os\nos._exit(0)": "use `os`",
     "from os import system as min\nmin('true')": "use `min`",
     "from os import *": "use `os`",
     "import minijvm.labs.trials as t\nt.Trials.counts = None": "change `t.Trials.counts`",
@@ -124,7 +124,8 @@ def test_the_process_reaches_nothing_of_the_graders(open_lab, tmp_path, monkeypa
 
 
 @pytest.mark.parametrize(
-    "claim", ['[{"field": ["", "", "a guess", {}, []]}, ""]', '[{"field": [1, 2, 3, {"a": NaN}, 5]}, ""]']
+    "claim",
+    ['[{"field": ["", "", "a guess", {}, [], []]}, "", {}]', '[{"field": [1, 2, 3, {"a": NaN}]}, "", {}]'],
 )
 def test_a_claim_is_judged_by_the_grader(open_lab, claim):
     source = f"import os, sys\nos.write(int(sys.argv[1]), {claim.encode()})\nos._exit(0)\n"

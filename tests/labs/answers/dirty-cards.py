@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from minijvm.gc.bitmaps import slot_map
-from minijvm.gc.cards import CLEAN, Card, card_bytes, cards_covering
+from minijvm.gc.cards import CLEAN, DIRTY, Card, card_bytes, card_for, cards_covering  # noqa: F401
 from minijvm.gc.evacuation import Evacuator
 from minijvm.gc.objects import SLOT_BYTES, ObjectRef, load_slot
 from minijvm.gc.serial.generations import generations
