@@ -29,7 +29,7 @@ def steps_of(retainer):
     return [(link.through, link.steps, link.target) for link in retainer.path]
 
 
-@pytest.mark.parametrize("gc", [long_unless(gc, ("g1", "zgc")) for gc in (*COLLECTORS, *OWN_FILES)], ids=str)
+@pytest.mark.parametrize("gc", [long_unless(gc, ("serial",)) for gc in (*COLLECTORS, *OWN_FILES)], ids=str)
 def test_a_leak_through_a_static_list(gc):
     result = run_file(LISTENERS, gc=gc, heap="8m", explain_heap=True)
     first = result.heap.retainers[0]
@@ -72,7 +72,7 @@ def check_random_graph(gc, seed, steps, count=40):
     assert checked and len(reachable(edges, roots.values())) <= arrays.objects <= count
 
 
-@pytest.mark.parametrize("seed", [long_unless(seed, range(3)) for seed in range(30)])
+@pytest.mark.parametrize("seed", [long_unless(seed, range(2)) for seed in range(30)])
 def test_retained_sizes_follow_the_definition(seed):
     check_random_graph("serial", seed, 0)
 
@@ -149,6 +149,30 @@ def test_only_the_first_error_of_the_vm_is_explained():
         "exit",
         ("long[]", 1, 800_016),
     )
+
+
+@pytest.mark.long
+def test_the_report_and_the_dump_come_before_an_exit_on_the_error(tmp_path):
+    flags = ["-XX:+ExitOnOutOfMemoryError", "-XX:+HeapDumpOnOutOfMemoryError", f"-XX:HeapDumpPath={tmp_path}"]
+    result = explained("linked", heap="4m", vm_options=flags)
+    assert [line.split()[0] for line in result.stdout.splitlines()[1:]] == ["Dumping", "Heap", "Terminating"]
+    assert (result.status, result.stderr.count("What fills it")) == (3, 1)
+
+
+@pytest.mark.long
+def test_a_thread_local_is_reached_from_its_thread():
+    source = """
+        public class Main {
+            static final ThreadLocal<long[]> mine = new ThreadLocal<>();
+            public static void main(String[] args) throws Exception {
+                Thread worker = new Thread(() -> { mine.set(new long[100_000]); System.exit(0); }, "worker");
+                worker.start();
+                worker.join();
+            }
+        }
+    """
+    first = run_source(source, gc="serial", explain_heap=True).heap.retainers[0]
+    assert (first.root, first.path[-1].target) == ('thread "worker"', "long[100000]")
 
 
 def test_a_run_that_is_cut_short():

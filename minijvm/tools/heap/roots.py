@@ -79,17 +79,17 @@ class Roots:
                 if is_reference(field.descriptor):
                     name = f"static field {java_class_name(cls.name)}.{field.name}"
                     yield rank, Address(field.place).load_word(), name
+        yield from ((Rank.THREADS, stack.java_thread, f'thread "{stack.name}"') for stack in self.stacks)
         for stack in self.stacks:
             yield from _named_roots_of(stack)
 
 
 def _named_roots_of(stack: Stack) -> Iterator[tuple[Rank, int, str]]:
     thread, callers = f'thread "{stack.name}"', ""
-    yield Rank.THREADS, stack.java_thread, thread
     for frame in reversed(stack.frames):
         own = [method for method in frame.methods if not method.in_library]
         if own:
-            place = ", inlined into ".join(map(_in_a_trace, own))
+            place = ", inlined into ".join(dict.fromkeys(map(_in_a_trace, own)))
             rank, callers = Rank.THREADS, f", called from {_in_a_trace(own[0])}"
         else:
             rank, place = (
