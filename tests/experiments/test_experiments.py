@@ -71,6 +71,17 @@ def test_equal_strings_share_their_bytes(gc):
     assert shared >= 12_000 - 40
 
 
+@under(*HOTSPOTS, quick=0)
+def test_deduplication_beside_threads_and_marking(gc):
+    marks_often = [
+        "-XX:InitiatingHeapOccupancyPercent=0",
+        "-XX:-G1UseAdaptiveIHOP",
+        "-Xlog:stringdedup:stderr",
+    ]
+    result = assert_same_as_java("BusyStrings", gc, *marks_often)
+    assert result.stderr.count("(deduped)") > 3
+
+
 def test_deduplication_is_refused_where_it_is_missing():
     with pytest.raises(minijvm.UsageError, match="cannot deduplicate"):
         run("SharedStrings", "semispace")
