@@ -10,6 +10,7 @@ from minijvm.gc.concurrent.triggers import Trigger
 from minijvm.gc.flags import KB, MB
 from minijvm.gc.heap import PAGE_BYTES
 from minijvm.gc.interface.collectors import CHOSEN
+from minijvm.gc.observe.pauses import history
 
 from .cycles import (
     HOLDER,
@@ -196,3 +197,24 @@ def is_present(address):
     flag, page = ctypes.c_ubyte(), ctypes.c_void_p(int(address.align_down(PAGE_BYTES)))
     assert ctypes.CDLL(None).mincore(page, PAGE_BYTES, ctypes.byref(flag)) == 0
     return flag.value & 1
+
+
+# What the collector's thread does while it rests
+
+
+def timer_of(collector, seconds):
+    is_zgc = collector.startswith("zgc")
+    return {"ZCollectionInterval": seconds} if is_zgc else {"ShenandoahGuaranteedGCInterval": 1000 * seconds}
+
+
+@all_four
+def test_a_timer_counts_from_the_end_of_the_last_cycle(collector):
+    def scenario(machine):
+        seen = [CHOSEN.collector.timer()]
+        history.started_at -= 41 * 10**9
+        seen.append(CHOSEN.collector.timer())
+        machine.full()
+        return [*seen, CHOSEN.collector.timer()]
+
+    outcome = run(collector, scenario, **timer_of(collector, 40))  # No scenario may last that long.
+    assert outcome.result == [Trigger.NONE, Trigger.TIMER, Trigger.NONE]

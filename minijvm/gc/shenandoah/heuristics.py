@@ -4,10 +4,10 @@ from minijvm.gc.concurrent.regions import Space, region_bytes, regions
 from minijvm.gc.concurrent.selection import is_worth_emptying
 from minijvm.gc.concurrent.triggers import Trigger, forecast
 from minijvm.gc.flags import flags
+from minijvm.gc.observe.pauses import history
 from minijvm.gc.shenandoah.attributes import Heuristics, Mode, options
 from minijvm.gc.shenandoah.evacuation import evacuation
 from minijvm.lowlevel import noinline
-from minijvm.lowlevel.system import nanoseconds
 
 SPIKE_TOLERANCE = 1.5
 COMPACT_PERCENT = 10  # The `compact` heuristics start a cycle when this much of the heap has been allocated.
@@ -37,7 +37,7 @@ def reason_for_cycle() -> Trigger:
 
 def timer() -> Trigger:
     interval_ns = options.ShenandoahGuaranteedGCInterval * 1_000_000
-    is_due = 0 < interval_ns < nanoseconds() - forecast.ended_ns
+    is_due = 0 < interval_ns < history.working_ns() - forecast.ended_ns
     return Trigger.TIMER if is_due and options.ShenandoahGCMode != Mode.PASSIVE else Trigger.NONE
 
 

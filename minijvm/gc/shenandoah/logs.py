@@ -5,12 +5,12 @@ from minijvm.gc.concurrent.triggers import CYCLES_TO_LEARN, Trigger, forecast
 from minijvm.gc.flags import KB, MB
 from minijvm.gc.observe.log import Level, Tags, is_logged, log
 from minijvm.gc.observe.logs import log_gc, log_references, log_titled
-from minijvm.gc.observe.pauses import Pause
+from minijvm.gc.observe.pauses import Pause, history
 from minijvm.gc.observe.phases import ConcurrentPhase
 from minijvm.gc.shenandoah.attributes import HEURISTICS, MODES, options
 from minijvm.gc.shenandoah.evacuation import evacuation
 from minijvm.lowlevel import noinline
-from minijvm.lowlevel.system import nanoseconds, strlen
+from minijvm.lowlevel.system import strlen
 
 
 def log_settings() -> None:
@@ -40,7 +40,7 @@ def log_trigger(trigger: Trigger, generation: str) -> None:
         allocated = f"Allocated since last cycle ({forecast.allocated_since_cycle() // KB}K)"
         log_reason(generation, f"{allocated} is larger than allocation threshold")
     elif trigger == Trigger.TIMER:
-        time = f"Time since last GC ({(nanoseconds() - forecast.ended_ns) // 1_000_000} ms)"
+        time = f"Time since last GC ({(history.working_ns() - forecast.ended_ns) // 1_000_000} ms)"
         interval = f"guaranteed interval ({options.ShenandoahGuaranteedGCInterval} ms)"
         log_reason(generation, f"{time} is larger than {interval}")
     elif trigger == Trigger.STRESS:
