@@ -1,14 +1,17 @@
 """The known traps that Shenandoah and ZGC have in common, in the toy VM, a step at a time."""
 
 import ctypes
+import threading
 
 import pytest
 from programs_support import CONCURRENT
 
-from minijvm.gc.concurrent.regions import Space, region_of
+from minijvm.gc.concurrent.background import turnstile
+from minijvm.gc.concurrent.regions import Space, region_of, regions
 from minijvm.gc.concurrent.triggers import Trigger
 from minijvm.gc.flags import KB, MB
 from minijvm.gc.heap import PAGE_BYTES
+from minijvm.gc.interface.collector import Request
 from minijvm.gc.interface.collectors import CHOSEN
 from minijvm.gc.observe.pauses import history
 
@@ -218,3 +221,54 @@ def test_a_timer_counts_from_the_end_of_the_last_cycle(collector):
 
     outcome = run(collector, scenario, **timer_of(collector, 40))  # No scenario may last that long.
     assert outcome.result == [Trigger.NONE, Trigger.TIMER, Trigger.NONE]
+
+
+def test_minor_collections_in_quick_succession_do_not_put_off_the_timer_for_a_major_one():
+    def scenario(machine):
+        history.started_at -= 41 * 10**9
+        CHOSEN.collector.trigger = Trigger.ALLOCATION_RATE  # This ends the rest before its tick.
+        machine.rest()
+        machine.advance(1)
+
+    assert "Major Collection (Timer)" in run("zgc", scenario, **timer_of("zgc", 40)).log
+
+
+def start_behind(lock, action):
+    """Takes the lock, and gives a thread that does the action, once that waits for the lock or has ended."""
+    lock.enter()
+    tickets, thread = lock.tickets, threading.Thread(target=action)
+    thread.start()
+    while thread.is_alive() and lock.tickets == tickets:
+        thread.join(0.001)
+    return thread
+
+
+@all_four
+def test_free_memory_goes_back_to_the_system_but_never_during_a_pause(collector):
+    def scenario(machine):
+        machine.new(HOLDER, BYTES, 100 * KB)
+        middle, machine[HOLDER] = machine[HOLDER].address + 50 * KB, None
+        machine.full()
+        thread = start_behind(turnstile, machine.rest)
+        in_pause = is_present(middle)
+        turnstile.leave()
+        thread.join()
+        return in_pause, is_present(middle), regions.committed
+
+    delay = "ZUncommitDelay" if collector.startswith("zgc") else "ShenandoahUncommitDelay"
+    assert run(collector, scenario, InitialHeapSize=4 * REGION, **{delay: 0}).result == (True, False, 4)
+
+
+# Requests
+
+
+@all_four
+def test_a_thread_that_asks_for_one_cycle_after_another_lets_a_waiting_thread_go_first(collector):
+    def scenario(machine):
+        requester = CHOSEN.collector.requester
+        start_behind(requester, lambda: machine.collect(Request.SYSTEM_GC))
+        requester.leave()
+        requester.enter()
+        return history.count
+
+    assert run(collector, scenario).result >= 2

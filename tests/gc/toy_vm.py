@@ -268,6 +268,10 @@ def entry_points(plan):
                 collector.take_turn(size)
 
         @entry
+        def rest() -> None:
+            collector.rest()
+
+        @entry
         def is_idle() -> bool:
             return collector.is_idle()
 

@@ -10,10 +10,7 @@ SLICE_BYTES = 32 << 10  # A slice covers about this much of the heap.
 
 
 class Turnstile(Struct):
-    """A lock that is granted in the order of asking. A pause holds it, and so does each slice.
-
-    So the collector's own data has one user at a time, and only the program runs beside it.
-    """
+    """A lock that is granted in the order of asking."""
 
     mutex: Embedded[Mutex]
     changed: Embedded[Condition]
@@ -43,6 +40,8 @@ class Turnstile(Struct):
         self.changed.notify_all()
 
 
+# A pause holds this, and so does each slice. So the collector's own data has one user at a time, and only the
+# program runs beside it.
 turnstile = static(Turnstile)
 
 

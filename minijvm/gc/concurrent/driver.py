@@ -7,11 +7,11 @@ pause itself. If no thread comes soon, the collector's thread stops the world.
 Under `--deterministic` there is no such thread, and the program does a slice each time that it allocates.
 """
 
-from minijvm.gc.concurrent.background import SLICE_BYTES, turnstile
+from minijvm.gc.concurrent.background import SLICE_BYTES, Turnstile, turnstile
 from minijvm.gc.concurrent.pacer import pacer
-from minijvm.gc.concurrent.regions import regions
+from minijvm.gc.concurrent.regions import region_bytes, regions
 from minijvm.gc.concurrent.triggers import Trigger
-from minijvm.gc.flags import flags
+from minijvm.gc.flags import MB, flags
 from minijvm.gc.interface import vm
 from minijvm.gc.interface.collector import Collector
 from minijvm.gc.mutator import Mutator
@@ -21,13 +21,14 @@ from minijvm.lowlevel.system import Mutex, TimedCondition, nanoseconds, sched_yi
 
 PATIENCE_NS = 500_000  # How long the collector's thread waits for the program to run a pause.
 TICK_NS = 10_000_000  # How often it looks at the timers, while it rests.
+UNCOMMIT_BYTES = 4 * MB  # The most that goes back to the system in a tick, since a pause would wait for it.
 NEVER = -1
 
 
 class Driver(Collector):
     trigger: Trigger  # Why a cycle should start, if one should.
     request: Trigger  # A thread waits for a cycle of this kind. It is cleared when that has ended.
-    requester: Embedded[Mutex]  # That thread holds this.
+    requester: Embedded[Turnstile]  # That thread holds this. It is fair, so that none can starve the others.
 
     has_thread: bool
     mutex: Embedded[Mutex]
@@ -119,16 +120,26 @@ class Driver(Collector):
             usleep(PATIENCE_NS // 1000)
 
     def rest(self) -> None:
+        """Sleep for a tick, or until a cycle is wanted. Then see to what the passing of time asks for."""
         self.mutex.lock()
         if self.is_idle():
             self.woken.wait_until(self.mutex, nanoseconds() + TICK_NS)
         self.mutex.unlock()
-        if self.is_idle() and self.timer() != Trigger.NONE:
-            self.ask_for_cycle(self.timer())
+        timer = self.timer()
+        # If young cycles are wanted more often than once a tick, they must not put off a whole one for ever.
+        if timer == Trigger.TIMER or (timer == Trigger.YOUNG_TIMER and self.is_idle()):
+            self.ask_for_cycle(timer)
         if self.is_idle() and self.uncommit_delay_ns() != NEVER:
-            regions.mutex.lock()
-            regions.uncommit(flags.InitialHeapSize, nanoseconds() - self.uncommit_delay_ns())
-            regions.mutex.unlock()
+            self.uncommit()
+
+    def uncommit(self) -> None:
+        """Give the system the memory of some regions that have long been free."""
+        turnstile.enter()  # A full collection moves objects into regions that still count as free.
+        regions.mutex.lock()
+        kept_bytes = max(regions.committed * region_bytes() - UNCOMMIT_BYTES, flags.InitialHeapSize)
+        regions.uncommit(kept_bytes, nanoseconds() - self.uncommit_delay_ns())
+        regions.mutex.unlock()
+        turnstile.leave()
 
     def wake(self) -> None:
         self.mutex.lock()  # So that the thread is not just about to rest.
@@ -161,7 +172,7 @@ class Driver(Collector):
     @safepoint
     def become_requester(self, mutator: Mutator) -> None:
         vm.begin_blocking(mutator)
-        self.requester.lock()
+        self.requester.enter()
         vm.end_blocking(mutator)
 
     def post_request(self, request: Trigger) -> None:
@@ -181,7 +192,7 @@ class Driver(Collector):
         self.await_request(mutator)  # A thread that stalled may have left one behind.
         self.post_request(request)
         self.await_request(mutator)
-        self.requester.unlock()
+        self.requester.leave()
 
     @safepoint
     @noinline

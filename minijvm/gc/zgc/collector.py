@@ -129,7 +129,7 @@ class ZCollector(ConcurrentCollector):
                 new = self.wait_for_room(mutator, descriptor, length)
         self.withdraw_request()
         self.stalled = Mutator.null()
-        self.requester.unlock()
+        self.requester.leave()
         note_stall(StallCause.ALLOCATION, began)
         logs.log_stall("Allocation", mutator, began)
         if new.is_null():
