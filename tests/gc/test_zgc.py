@@ -1,5 +1,6 @@
 """ZGC in the toy VM, a step at a time: what its colours promise, and the known traps of its design."""
 
+import itertools
 import re
 
 import pytest
@@ -374,6 +375,24 @@ def test_a_heap_with_no_free_page_is_compacted_through_its_reserve(collector):
         return count * 10 * toy_vm.widened(toy_vm.NODE.base_bytes)
 
     assert run(collector, scenario).result > 0.9 * 256 * KB
+
+
+def test_promotion_waits_if_it_would_use_up_the_reserve():
+    """Each page is full. Its young arrays need a whole page again, and its old one a third of another."""
+
+    def scenario(machine):
+        machine.new(HOLDER, OBJECTS, 300)
+        for count, length in enumerate(itertools.cycle([1460, 1460, 1140])):
+            new = machine.allocate_with_no_poll(machine.descriptor(BYTES), length)
+            if new.is_null():
+                break
+            new.set_age(int(length == 1140))
+            machine.set(machine[HOLDER], count, new)
+        machine.young()
+        return {space(machine, machine.get(machine[HOLDER], index)) for index in range(2, count, 3)}
+
+    outcome = run("zgc", scenario, StressRelocation=True, ZTenuringThreshold=1)
+    assert outcome.result == {Space.YOUNG, Space.OLD}
 
 
 # The log

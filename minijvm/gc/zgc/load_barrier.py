@@ -7,7 +7,7 @@ A store does not ask where its target lies, and sets a bit of both pairs. Healin
 target's generation. So a slot that refers to an old object stays good through all minor collections.
 """
 
-from minijvm.gc.concurrent.regions import Region, Space, space_of
+from minijvm.gc.concurrent.regions import Region, Space, regions, space_of
 from minijvm.gc.mutator import Mutator
 from minijvm.gc.objects import ObjectRef, decode
 from minijvm.gc.steps import step
@@ -19,6 +19,16 @@ from minijvm.lowlevel import Address, entry, inline, slow_path, static, unlikely
 
 class GenerationSet(RelocationSet):
     """A relocation set that keeps the remembered set right, as objects come to old pages or leave them."""
+
+    @inline
+    def destination(self, original: ObjectRef, header: int) -> Space:
+        """Put off a promotion if one page at most is free.
+
+        Objects that go two ways may need two fresh pages, and leave only one. Those that go one way need one.
+        """
+        space = RelocationSet.destination(self, original, header)
+        may_stay_young = space == Space.OLD and self.promotion_age > 0  # That age is 0 for the old set.
+        return Space.YOUNG if may_stay_young and regions.counts[Space.FREE] <= 1 else space
 
     @inline
     def after_object(self, original: ObjectRef, copy: ObjectRef) -> None:
