@@ -17,16 +17,14 @@ from minijvm.gc.interface.plan import Plan
 from minijvm.gc.interface.sizing import FlagError
 from minijvm.gc.objects import HEAP_START, OBJECT_ALIGNMENT, PROGRAM_IMAGE
 from minijvm.gc.observe.beans import MOST_POOLS
-from minijvm.gc.observe.pauses import PauseKind
+from minijvm.gc.observe.pauses import TOTALS
 from minijvm.jit.settings import FaultyCode
 from minijvm.lowlevel import Struct
 from minijvm.lowlevel.source import TranslationError, position_of_function
 from minijvm.lowlevel.user_python import OWN_COLLECTOR, UserPython, place_of
 
-_SIZED_CONSTANTS = (
-    "region_shift",
-    "conditional_card_mark",
-)  # The fields of `Build` that a collector may set.
+# The fields of `Build` that a collector may set.
+_SIZED_CONSTANTS = ("region_shift", "conditional_card_mark", "has_pre_write", "has_load_barrier")
 _SAMPLE_ADDRESSES = (0, PROGRAM_IMAGE, HEAP_START, HEAP_START + OBJECT_ALIGNMENT, HEAP_START + 0x12_3458)
 
 
@@ -85,9 +83,8 @@ def _problems_of_attributes(attributes: Attributes) -> Iterator[str]:
     for name in ("card_states", "log_names", "operations", "beans", "pools"):
         if not isinstance(getattr(attributes, name), Mapping):
             yield f"`{name}` must be a dict"
-    kinds = [kind.name.lower() for kind in PauseKind]
-    if any(kind not in kinds for each in attributes.beans.values() for kind in each):
-        yield f"`beans` may name only these kinds of pause: {', '.join(kinds)}"
+    if any(kind not in TOTALS for each in attributes.beans.values() for kind in each):
+        yield f"`beans` may name only these kinds of pause or cycle: {', '.join(TOTALS)}"
     managers = {bean for beans in attributes.pools.values() for bean in beans}
     if len(attributes.pools) > MOST_POOLS or not managers <= attributes.beans.keys():
         yield f"`pools` may have {MOST_POOLS} entries, which name only `beans`"
@@ -112,8 +109,9 @@ def _problems_of_class(cls: type[Collector], attributes: Attributes) -> Iterator
         "used_bytes": "begin_pause",
         "allocate_memory": "allocate_outside_buffer",
     }
-    needed |= {"collect_all": "collect_full"} if attributes.frees_objects else {}
-    needed |= {"collect_nursery": "collect_young"} if attributes.has_generations else {}
+    if any(map(lacks, ("collect_and_allocate", "collect_on_request", "collect_under_stress"))):
+        needed |= {"collect_all": "collect_full"} if attributes.frees_objects else {}
+        needed |= {"collect_nursery": "collect_young"} if attributes.has_generations else {}
     for name, caller in needed.items():
         if lacks(name) and lacks(caller):
             heading = _heading(getattr(Collector, name))
@@ -160,16 +158,17 @@ def _checked(sizer: Sizer) -> Sizer:
     """Give a `choose_sizes` that calls the user's, and reports what is wrong with it."""
 
     def choose_sizes(values: dict[str, int], given: Mapping[str, int]) -> Mapping[str, int]:
-        names = set(values)
+        before = dict(values)
         with _blaming(sizer):
             constants = sizer(values, given)
         if not isinstance(constants, Mapping) or not constants.keys() <= set(_SIZED_CONSTANTS):
             allowed = " or ".join(_SIZED_CONSTANTS)
             raise _error_in(sizer, f"`choose_sizes` must return `{{}}`, or a dict that gives {allowed}")
-        for name in sorted(values.keys() ^ names, key=str):
+        for name in sorted(values.keys() ^ before.keys(), key=str):
             raise _error_in(sizer, f"`choose_sizes` may change a flag, but not add or remove {name!r}")
         for name, value in {**values, **constants}.items():
-            if not isinstance(value, int) or value < 0:
+            is_changed = name not in before or value is not before[name]  # A flag may be -1, or a fraction.
+            if is_changed and (not isinstance(value, int) or value < 0):
                 raise _error_in(sizer, f"`choose_sizes` made {name} {value!r}; it must be an int, 0 or more")
         return constants
 

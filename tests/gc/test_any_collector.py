@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from programs_support import TEXTBOOK, line_of, run_file, run_source
+from programs_support import CONCURRENT, TEXTBOOK, line_of, run_file, run_source
 
 import minijvm
 from minijvm.gc.interface.collectors import COLLECTORS
@@ -319,6 +319,14 @@ PLAN = PLAN._replace(attributes=Attributes(name="Mine", choose_sizes=choose_size
     path.write_text(path.read_text("utf-8") + plan, "utf-8")
     flags = resolve(Options(gc=str(path))).flags
     assert (flags["NewSize"], flags["TLABSize"]) == (1 << 20, 32 << 10)
+
+
+@pytest.mark.parametrize("collector", CONCURRENT)
+def test_a_user_s_file_may_build_on_shenandoah_or_zgc(collector, tmp_path):
+    path = tmp_path / "mine.py"
+    path.write_text(f"from minijvm.gc.{COLLECTORS[collector].module} import PLAN\n", "utf-8")
+    given = ["-XX:ZFragmentationLimit=7.5"] if collector.startswith("zgc") else []
+    assert resolve(Options(str(path), given)).flags == resolve(Options(collector, given)).flags
 
 
 def test_a_collector_s_own_flags_are_its_alone():

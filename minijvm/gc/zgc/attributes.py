@@ -1,8 +1,7 @@
 """What the two ZGCs declare about themselves, their flags, and how they size their heap."""
 
 from collections.abc import Mapping
-from functools import partial
-from typing import Annotated, Any
+from typing import Annotated
 
 from minijvm.gc.concurrent.flags import ConcurrentFlags, size_regions
 from minijvm.gc.flags import KB, MB, Flag, power_of_two, switch
@@ -46,10 +45,17 @@ class ZFlags(ConcurrentFlags):
 z_flags = static(ZFlags)
 
 
-def choose_sizes(has_generations: bool, values: dict[str, Any], given: Mapping[str, int]) -> dict[str, int]:
-    values["ZGenerational"] = has_generations
-    values["ZAllocationSpikeTolerance"] = given.get("ZAllocationSpikeTolerance", 2 if has_generations else 1)
-    values["ZFragmentationLimit"] = given.get("ZFragmentationLimit", 5 if has_generations else 25)
+def choose_sizes(values: dict[str, int], given: Mapping[str, int]) -> dict[str, int]:
+    values["ZGenerational"] = False
+    values["ZAllocationSpikeTolerance"] = given.get("ZAllocationSpikeTolerance", 1)
+    values["ZFragmentationLimit"] = given.get("ZFragmentationLimit", 25)
+    return size_regions(values, given, "ZPageSize")
+
+
+def choose_generational_sizes(values: dict[str, int], given: Mapping[str, int]) -> dict[str, int]:
+    values["ZGenerational"] = True
+    values["ZAllocationSpikeTolerance"] = given.get("ZAllocationSpikeTolerance", 2)
+    values["ZFragmentationLimit"] = given.get("ZFragmentationLimit", 5)
     return size_regions(values, given, "ZPageSize")
 
 
@@ -65,7 +71,7 @@ SINGLE = Attributes(
     has_regions=True,
     own_flags=z_flags,
     missing_flags="Z(?!Verify|Statistics)[A-Z].*",
-    choose_sizes=partial(choose_sizes, False),
+    choose_sizes=choose_sizes,
     describe_slot=describe_single,
     log_names={"pause action": "end of GC pause"},
     pools={"ZHeap": ()},
@@ -78,7 +84,7 @@ GENERATIONAL = SINGLE._replace(
     spaces=("young", "old"),
     young_spaces=("young",),
     pools={"ZGC Young Generation": (), "ZGC Old Generation": ()},
-    choose_sizes=partial(choose_sizes, True),
+    choose_sizes=choose_generational_sizes,
     describe_slot=describe_generational,
     beans={
         "ZGC Minor Cycles": ("cycle",),
