@@ -26,7 +26,7 @@ from minijvm.runtime.examination import Occasion, examination
 from minijvm.runtime.heap_reports import examine
 from minijvm.runtime.platform import Frame, current_frame
 from minijvm.runtime.process import MAX_STACK_BYTES, MIN_STACK_BYTES, end_run, fail, keep_flushing, process
-from minijvm.runtime.safepoints import begin_blocking, block, stop_the_world, unblock
+from minijvm.runtime.safepoints import begin_blocking, block, end_blocking, stop_the_world, unblock
 from minijvm.runtime.signals import use_signal_stack
 from minijvm.runtime.tables import ClassInfo, tables
 from minijvm.runtime.thread_stacks import (
@@ -133,6 +133,7 @@ def _launch(thread: Thread, stack_bytes: int) -> bool:
 @safepoint
 def _run(thread: Thread) -> None:
     use_signal_stack(signal_stack_of(thread), SIGNAL_STACK_BYTES)
+    end_blocking(thread.mutator)  # First, so that no collector's thread can pause before all is set up.
     if thread == main_thread:
         CHOSEN.collector.initialise()
         CHOSEN.collector.add_mutator(thread.mutator)
@@ -142,9 +143,6 @@ def _run(thread: Thread) -> None:
             counters.allocate()
         if BUILD.profile_allocations:
             sites.initialise(tables.position_count)
-    world.lock.lock()
-    unblock(thread)
-    world.lock.unlock()
     system.call_function(tables.run_main if thread == main_thread else tables.run_thread, thread.address)
     if thread == main_thread:
         fail("main thread", "it returned without ending the run")

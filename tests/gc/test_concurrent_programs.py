@@ -97,3 +97,10 @@ def test_a_timer_collects_while_the_only_thread_sleeps(collector):
     timer = "-XX:ZCollectionInterval=0.01" if is_zgc else "-XX:ShenandoahGuaranteedGCInterval=10"
     result = run_source(source, gc=collector, vm_options=[timer, "-Xlog:gc"])
     assert result.status == 0 and ("(Timer)" if is_zgc else "Time since last GC") in result.stdout
+
+
+@pytest.mark.long
+def test_no_pause_begins_before_the_main_thread_is_set_up():
+    source = "public class Main { public static void main(String[] args) { System.gc(); } }"
+    result = run_source(source, gc=str(Path(__file__).with_name("slow_start.py")))
+    assert (result.status, result.pauses[0].cause) == (0, "Timer")
