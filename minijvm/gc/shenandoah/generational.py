@@ -181,10 +181,7 @@ class Generational(Shenandoah):
         return evacuation.promotion_age
 
     def broken_rule(self, holder: ObjectRef, slot: Address, target: ObjectRef) -> str:
-        is_evacuating = self.step in (
-            Step.FREE_EMPTY,
-            Step.EVACUATE,
-        )  # A barrier's copy has no cards yet.
+        is_evacuating = self.step in (Step.FREE_EMPTY, Step.EVACUATE)  # A barrier's copy has no cards yet.
         if space_of(holder.address) == Space.OLD and not is_evacuating:
             if not slot_map.contains(slot):
                 verifier.report(self, FaultKind.WRONG_SLOT_MAP, holder, slot, target)

@@ -44,9 +44,7 @@ RESERVED_PAGES = 3  # What leaves one page may need a young page and an old one,
 class GenerationalZgc(ZCollector):
     minor: Embedded[Collection]
     major: Embedded[Collection]
-    owed_bytes: (
-        int  # Work that the old marker gets before the next minor collection, so that it cannot starve.
-    )
+    owed_bytes: int  # Work that the old marker gets before the next minor collection, so it cannot starve.
     major_ended_ns: int
 
     def lay_out_heap(self) -> None:
@@ -150,10 +148,8 @@ class GenerationalZgc(ZCollector):
         self.owed_bytes -= size
         old.work_a_slice(size)
         if old.step == Step.IDLE:
-            forecast.old_live_bytes, self.major_ended_ns = (
-                regions.occupied_bytes(Space.OLD),
-                history.working_ns(),
-            )
+            forecast.old_live_bytes = regions.occupied_bytes(Space.OLD)
+            self.major_ended_ns = history.working_ns()
             self.end_collection(self.major)
 
     # What the verifier and the viewer ask.
@@ -170,9 +166,8 @@ class GenerationalZgc(ZCollector):
 
     def broken_rule(self, holder: ObjectRef, slot: Address, target: ObjectRef) -> str:
         bits = slot.load_word()
-        healed = (REMAPPED_YOUNG if young.has_healed_all() else 0) | (
-            REMAPPED_OLD if old.has_healed_all() else 0
-        )
+        healed = REMAPPED_YOUNG if young.has_healed_all() else 0
+        healed |= REMAPPED_OLD if old.has_healed_all() else 0
         if bits & colours.load_bad & healed:
             return "Marking has ended, but it has not healed this slot."
         is_adopted = young.step != Step.RELOCATE and old.step != Step.RELOCATE
