@@ -38,7 +38,7 @@ from minijvm.lowlevel.system import nanoseconds
 QUEUE_ENTRIES = 1024
 PIECE_BYTES = 256 * KB
 ZEROED_BY_SYSTEM_BYTES = 32 * MB
-SLEEP_NS = 200_000  # A shorter delay is spent in a loop. To sleep or to yield would overshoot it.
+SLEEP_NS = 200_000  # A shorter delay is spent in a loop, because a sleep would overshoot it.
 
 
 class ConcurrentCollector(Driver):
@@ -144,7 +144,7 @@ class ConcurrentCollector(Driver):
         deadline, began = pacer.pay_for(size, self.longest_delay_ns()), nanoseconds()
         now = began
         while now < deadline and pacer.is_on and not self.is_pause_due() and vm.handshake_is_over():
-            if deadline - now > SLEEP_NS:
+            if deadline - now > SLEEP_NS or not pacer.is_collector_running(now):
                 self.wait_a_moment(mutator, began)
             now = nanoseconds()
         if now > began:

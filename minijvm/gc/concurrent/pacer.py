@@ -6,6 +6,7 @@ more slowly than that has already paid, and never waits.
 """
 
 from minijvm.gc.concurrent.allocation import allocators
+from minijvm.gc.concurrent.background import turnstile
 from minijvm.gc.concurrent.flags import HAS_GENERATIONS
 from minijvm.gc.concurrent.regions import Space, regions
 from minijvm.gc.concurrent.triggers import forecast
@@ -14,6 +15,7 @@ from minijvm.lowlevel import Embedded, Struct, static
 from minijvm.lowlevel.system import Mutex, nanoseconds
 
 CREDIT_NS = 200_000  # How much time a thread can save up, for a burst of allocation.
+LONGEST_SLICE_NS = 150_000
 FIRST_NS_PER_BYTE = 0.5  # A guess at the speed of the first cycle.
 WORK_RATIO = 4  # A cycle works through no more than this many times the bytes in use.
 
@@ -25,6 +27,8 @@ class Pacer(Struct):
     expected_ns: int
     limit: int  # On the count of allocated bytes, for this cycle.
     paid_until_ns: int
+    slices_seen: int
+    seen_at_ns: int
     work_per_byte: int  # Under `--deterministic`, the program pays with the cycle's work instead of time.
 
     def begin(self) -> None:
@@ -38,6 +42,12 @@ class Pacer(Struct):
         self.limit = allocators.allocated.load() + room // 2
         self.work_per_byte = WORK_RATIO * regions.occupied_bytes() // max(regions.available_bytes(), 1) + 2
         self.is_on = True
+
+    def is_collector_running(self, now: int) -> bool:
+        """Say whether a slice has ended lately. If none has, the collector may be waiting for a processor."""
+        if self.slices_seen != turnstile.now_serving:
+            self.slices_seen, self.seen_at_ns = turnstile.now_serving, now
+        return now - self.seen_at_ns < LONGEST_SLICE_NS
 
     def pay_for(self, size: int, longest_ns: int) -> int:
         """Charge for an allocation, and give the time until which its thread must wait."""
