@@ -245,7 +245,7 @@ def test_soft_references_go_only_after_a_full_collection_has_failed(collector):
         refer(machine, HOLDER, SOFT)
         machine[TARGET] = None
         machine.churn(600 * KB)
-        machine.collect(Request.SYSTEM_GC)
+        machine.start_or_finish_cycle()  # `System.gc()` would clear it, as on HotSpot.
         assert machine.referent(machine[HOLDER]).length == 140 * KB
         assert machine.new(SPARE, BYTES, 140 * KB) and machine.pending() == [machine[HOLDER]]
         assert not machine.new(TARGET, BYTES, 140 * KB)
