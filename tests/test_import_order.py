@@ -94,7 +94,7 @@ def test_only_a_collector_imports_its_own_folder():
         for module, imports in GRAPH.items()
         for imported in imports
         if folder(imported) in collectors and folder(imported) != folder(module)
-        if module != f"tools.demo.collectors.{folder(imported)[1]}"  # It draws that collector.
+        if not module.startswith(f"tools.demo.collectors.{folder(imported)[1]}")  # It shows that collector.
     ]
     assert strays == []
 

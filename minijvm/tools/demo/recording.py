@@ -12,7 +12,7 @@ from minijvm.runtime import host
 from minijvm.runtime.breakpoints import watcher
 from minijvm.tools.building.builder import Builder
 from minijvm.tools.building.program_files import ProgramFiles
-from minijvm.tools.demo import collectors, facts, gate, snapshot
+from minijvm.tools.demo import collectors, facts, snapshot
 from minijvm.tools.demo.model import Scene
 from minijvm.tools.demo.scripts import NODE_CLASS, Script
 from minijvm.tools.errors import Error
@@ -32,7 +32,8 @@ def record(script: Script, collector: str, quiet: bool, output: str | None = Non
     configuration = resolve(Options(collector, vm_options, deterministic=True))
     # Unlike --drop-barrier, this leaves the verifier off: the damage is the lesson.
     settings = plain = configuration.settings._replace(dropped=script.dropped_barriers())
-    if "gate" in script.header:
+    gate = collectors.gate_of(collector) if "gate" in script.header else None
+    if gate:
         settings = plain = plain._replace(in_runtime=gate.replacements())
     builder = Builder(ProgramFiles(str(script.path), [str(script.path), str(NODE_CLASS)], []), quiet)
     if output is not None:
@@ -45,7 +46,7 @@ def record(script: Script, collector: str, quiet: bool, output: str | None = Non
     BUILD.become(settings.build)
     if output is not None:
         reading.name_lines(details)
-    if "gate" in script.header:
+    if gate:
         gate.gate.prepare(details)
     stops, watcher.stopped = os.pipe()
     watcher.resumed, resume = os.pipe()

@@ -3,7 +3,7 @@
 Its opening comment gives `name:`, `title:`, and perhaps `options:`, `GC options:` or `only: GC`, where GC is
 a collector. In `main`, a comment that starts with `GC:` is told under that one alone. A store that ends in
 `// no post-write barrier` or `// no pre-write barrier` is compiled without it, and so is a load that ends in
-`// no load barrier`. With `gate:` in the opening comment, `gate.py` arranges a race.
+`// no load barrier`. With `gate:` in the opening comment, its collector's gate arranges a race.
 """
 
 from __future__ import annotations

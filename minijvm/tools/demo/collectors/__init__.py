@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 from collections.abc import Iterable, Iterator
+from types import ModuleType
 from typing import TYPE_CHECKING, Protocol, cast
 
 if TYPE_CHECKING:
@@ -34,3 +35,8 @@ class DemoCollector(Protocol):
 def named(name: str) -> DemoCollector:
     """Give the module for one of `NAMES`."""
     return cast(DemoCollector, importlib.import_module(f"{__name__}.{name.replace('-', '_')}"))
+
+
+def gate_of(name: str) -> ModuleType:
+    """Give the module that arranges a race under this collector."""
+    return importlib.import_module(f"{__name__}.{name}_gate")

@@ -7,7 +7,7 @@ from minijvm.gc.shenandoah.collector import shenandoah
 from minijvm.gc.shenandoah.cycle import NAMES
 from minijvm.gc.shenandoah.evacuation import evacuation
 from minijvm.tools.demo.collectors import regions
-from minijvm.tools.demo.gate import gate
+from minijvm.tools.demo.collectors.shenandoah_gate import gate
 from minijvm.tools.demo.model import Area, Scene
 from minijvm.tools.demo.reading import Reader
 
