@@ -145,7 +145,8 @@ def fuzz_options(seed):
             xlog.parse(found.vm.logs)
     except UsageError:
         return "refused"
-    assert 0 < found.flags["NewSize"] <= found.flags["MaxNewSize"] < found.flags["MaxHeapSize"], words
+    if found.settings.build.collector in GENERATIONAL:  # A word may have chosen one that has no such sizes.
+        assert 0 < found.flags["NewSize"] <= found.flags["MaxNewSize"] < found.flags["MaxHeapSize"], words
     return "taken"
 
 
