@@ -3,11 +3,13 @@
 import functools
 import re
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from programs_support import SECONDS, line_of
 
 import minijvm
+from minijvm.tools.reports import survival
 
 pytestmark = pytest.mark.long
 
@@ -105,3 +107,9 @@ def test_zgc_blames_the_first_store_after_a_flip_and_not_the_last():
     fault = run("zgc", "old", drop_barrier=[f"store@{FIRST_STORE}"]).fault
     assert fault.line == FIRST_STORE
     assert "remembered set" in " ".join(fault.report.split()) and "colour" in facts_in(fault.report)
+
+
+def test_a_cycle_counts_as_a_young_collection_when_a_dropped_card_mark_does_no_harm():
+    generational = SimpleNamespace(has_generations=True, card_states={0: "dirty"})
+    assert "its holder was young" in survival.explain("post", generational, {"start", "finish"})
+    assert "no young collection ran" in survival.explain("post", generational, {"full"})

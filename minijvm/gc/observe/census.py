@@ -92,6 +92,8 @@ class Census(Struct):
             for slot in slots_of(holder):
                 if is_strong(holder, slot):
                     self.reach(heap, heap.peek(slot))
+                if self.objects.length > most:  # One array may hold millions.
+                    return False
             number += 1
         return self.objects.length <= most
 

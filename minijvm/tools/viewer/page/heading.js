@@ -81,5 +81,5 @@ function tellPause(step) {
     ),
   ].filter(Boolean);
   const name = [pauseTitle(pause), generationNote(pause)].filter(Boolean).join(", ");
-  return `This code leads to pause ${pause.number + 1}: ${name}. It ${inWords(deeds) || "moves no node"}.`;
+  return `Pause ${pause.number + 1} of the demo is ${name}. It ${inWords(deeds) || "moves no node"}.`;
 }

@@ -82,9 +82,8 @@ function keepingFocus(redraw) {
   redraw();
   const stops = stopsIn(heap);
   const isChosen = (stop) => stop?.matches(".chosen");
-  const hasMoved =
-    place < 0 || (!isChosen(stops[place]) && !chosen.part?.isGuess && "id" in (chosen.part ?? {}));
-  const stop = (hasMoved && stops.find(isChosen)) || stops[place] || stops[0];
+  const choice = place < 0 || !chosen.part?.isGuess ? stops.find(isChosen) : null;
+  const stop = isChosen(stops[place]) ? stops[place] : (choice ?? stops[place] ?? stops[0]);
   offerOneStop(heap, stop);
   offerOneStop(details, null);
   if (place >= 0) stop?.focus({ preventScroll: true });
