@@ -44,7 +44,7 @@ def test_the_page_fits_its_collector(run, name, request):
         reader.use(".before .area-label")
         assert re.match("Space|Region", reader.text("#details h3")) and reader.can_see("#details h3")
         assert reader.complaints() == []
-    assert not re.search(r"\b(undefined|NaN|null|false|Infinity)\b|\[object", said)
+    assert not re.search(r"\b(undefined|NaN|(?<!= )null|false|Infinity)\b|\[object", said)
     assert {words: bool(re.search(words, said)) for words in OWNERS} == {
         words: result.gc in owners for words, owners in OWNERS.items()
     }

@@ -24,6 +24,14 @@ def click_text(browser, selector, text):
     browser.click(selector, browser.each(selector).index(text))
 
 
+def open_scene(browser, folder, demo, number):
+    page = folder / "demo.html"
+    scene = minijvm.demo(demo, output=page)[number]
+    step = [each["narration"] for each in data_of(page)["steps"]].index(scene.narration) + 1
+    browser.open(f"{page.as_uri()}#step={step}")
+    return scene
+
+
 # The data, which needs no browser.
 
 
@@ -349,14 +357,11 @@ def test_phases_and_forwarding_add_up_to_the_stats(browser, tmp_path_factory, gc
 
 @pytest.mark.long
 def test_a_stale_slot_leads_to_the_old_place_and_shows_its_colour(browser, tmp_path):
-    scenes = minijvm.demo("colours", output=tmp_path / "demo.html")
-    browser.open(tmp_path / "demo.html")
-    while browser.text("#story p") != scenes[5].narration:
-        browser.press("ArrowRight")
+    scene = open_scene(browser, tmp_path, "colours", 5)
     assert sorted(browser.each("#heap .object.original")) == ["Amoved", "Bmoved", "Cmoved"]
     assert [len(browser.each(f".arrows {kind}")) for kind in (".reference", ".stale", ".move")] == [2, 1, 3]
     click_text(browser, "#heap .object", "B")
-    old = scenes[5].nodes()["B"].next
+    old = scene.nodes()["B"].next
     assert browser.each("#details li")[0] == (
         f"B.next → C (still holds the old address, {old:#x}; a load takes the slow path; marked 0)"
     )
@@ -407,9 +412,6 @@ def test_the_theme_follows_the_system_until_it_is_switched(browser, tiny):
 
 @pytest.mark.long
 def test_the_page_of_the_race_draws_the_copy_that_is_not_published(browser, tmp_path):
-    scenes = minijvm.demo("copy-race", output=tmp_path / "demo.html")
-    browser.open(tmp_path / "demo.html")
-    while browser.text("#story p") != scenes[2].narration:
-        browser.press("ArrowRight")
+    open_scene(browser, tmp_path, "copy-race", 2)
     drawn = browser.each("#heap .object:not(.background, .original)")
     assert sorted(drawn) == ["A", "B", "B, unpublished"]

@@ -115,7 +115,8 @@ function cardPainter(step, side) {
       const [used, marks] = [usedShare(area, start, bytes), faultMarks(step, start, bytes)];
       const isChosen = holdsChoice(side, start, bytes);
       // The arrow keys pass over the cells of a region that have nothing to tell, and a space's empty ones.
-      const isQuiet = !isCrowded && !dirty && !scanned && !marks?.holder && (hasRegions || !used);
+      const tells = (dirty && !isYoung(area)) || scanned || marks?.holder;
+      const isQuiet = !isCrowded && !tells && (hasRegions || !used);
       return html("button.cell", {
         is: { used, dirty, scanned, unread: isYoung(area), chosen: isChosen, quiet: isQuiet, ...marks },
         title: `${cardsTitle(start, bytes)}: ${number(dirty)} dirty, ${number(scanned)} scanned`,
