@@ -53,6 +53,17 @@ def test_a_run_that_prints_something_else_is_marked():
     assert (small.above_epsilon, large.other_output) == (None, None)
 
 
+def test_a_full_heap_that_ends_the_run_at_once_is_out_of_memory_too():
+    assert compare("x", gc="epsilon").figures[0].ending == "out of memory"
+
+
+@pytest.mark.long
+def test_the_baseline_does_without_the_options_that_it_cannot_take(monkeypatch):
+    monkeypatch.setattr(session, "physical_memory", lambda: 1 << 30)  # The baseline's heap is a quarter.
+    found = compare("x", heap=(), vm_options="-Xms300m -XX:+UseStringDeduplication")
+    assert [each.ending for each in (*found.figures, *found.baselines)] == ["ok"] * 2
+
+
 @pytest.mark.long
 @pytest.mark.parametrize("runs", [1, 2])
 def test_output_that_varies_by_itself_is_not_compared(runs):

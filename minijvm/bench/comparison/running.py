@@ -24,6 +24,9 @@ from minijvm.tools.running import children
 
 KEPT_BYTES = 1 << 20  # Of each end of what a run prints.
 
+_EXITED_ON_OUT_OF_MEMORY = 3  # The status of `ExitOnOutOfMemoryError`, whose line goes to standard output.
+# The baseline has a heap of its own, and no collection in which to find equal strings.
+_NOT_FOR_BASELINE = ("-Xms", "-XX:InitialHeapSize=", "-XX:+UseStringDeduplication")
 _OUT_OF_MEMORY = re.compile(
     r"(?m)^(Exception|Terminating|Aborting|Caused by).*java\.lang\.OutOfMemoryError.*"
 )
@@ -63,7 +66,10 @@ class Setting(NamedTuple):
         flags = ("mx",) if self.is_baseline else ("ms", "mx")
         sizes = [f"-X{flag}{self.heap_bytes}" for flag in flags if self.heap_bytes]
         own = options_for(self.gc, program.options, program.foreign_flags[self.gc])
-        return own._replace(vm_options=[*own.vm_options, *sizes])
+        words = [
+            word for word in own.vm_options if not (self.is_baseline and word.startswith(_NOT_FOR_BASELINE))
+        ]
+        return own._replace(vm_options=[*words, *sizes])
 
 
 def options_for(collector: str, shared: Options, foreign_flags: Set[str]) -> Options:
@@ -120,7 +126,7 @@ def run(program: Program, setting: Setting, timeout: float, scratch: Path) -> Ru
         status, seconds, peak_bytes, user, system = runner.read_stopwatch(report)
         if seconds >= timeout:
             raise Stopped("timed out", f"it was stopped after {timeout:.3g} seconds")
-        _check_ending(status, errors)
+        _check_ending(status, output, errors)
         if setting.java:
             pauses, stalls = read_hotspot_log((folder / "gc.log").read_text("utf-8", "replace"))
             told = None if setting.gc != EPSILON and NAMESAKES[setting.gc].is_shenandoah else stalls
@@ -180,9 +186,10 @@ def _read(pipe: IO[bytes]) -> Printed:
     return Printed(digest.hexdigest(), start.decode(errors="replace"), end.decode(errors="replace"))
 
 
-def _check_ending(status: int, errors: Printed) -> None:
+def _check_ending(status: int, output: Printed, errors: Printed) -> None:
+    last_words = output.end.splitlines()[-1:] if status == _EXITED_ON_OUT_OF_MEMORY else []
     # Whatever the status is: if only another thread dies, it is 0.
-    if found := _OUT_OF_MEMORY.search(f"{errors.start}\n{errors.end}"):
+    if found := _OUT_OF_MEMORY.search("\n".join([errors.start, errors.end, *last_words])):
         raise Stopped("out of memory", runner.excerpt([found[0]]))
     if status == -signal.SIGKILL:
         raise Stopped("failed", "it was killed, as the system does when its own memory runs out")
