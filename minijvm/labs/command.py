@@ -108,7 +108,9 @@ def run(
     answer = found.reference if found.reference and found.reference.exists() else None
     if found.functions and not reference:
         place = submissions.find_answer(submissions.files_in(directory), found.answer_file).path
-        folders.read_submitted(answer := Path(directory, place))
+        if not os.path.lexists(answer := Path(directory, place)):
+            raise UsageError(f"{answer} lies in a zip; unpack it, and give `lab run` that folder")
+        folders.read_submitted(answer)
     trials = Trials(found, options)
     trials.load(answer)
     status = trials.run(case, args)

@@ -155,6 +155,13 @@ def test_a_damaged_export_is_refused_with_a_message(tmp_path):
     assert 0 < refused < 500
 
 
+@pytest.mark.parametrize("given", [".", "mine.zip"])
+def test_lab_run_asks_for_a_zip_to_be_unpacked(tmp_path, given):
+    (tmp_path / "mine.zip").write_bytes(zipped({"answer.py": RIGHT}))
+    done = command("lab", "run", tmp_path / given, "field", "--lab", "1")
+    assert done.returncode == 2 and "unpack it" in done.stderr, done.stderr
+
+
 @pytest.mark.long
 def test_from_canvas_to_the_gradebook(tmp_path):
     files = {
