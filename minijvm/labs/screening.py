@@ -21,6 +21,12 @@ from minijvm.tools.errors import Rejected
 _MODULES = ("minijvm.gc", "minijvm.lowlevel", "minijvm.labs.kit", "minijvm.jit.elision")
 _MODULES_OF_PYTHON = ("__future__", "collections", "enum", "itertools", "math", "typing")
 _CLOSED_MODULES = ("minijvm.gc.observe", "minijvm.lowlevel.system", "minijvm.lowlevel.user_python")
+_OPEN_NAMES = {  # In those modules. `docs/names.md` lists them, and they change no count.
+    "minijvm.gc.observe.log": ("Level", "Tags"),
+    "minijvm.gc.observe.logs": ("log_gc",),
+    "minijvm.gc.observe.pauses": ("Pause", "PauseKind"),
+    "minijvm.lowlevel.system": ("Mutex",),
+}
 _BUILT_INS = frozenset(
     [
         "open",
@@ -40,7 +46,9 @@ _NAMES = frozenset(
     ["c_function", "primitive", "per_build", "unreplaced", "bind_statics", "get_type_hints", "ForwardRef"]
 )
 _FRAMES = frozenset({"gi_frame", "cr_frame", "ag_frame", "tb_frame"})
-_HARMLESS = frozenset({"__name__", "__all__", "__author__", "__doc__"})
+_HARMLESS = frozenset(
+    {"__name__", "__all__", "__doc__", "__author__", "__email__", "__date__", "__version__"}
+)
 _UNKNOWN = object()
 
 
@@ -119,7 +127,7 @@ class _Screen:
         return all(self._allows(*meaning, is_base) for meaning in self._meanings(node))
 
     def _allows(self, module: str, member: str, value: object, is_base: bool) -> bool:
-        if module in self.given and value is _UNKNOWN:
+        if (module in self.given and value is _UNKNOWN) or member in _OPEN_NAMES.get(module, ()):
             return True
         if isinstance(value, ModuleType):  # What is taken from it is judged in its turn.
             return is_base

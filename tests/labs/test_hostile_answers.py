@@ -46,7 +46,15 @@ import math
 import minijvm.gc.cards
 from typing import Final
 from minijvm.lowlevel import *
-__author__ = "Zoë"
+from minijvm.lowlevel.system import Mutex
+from minijvm.gc.observe.log import Level, Tags
+from minijvm.gc.observe.logs import log_gc
+from minijvm.gc.observe.pauses import Pause, PauseKind
+__author__, __version__, __date__ = "Zoë", "2", "Monday"
+lock = static(Mutex)
+def tell(pause: Pause) -> None:
+    if pause.kind == PauseKind.FULL:
+        log_gc(Tags.GC, Level.INFO, pause.id, "full")
 LIMIT: Final = math.isqrt(minijvm.gc.cards.DIRTY + 4)
 class Seen(Struct):
     count: "int"
