@@ -16,6 +16,7 @@ from types import ModuleType
 
 from minijvm.gc.build import BUILD
 from minijvm.gc.flags import flags
+from minijvm.lowlevel.user_python import read_source
 from minijvm.tools.errors import Rejected
 
 _MODULES = ("minijvm.gc", "minijvm.lowlevel", "minijvm.labs.kit", "minijvm.jit.elision")
@@ -54,7 +55,7 @@ _UNKNOWN = object()
 
 def screen(path: Path, starter: Path) -> None:
     """Raise `Rejected` if the answer uses what it may not. It may use whatever its starter imports."""
-    tree = ast.parse(path.read_bytes(), str(path))
+    tree = ast.parse(read_source(str(path)), str(path))
     given = {module for _, module, _ in _imports(ast.parse(starter.read_bytes()))}
     given |= {file.stem for file in starter.parent.glob("*.py")}
     for node, what in _Screen(tree, given).objections():

@@ -73,13 +73,11 @@ class UserPython:
 
     def _run(self, module: ModuleType, path: str) -> None:
         _watcher.get()(path)
-        with open(path, "rb") as file:
-            data = file.read()
+        source = read_source(path)
         module.__file__ = path
-        code = compile(data, path, "exec", dont_inherit=True)
+        code = compile(source, path, "exec", dont_inherit=True)
         # The translator takes its text from here. An entry with no time is never read again.
-        lines = io.StringIO(importlib.util.decode_source(data)).readlines()
-        linecache.cache[path] = (len(data), None, lines, path)
+        linecache.cache[path] = (len(source), None, io.StringIO(source).readlines(), path)
         exec(code, vars(module))
 
     def _import(
@@ -159,6 +157,21 @@ def _watch_shared(name: str) -> None:
         path = getattr(sys.modules.get(name), "__file__", None)
         if isinstance(path, str):
             _watcher.get()(path)
+
+
+def read_source(path: str) -> str:
+    """Give the text of a Python file. One in a wrong encoding raises SyntaxError at the first such line."""
+    with open(path, "rb") as file:
+        data = file.read()
+    try:
+        return importlib.util.decode_source(data)
+    except (SyntaxError, UnicodeError):
+        for number, line in enumerate(data.splitlines(), 1):
+            if (text := line.decode(errors="replace")).encode() != line:
+                raise SyntaxError(
+                    "this is not UTF-8; save the file as UTF-8", (path, number, 1, text)
+                ) from None
+        raise
 
 
 def place_of(error: BaseException, path: str) -> tuple[str, int]:

@@ -56,6 +56,12 @@ def test_a_function_of_the_runtime():
     assert "This case needs `scan`" in grade.first_failure().story
 
 
+@pytest.mark.parametrize(("encoding", "line"), [("cp1252", RIGHT.count("\n") + 1), ("utf-16", 1)])
+def test_a_wrong_encoding_is_named_at_its_line(grader, encoding, line):
+    grade = grader.grade(f"{RIGHT}# Zoë\n".encode(encoding))
+    assert grade.refusal.startswith(f"answer.py:{line}: error: this is not UTF-8; save the file as UTF-8")
+
+
 def test_a_helper_costs_the_functions_that_use_it(tmp_path):
     path = tmp_path / "answer.py"
     path.write_text("def a(): b()\ndef b(): c()\ndef c(): 1\ndef d(): a()\ndef e(): c()\nX = 1\n")
