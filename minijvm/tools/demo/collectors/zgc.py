@@ -10,11 +10,11 @@ from minijvm.gc.zgc.remembered import remembered
 from minijvm.gc.zgc.thread import ZThread
 from minijvm.lowlevel import Address
 from minijvm.runtime.threads import main_thread
-from minijvm.tools.demo.collectors import pages, regions
+from minijvm.tools.demo.collectors import regions, zgc_pages
 from minijvm.tools.demo.model import Area, Scene
 from minijvm.tools.demo.reading import Reader
 
-VM_OPTIONS = pages.VM_OPTIONS
+VM_OPTIONS = zgc_pages.VM_OPTIONS
 HAS_CARD_QUEUES = False
 
 
@@ -24,7 +24,7 @@ def laid_out() -> Iterator[tuple[Area, Iterable[ObjectRef]]]:
 
 def with_records(scene: Scene, reader: Reader) -> Scene:
     thread, slots = ZThread.at(main_thread.mutator.state), [it.next_slot for it in scene.nodes().values()]
-    return pages.with_tables(scene, reader, young_set, old_set)._replace(
+    return zgc_pages.with_tables(scene, reader, young_set, old_set)._replace(
         phase=TITLES[young.step or old.step],
         buffered_slots=[int(thread.stores[index].slot) for index in range(thread.store_count)],
         remembered_slots=[slot for slot in slots if remembered.current.contains(Address(slot))],

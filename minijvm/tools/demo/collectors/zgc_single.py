@@ -6,11 +6,11 @@ from minijvm.gc.objects import ObjectRef
 from minijvm.gc.zgc.cycle import TITLES
 from minijvm.gc.zgc.single import collector
 from minijvm.gc.zgc.single_barrier import relocation_set
-from minijvm.tools.demo.collectors import pages, regions
+from minijvm.tools.demo.collectors import regions, zgc_pages
 from minijvm.tools.demo.model import Area, Scene
 from minijvm.tools.demo.reading import Reader
 
-VM_OPTIONS = pages.VM_OPTIONS
+VM_OPTIONS = zgc_pages.VM_OPTIONS
 HAS_CARD_QUEUES = False
 
 
@@ -19,4 +19,4 @@ def laid_out() -> Iterator[tuple[Area, Iterable[ObjectRef]]]:
 
 
 def with_records(scene: Scene, reader: Reader) -> Scene:
-    return pages.with_tables(scene, reader, relocation_set)._replace(phase=TITLES[collector.cycle.step])
+    return zgc_pages.with_tables(scene, reader, relocation_set)._replace(phase=TITLES[collector.cycle.step])
