@@ -25,7 +25,7 @@ class Fault(NamedTuple):
     tests: str
 
     def planted_in(self, source):
-        assert source.count(self.right) == 1, f"{self.name} no longer fits {self.file}: mend faults.toml"
+        assert source.count(self.right) == 1, f"{self.name} no longer fits {self.file}: update faults.toml"
         return source.replace(self.right, self.wrong)
 
     def pytest_arguments(self):
