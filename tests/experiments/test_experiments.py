@@ -1,7 +1,7 @@
 """What tutorials tell their readers to try. Each NAME.out is the output of Java 25 with the same options."""
 
-import os
 import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -9,6 +9,7 @@ import pytest
 from programs_support import header_of, run_as_header_says, run_file
 
 import minijvm
+from minijvm.bench.runner import STOPWATCH, read_stopwatch
 
 FOLDER = Path(__file__).parent
 CHURN = FOLDER / "Churn.mj"
@@ -174,26 +175,14 @@ def test_any_other_collector_has_one_pool(gc):
 
 
 @under("serial", "g1", "zgc", quick=1)
-def test_always_pre_touch_makes_the_first_heap_resident(gc):
+def test_always_pre_touch_makes_the_first_heap_resident(gc, tmp_path):
     def peak_megabytes(*flags):
-        words = [
-            "-m",
-            "minijvm",
-            "run",
-            CHURN,
-            "1",
-            "1",
-            "--gc",
-            gc,
-            "--verify",
-            "-Xms300m",
-            "-Xmx300m",
-            *flags,
-        ]
-        child = os.posix_spawn(sys.executable, [sys.executable, *map(str, words)], os.environ)
-        _, status, usage = os.wait4(child, 0)
+        run = [sys.executable, "-m", "minijvm", "run", CHURN, "1", "1", "--gc", gc, "--verify"]
+        report = tmp_path / "report"
+        subprocess.run([*STOPWATCH, report, "600", *run, "-Xms300m", "-Xmx300m", *flags], check=True)
+        status, _, peak_bytes, *_ = read_stopwatch(report)
         assert status == 0
-        return usage.ru_maxrss >> 10
+        return peak_bytes >> 20
 
     peak_megabytes()  # It may have to compile.
     assert peak_megabytes() + 150 < peak_megabytes("-XX:+AlwaysPreTouch")

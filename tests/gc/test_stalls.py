@@ -61,7 +61,8 @@ def test_a_safepoint_s_stalls_lie_around_its_pauses(monkeypatch, has_waited, is_
     monkeypatch.setattr(safepoint_stalls, "history", history)
     monkeypatch.setattr(safepoint_stalls, "stalls_are_recorded", lambda: True)
     monkeypatch.setattr(safepoint_stalls, "note_past_stall", lambda cause, *span: found.append(span))
-    monkeypatch.setattr(safepoint_stalls, "BUILD", SimpleNamespace(verify=is_verified, record=False))
+    build = SimpleNamespace(verify=is_verified, record=False, profile_allocations=False)
+    monkeypatch.setattr(safepoint_stalls, "BUILD", build)
     clock.start()
     clock.has_waited = has_waited
     clock.note_world_stopped()

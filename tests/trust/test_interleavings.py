@@ -161,7 +161,8 @@ def test_two_threads_hand_over_their_queues_at_once(replace):
 
 def lost_in_swap(replace, blocks, was_dirty, as_range=False, handshake_is_over=safepoints.handshake_is_over):
     refiner = Shared("refiner", jep522.SweepRefinement, count_unrefined=int)
-    thread = Shared("thread", mutator=Shared("mutator"), poll_requested=Word("poll"))
+    uncounted = SimpleNamespace(suspend=lambda mutator: None, resume=lambda mutator: None)
+    thread = Shared("thread", mutator=Shared("mutator"), poll_requested=Word("poll"), allocated=uncounted)
     world = Shared(
         "world",
         lock=Word("world lock"),
