@@ -36,6 +36,7 @@ OLD_WORK_RATIO = 8  # The old cycle is owed this many bytes of work for each byt
 class Generational(Shenandoah):
     is_bootstrap: bool
     moves_old: bool  # The collection set has old regions.
+    is_stuck: bool  # The last cycle had candidates, but no room for the copies of any.
     old_work_owed: int  # So that young cycles, one after another, cannot starve the old one.
 
     def lay_out_heap(self) -> None:
@@ -94,7 +95,7 @@ class Generational(Shenandoah):
     def is_old_marking_due(self, trigger: Trigger) -> bool:
         if trigger >= Trigger.TIMER:
             return True
-        if not old.candidates.is_empty() and self.moves_old:  # The mixed cycles are not over.
+        if not old.candidates.is_empty() and not self.is_stuck:  # The mixed cycles are not over.
             return False
         if trigger == Trigger.STRESS:
             return True
@@ -129,6 +130,7 @@ class Generational(Shenandoah):
         young_regions = evacuation.chosen.length
         old.add_candidates_to_collection_set()
         self.moves_old = self.spaces == ALL_SPACES or evacuation.chosen.length > young_regions
+        self.is_stuck = not self.moves_old and not old.candidates.is_empty()
 
     def init_update(self) -> None:
         Shenandoah.init_update(self)
