@@ -30,7 +30,7 @@ from minijvm.gc.observe.recording.pictures import Picture
 from minijvm.gc.observe.recording.rows import AreaRow
 from minijvm.gc.observe.stalls import StallCause, note_stall
 from minijvm.gc.spaces import c_heap
-from minijvm.gc.spaces.areas import Area, retire_buffer, tlab_bytes
+from minijvm.gc.spaces.areas import Area, retire_buffer
 from minijvm.gc.trace.soft_references import soft_clock
 from minijvm.lowlevel import Address, noinline, safepoint
 from minijvm.lowlevel.system import nanoseconds
@@ -100,7 +100,7 @@ class ConcurrentCollector(Driver):
                 return ObjectRef.null()
             self.zero_large(memory, memory + size)
             return ObjectRef.format(memory, descriptor, length)
-        taken = allocators.eden.refill(mutator, size, tlab_bytes(), Space.YOUNG, False)
+        taken = allocators.eden.refill(mutator, size, pacer.buffer_bytes(), Space.YOUNG, False)
         if not taken:
             return ObjectRef.null()
         allocators.allocated.fetch_and_add(taken)
@@ -129,7 +129,7 @@ class ConcurrentCollector(Driver):
         if not self.has_thread and not self.is_idle():
             self.assist(most_taken_for(size))
         elif pacer.is_on and self.longest_delay_ns() > 0:
-            self.pace(mutator, most_taken_for(size))
+            self.pace(mutator, max(size, pacer.buffer_bytes()))
         self.run_pause_if_due(mutator)
 
     @noinline

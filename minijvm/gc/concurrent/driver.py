@@ -104,6 +104,7 @@ class Driver(Collector):
             elif self.is_idle():
                 self.rest()
             else:
+                regions.touch_marks()
                 self.take_turn(SLICE_BYTES)
 
     @safepoint

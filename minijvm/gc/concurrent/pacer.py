@@ -2,7 +2,8 @@
 
 Many short delays do less harm than one long wait. So while a cycle runs, each byte that is allocated has a
 price in time: the time that the cycle still needs, divided by the room that is left. A program that allocates
-more slowly than that has already paid, and never waits.
+more slowly than that has already paid, and never waits. A thread pays for a whole buffer at once, so
+the buffers shrink as the price rises.
 """
 
 from minijvm.gc.concurrent.allocation import allocators
@@ -11,11 +12,14 @@ from minijvm.gc.concurrent.flags import HAS_GENERATIONS
 from minijvm.gc.concurrent.regions import Space, regions
 from minijvm.gc.concurrent.triggers import forecast
 from minijvm.gc.observe.pauses import history
+from minijvm.gc.spaces.areas import tlab_bytes
 from minijvm.lowlevel import Embedded, Struct, static
 from minijvm.lowlevel.system import Mutex, nanoseconds
 
 CREDIT_NS = 200_000  # How much time a thread can save up, for a burst of allocation.
 LONGEST_SLICE_NS = 150_000
+BUFFER_PRICE_NS = 8000  # What one buffer should cost at most.
+SMALLEST_BUFFER = 1024
 FIRST_NS_PER_BYTE = 0.5  # A guess at the speed of the first cycle.
 WORK_RATIO = 4  # A cycle works through no more than this many times the bytes in use.
 
@@ -26,6 +30,7 @@ class Pacer(Struct):
     began_ns: int
     expected_ns: int
     limit: int  # On the count of allocated bytes, for this cycle.
+    ns_per_byte: float  # The latest price.
     paid_until_ns: int
     slices_seen: int
     seen_at_ns: int
@@ -49,13 +54,21 @@ class Pacer(Struct):
             self.slices_seen, self.seen_at_ns = turnstile.now_serving, now
         return now - self.seen_at_ns < LONGEST_SLICE_NS
 
+    def buffer_bytes(self) -> int:
+        """Give the size of a thread's next buffer."""
+        usual = tlab_bytes()
+        if not self.is_on or self.ns_per_byte * usual <= BUFFER_PRICE_NS:
+            return usual
+        return min(max(int(BUFFER_PRICE_NS / self.ns_per_byte) & -SMALLEST_BUFFER, SMALLEST_BUFFER), usual)
+
     def pay_for(self, size: int, longest_ns: int) -> int:
         """Charge for an allocation, and give the time until which its thread must wait."""
         now, available = nanoseconds(), regions.available_bytes()
         elapsed = history.working_ns() - self.began_ns
         needed_ns = max(self.expected_ns - elapsed, elapsed // 4)  # It may take longer than the last ones.
         room = min((available - forecast.copied_bytes) * 3 // 4, self.limit - allocators.allocated.load())
-        price = int(needed_ns * (size / max(room, available // 4, size)))
+        self.ns_per_byte = needed_ns / max(room, available // 4, size)
+        price = int(self.ns_per_byte * size)
         self.mutex.lock()
         self.paid_until_ns = min(max(self.paid_until_ns, now - CREDIT_NS) + price, now + longest_ns)
         deadline = self.paid_until_ns

@@ -14,7 +14,7 @@ from minijvm.gc.build import BUILD
 from minijvm.gc.flags import flags
 from minijvm.gc.heap import HEAP_BOTTOM, PAGE_BYTES, heap_bytes, heap_end, reserve
 from minijvm.gc.spaces.areas import Area
-from minijvm.gc.spaces.pretouch import HUGE_PAGE_BYTES, LOOKAHEAD_BYTES, pretoucher
+from minijvm.gc.spaces.pretouch import HUGE_PAGE_BYTES, LOOKAHEAD_BYTES, pretoucher, touch
 from minijvm.gc.stack import WorkList
 from minijvm.lowlevel import (
     Address,
@@ -103,6 +103,8 @@ class Regions(Struct):
     committed: int
     lowest_free: int  # No region is free below this one,
     high_water: int  # and none has ever been used from this one up.
+
+    with_touched_marks: int  # How many regions have memory for their marks. Only the collector uses this.
 
     def lay_out(self) -> None:
         self.table_length = heap_bytes() >> BUILD.region_shift
@@ -233,6 +235,13 @@ class Regions(Struct):
                 give_back(region.bottom, region.end)
                 region.is_committed = False
                 self.committed -= 1
+
+    def touch_marks(self) -> None:
+        """Take the page faults of the new regions' marks, so that no pause has to."""
+        while self.with_touched_marks < self.high_water:
+            first_mark = marks.byte_for(HEAP_BOTTOM + self.with_touched_marks * region_bytes())
+            touch(first_mark, first_mark + 1)
+            self.with_touched_marks += 1
 
     def touch_ahead(self, region: Region) -> None:
         """Ask for the pages that will be filled next, once the program has shown that it allocates."""
