@@ -365,6 +365,7 @@ def size_of(struct: type[Struct]) -> int:
 
 
 _host_memory: list[object] = []
+STATIC_ALIGNMENT = 64  # A cache line, so that no two statics share one.
 _statics: dict[str, Struct] = {}
 _bound: dict[str, int] = {}
 
@@ -393,6 +394,11 @@ def static(struct: type[S]) -> S:
     vars(pointer)["symbol"] = symbol
     _statics[symbol] = pointer
     return pointer
+
+
+def static_sizes() -> dict[str, int]:
+    """Give the bytes of every static, by its symbol."""
+    return {symbol: size_of(type(pointer)) for symbol, pointer in _statics.items()}
 
 
 def bind_statics(symbols: Mapping[str, int]) -> None:

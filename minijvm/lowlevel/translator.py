@@ -8,7 +8,7 @@ from minijvm.lowlevel import ir
 from minijvm.lowlevel.body.scope import Function, Scope, debug_scope
 from minijvm.lowlevel.body.statements import translate_body
 from minijvm.lowlevel.decorators import marks_of
-from minijvm.lowlevel.memory import Struct, size_of
+from minijvm.lowlevel.memory import STATIC_ALIGNMENT, Struct, size_of
 from minijvm.lowlevel.signatures import (
     Parameters,
     Signature,
@@ -20,13 +20,10 @@ from minijvm.lowlevel.signatures import (
 )
 from minijvm.lowlevel.source import TranslationError, definition_of, position_of_function, position_of_struct
 from minijvm.lowlevel.types import TYPES, Type
-from minijvm.lowlevel.user_python import OWN_COLLECTOR
 from minijvm.lowlevel.values import Known
 
 # The stack is walked by frame pointers. A student's null access must fault, not be optimised away.
 ATTRIBUTES = 'nounwind null_pointer_is_valid "frame-pointer"="non-leaf"'
-
-RUNTIME_PACKAGES = ("minijvm.", f"{OWN_COLLECTOR}.")
 
 
 def symbol_of(function: Function) -> str:
@@ -71,11 +68,9 @@ class Translator:
         memory = f"[{size_of(type(pointer))} x i8]"
         if self.is_runtime:
             form = f"dso_local global {memory} zeroinitializer"
-        elif vars(pointer)["symbol"].startswith(RUNTIME_PACKAGES):
+        else:  # If the runtime does not have it, the linker makes it.
             form = f"external dso_local global {memory}"
-        else:  # A user's barrier may bring statics of its own, which all the program's modules share.
-            form = f"weak dso_local global {memory} zeroinitializer"
-        self.module.globals[name] = f"{name} = {form}, align 64"
+        self.module.globals[name] = f"{name} = {form}, align {STATIC_ALIGNMENT}"
         return name
 
     def function(self, function: Function, parameters: Parameters | None = None) -> Signature:

@@ -23,7 +23,7 @@ public class Main {
     static final Object[] box = new Object[1];
     public static void main(String[] args) {
         System.gc();
-        minijvm.WhiteBox.youngGC();
+        for (int i = 0; i < 3; i++) minijvm.WhiteBox.youngGC(); // The box is promoted, and its card cleaned.
         box[0] = new int[] {42}; // The store.
         minijvm.WhiteBox.youngGC();
         System.out.println(((int[]) box[0])[0]); // The load.
@@ -95,7 +95,7 @@ def test_a_timer_collects_while_the_only_thread_sleeps(collector):
     """
     is_zgc = collector.startswith("zgc")
     timer = "-XX:ZCollectionInterval=0.01" if is_zgc else "-XX:ShenandoahGuaranteedGCInterval=10"
-    result = run_source(source, gc=collector, vm_options=[timer, "-Xlog:gc"])
+    result = run_source(source, gc=collector, vm_options=[timer, "-Xlog:gc,gc+start"])
     assert result.status == 0 and ("(Timer)" if is_zgc else "Time since last GC") in result.stdout
 
 

@@ -13,6 +13,7 @@ import minijvm
 from minijvm.jit.emit.program import parts
 from minijvm.jit.emit.program.llvm_types import JAVA_CONVENTION
 from minijvm.jit.image import backend, elf
+from minijvm.lowlevel import Struct, static
 from minijvm.lowlevel.translator import ATTRIBUTES
 
 BASE = 0x4000_0000
@@ -22,16 +23,25 @@ def compiled(text):
     return backend.emit_object(backend.optimise(text))
 
 
-def test_a_weak_symbol_is_shared_and_a_local_one_is_not():
+class Counter(Struct):
+    value: int
+
+
+counter = static(Counter)
+
+
+def test_a_static_that_nobody_defines_is_shared_and_a_local_symbol_is_not():
+    shared = vars(counter)["symbol"]
+
     def part(name):
         return compiled(f"""
-            @shared = weak dso_local global i32 0
-            define internal void @own() noinline {{ store volatile i32 1, ptr @shared \n ret void }}
+            @"{shared}" = external dso_local global i64
+            define internal void @own() noinline {{ store volatile i64 1, ptr @"{shared}" \n ret void }}
             define dso_local void @{name}() {{ call void @own() \n ret void }}""")
 
     image = elf.link([part("first"), part("second")], BASE, {})
-    assert set(image.symbols) == {"shared", "first", "second", "own", "own'"}
-    assert not image.imports
+    assert set(image.symbols) == {shared, "first", "second", "own", "own'"}
+    assert image.symbols[shared] >= BASE + image.code_bytes and not image.imports
 
 
 def test_a_java_method_saves_no_register_that_a_throw_would_have_to_restore():

@@ -7,6 +7,7 @@ import struct
 from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from minijvm.lowlevel.memory import STATIC_ALIGNMENT, static_sizes
 from minijvm.runtime import platform
 from minijvm.runtime.image import Image
 
@@ -106,15 +107,17 @@ class ObjectFile:
 
 
 def link(objects: Sequence[bytes], base: int, known: Mapping[str, int]) -> Image:
-    """Lay the objects out from `base`. A symbol that is neither defined nor `known` is the C library's.
+    """Lay the objects out from `base`.
 
-    If several objects define a weak symbol, the first one's counts.
+    A symbol that is neither defined nor `known` is a static, which gets its memory here, or the C library's.
     """
     files, memory = [ObjectFile(each) for each in objects], bytearray()
     named = [(file, symbol) for file in files for symbol in file.symbols if symbol.name]
     defined = {symbol.name for _, symbol in named if symbol.section and not symbol.is_local}
     wanted = dict.fromkeys(symbol.name for _, symbol in named if not symbol.section)
-    imported = [name for name in wanted if name not in defined and name not in known]
+    missing = [name for name in wanted if name not in defined and name not in known]
+    statics = {name: size for name, size in static_sizes().items() if name in missing}
+    imported = [name for name in missing if name not in statics]
 
     for file in files:
         file.place(memory, base, writable=False)
@@ -128,13 +131,17 @@ def link(objects: Sequence[bytes], base: int, known: Mapping[str, int]) -> Image
 
     symbols: dict[str, int] = {}
     sizes: dict[str, int] = {}
+    for name, size in statics.items():
+        memory.extend(bytes(-len(memory) % STATIC_ALIGNMENT))
+        symbols[name], sizes[name] = base + len(memory), size
+        memory.extend(bytes(size))
     for file, symbol in named:
         name = symbol.name
         while symbol.is_local and (name in symbols or name in defined):  # Another file has its own.
             name += "'"
         if symbol.section in file.starts and name not in symbols:
             symbols[name], sizes[name] = file.address_of(symbol), symbol.size
-    shared = {**known, **stubs, **{name: symbols[name] for name in defined}}
+    shared = {**known, **stubs, **{name: symbols[name] for name in (*defined, *statics)}}
     for file in files:
         file.relocate(memory, base, shared)
     sections = [
