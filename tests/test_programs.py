@@ -27,7 +27,7 @@ def pytest_generate_tests(metafunc):
             program,
             gc,
             id=f"{program.relative_to(FOLDER).with_suffix('')}-{gc}",
-            marks=[pytest.mark.long]
+            marks=[pytest.mark.long, pytest.mark.whole]
             if program.parent.name == "library" or program.stem == "LargeEnum"
             else [],
         )

@@ -228,7 +228,12 @@ def test_the_command_writes_its_statistics(tmp_path):
     [
         ("linked", [], "that line may be innocent. Run again with --explain-heap"),
         ("caught", [], "Ask for less, or raise -Xmx."),
-        pytest.param("linked", ["--gc=epsilon"], "This collector frees nothing", marks=pytest.mark.long),
+        pytest.param(
+            "linked",
+            ["--gc=epsilon", "-XX:-ExitOnOutOfMemoryError"],
+            "This collector frees nothing",
+            marks=pytest.mark.long,
+        ),
         ("linked", ["--quiet"], None),
         ("throw", [], None),
     ],

@@ -41,6 +41,7 @@ def all_labs(request):
 
 
 @pytest.mark.long
+@pytest.mark.whole
 @pytest.mark.parametrize("name", NAMES)
 def test_an_answer_unlike_the_reference_passes(name, tmp_path):
     found = grade(name, right_answer(name), tmp_path)
