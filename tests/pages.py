@@ -15,15 +15,16 @@ WALK = TESTS / "tools/Walk.mj"
 MIXING = ["-Xms24m", "-Xmx24m", "-Xmn4m", "-XX:MaxTenuringThreshold=2", "-XX:-G1UseAdaptiveIHOP"]
 HOSTILE = '</script><img src="missing.png"><!-- $data'
 SIZES = {"desktop": (1440, 900), "projector": (853, 480), "phone": (390, 844)}
-MOST_TABS = 30
+MOST_TABS, MOST_LEAPS = 30, 40
 # The next key on the way from the focus to an element. In the heap, it takes long steps where it can.
-WAY_TO = """(it, focus) => {
+WAY_TO = """(it, focus, mayLeap) => {
     if (it === focus) return it.matches("input") ? " " : "Enter";
     const isEarlier = it.compareDocumentPosition(focus) & Node.DOCUMENT_POSITION_FOLLOWING;
     if (!it.closest("#heap")) return isEarlier ? "ArrowUp" : "ArrowDown";
     if (it.closest(".pane") !== focus.closest(".pane")) return isEarlier ? "Home" : "End";
     const rise = (focus.getBoundingClientRect().top - it.getBoundingClientRect().top) * (isEarlier ? 1 : -1);
-    return isEarlier ? (rise > 60 ? "ArrowUp" : "ArrowLeft") : rise > 60 ? "ArrowDown" : "ArrowRight";
+    const leaps = mayLeap && rise > 60;
+    return isEarlier ? (leaps ? "ArrowUp" : "ArrowLeft") : leaps ? "ArrowDown" : "ArrowRight";
 }"""
 
 
@@ -101,8 +102,9 @@ class Reader:
             self.press("Tab", shift=self.evaluate(is_earlier))
         else:
             raise AssertionError(f"Tab does not lead to {selector}")
-        for _ in range(1000):
-            self.press(key := self.evaluate(f"({WAY_TO})({it}, document.activeElement)"))
+        for presses in range(1000):
+            may_leap = int(presses < MOST_LEAPS)  # Up and down can pass the element by, again and again.
+            self.press(key := self.evaluate(f"({WAY_TO})({it}, document.activeElement, {may_leap})"))
             if key in ("Enter", " "):
                 return
         raise AssertionError(f"the arrow keys do not lead to {selector}")
