@@ -95,6 +95,7 @@ def test_only_a_collector_imports_its_own_folder():
         for imported in imports
         if folder(imported) in collectors and folder(imported) != folder(module)
         if not module.startswith(f"tools.demo.collectors.{folder(imported)[1]}")  # It shows that collector.
+        if (module, imported) != ("gc.go.heap", "gc.textbook.mark_sweep")  # One is built on the other.
     ]
     assert strays == []
 

@@ -51,6 +51,8 @@ def _write(file: int, text: str) -> None:
 
 FOR_COLLECTORS: dict[Function, Function] = {
     vm.roots: stacks.roots,
+    vm.static_roots: stacks.static_roots,
+    vm.roots_of: stacks.roots_of,
     vm.is_class: tables.is_class,
     vm.mutators: safepoints.mutators,
     vm.stop_the_world: safepoints.stop_the_world,

@@ -7,6 +7,7 @@ lists, and a frame can be abandoned without restoring anything.
 
 from collections.abc import Iterator
 
+from minijvm.gc.mutator import Mutator
 from minijvm.gc.objects import ObjectRef, Root
 from minijvm.gc.observe.safepoint_log import safepoint_log
 from minijvm.lowlevel import Array, entry, i32, inline, safepoint, u32
@@ -40,12 +41,21 @@ def call_site_of(callee: Frame) -> CallSite:
 
 
 def roots() -> Iterator[Root]:
+    yield from static_roots()
+    for thread in world.threads():
+        yield from roots_of(thread.mutator)
+
+
+def static_roots() -> Iterator[Root]:
     for index in range(tables.static_root_count):
         yield Root.at(tables.static_roots + index * WORD_BYTES)
-    for thread in world.threads():
-        yield from thread.own_roots()
-        for callee in called_from_java(thread.last_frame):
-            yield from roots_of_caller(callee, call_site_of(callee))
+
+
+def roots_of(mutator: Mutator) -> Iterator[Root]:
+    thread = Thread.at(mutator.address)
+    yield from thread.own_roots()
+    for callee in called_from_java(thread.last_frame):
+        yield from roots_of_caller(callee, call_site_of(callee))
 
 
 def roots_of_caller(callee: Frame, site: CallSite) -> Iterator[Root]:

@@ -210,7 +210,9 @@ def test_scattered_survivors_fragment_a_heap_unless_they_are_copied(collector, f
     assert run_source(source, gc=collector, heap="8m").stdout == fits
 
 
-@pytest.mark.parametrize("collector", ["mark-sweep", "immix", "baker", str(TUTORIAL / "generational.py")])
+@pytest.mark.parametrize(
+    "collector", ["mark-sweep", "immix", "baker", "go", str(TUTORIAL / "generational.py")]
+)
 def test_a_heap_runs_out_only_when_it_is_full_and_the_program_survives_that(collector):
     result = run_file(HERE / "FullHeap.mj", gc=collector, heap="2m")
     assert result.status == 0, result.stderr

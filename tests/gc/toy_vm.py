@@ -115,6 +115,17 @@ def roots() -> Iterator[Root]:
         yield toy.roots[index]
 
 
+def static_roots() -> Iterator[Root]:
+    for index in range(0):
+        yield toy.roots[index]
+
+
+def roots_of(mutator: Mutator) -> Iterator[Root]:
+    """The table is the first thread's stack."""
+    if mutator == toy.mutators[0]:
+        yield from roots()
+
+
 def mutators() -> Iterator[Mutator]:
     for index in range(toy.mutator_count):
         yield toy.mutators[index]
@@ -168,6 +179,8 @@ def fail(place: str, message: str) -> None:
 
 REPLACEMENTS = {
     vm.roots: roots,
+    vm.static_roots: static_roots,
+    vm.roots_of: roots_of,
     vm.is_class: is_class,
     vm.mutators: mutators,
     vm.stop_the_world: wait,

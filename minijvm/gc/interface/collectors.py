@@ -39,6 +39,7 @@ COLLECTORS = {
     "immix": Entry("textbook.immix"),
     "ref-count": Entry("textbook.ref_count"),
     "baker": Entry("textbook.baker"),
+    "go": Entry("go.collector"),
 }
 DEFAULT_COLLECTOR = "g1"
 

@@ -13,6 +13,16 @@ def roots() -> Iterator[Root]:
     raise NotImplementedError
 
 
+def static_roots() -> Iterator[Root]:
+    """Give just the roots in the static fields. The world must be stopped."""
+    raise NotImplementedError
+
+
+def roots_of(mutator: Mutator) -> Iterator[Root]:
+    """Give just the roots of one thread. It must be at a safepoint or blocked, as in `on_handshake`."""
+    raise NotImplementedError
+
+
 def mutators() -> Iterator[Mutator]:
     """Give each thread that runs Java code. The world must be stopped."""
     raise NotImplementedError
