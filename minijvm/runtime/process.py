@@ -34,6 +34,7 @@ class Process(Struct):
     stack_bytes: int  # For any other thread that asks for no size.
     assertions_enabled: bool
     catches_requests: bool  # Whether SIGINT, SIGTERM and SIGHUP end the run, or stay the host's.
+    keeps_only_last_pause: bool  # For `history`, which the host of a plain run does not import.
 
     news: Embedded[Semaphore]  # The host's thread waits on this.
     status_plus_one: Embedded[Atomic]  # 0 until the run ends.

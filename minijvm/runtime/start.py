@@ -3,6 +3,7 @@
 from minijvm.gc.build import BUILD
 from minijvm.gc.interface.collectors import CHOSEN
 from minijvm.gc.objects import ObjectRef
+from minijvm.gc.observe.pauses import history
 from minijvm.gc.observe.profile import survivors
 from minijvm.gc.observe.profile.sites import sites
 from minijvm.gc.trace.string_table import string_table
@@ -50,6 +51,7 @@ _ended = static(_Ended)
 
 @entry
 def start() -> None:
+    history.keeps_only_last = process.keeps_only_last_pause
     catch_signals()
     main_thread.name.set_text("main")
     is_flushing = system.start_thread(address_of(keep_flushing), Address(0))

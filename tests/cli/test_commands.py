@@ -122,6 +122,8 @@ def test_a_cached_run_imports_no_compiler(echo):
     assert [name for name in imported if re.match(heavy, name)] == []
     ours = imported[imported.index("site") :]  # An installation's own hooks may import anything.
     assert {"pathlib", "hashlib", "pickle", "json", "signal"}.isdisjoint(ours)
+    only_for_options = r"minijvm\.(gc\.observe|tools\.(heap|reports|files|barrier_kinds))\b"
+    assert [name for name in imported if re.match(only_for_options, name)] == []
 
 
 def test_class_files_a_folder_and_a_jar(echo, tmp_path):

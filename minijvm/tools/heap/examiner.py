@@ -1,4 +1,4 @@
-"""Answers a thread that asks for the heap to be examined. Every run imports this, so it imports little."""
+"""Answers a thread that asks for the heap to be examined."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class Examiner:
-    """Make it once the program is loaded, and before it runs."""
+    """Explains or dumps the heap of the loaded program, each time that a thread asks."""
 
     def __init__(
         self, builder: Builder, configuration: Configuration, code: Program, options: Options
@@ -28,9 +28,7 @@ class Examiner:
         self._dumps = configuration.vm.is_on("HeapDumpOnOutOfMemoryError")
         self._native: Image | None = None
         self._failure: Exception | None = None
-        self.explanation: HeapExplanation | None = None
-        examination.is_wanted_at_out_of_memory = options.explain_heap or self._dumps
-        examination.is_wanted_at_exit = options.explain_heap
+        self._explanation: HeapExplanation | None = None
 
     def begin(self) -> None:
         """Start on the request. The host's own thread goes on waiting for Ctrl-C or a crash."""
@@ -75,17 +73,18 @@ class Examiner:
     def _explain(self, snapshot: Snapshot, occasion: str) -> None:
         from minijvm.tools.heap import explanation, wording
 
-        self.explanation = explanation.explain(snapshot, occasion)
-        say(wording.report(self.explanation))
+        self._explanation = explanation.explain(snapshot, occasion)
+        say(wording.report(self._explanation))
 
-    def finish(self) -> None:
-        """Say what is left to say, once the run has ended."""
+    def finish(self) -> HeapExplanation | None:
+        """Report what is missing or went wrong, once the run has ended. Give the explanation, if any."""
         if self._failure:
             raise self._failure
-        if self._options.explain_heap and self.explanation is None:
+        if self._options.explain_heap and self._explanation is None:
             warn("--explain-heap: the run was cut short, so the heap is not explained")
         elif shortage.was_uncaught and not (self._options.explain_heap or self._options.quiet):
             from minijvm.tools.heap import wording
 
             sizes = shortage.wanted_bytes, shortage.used_bytes, shortage.max_bytes
             say(wording.shortage(*sizes, CHOSEN.attributes.frees_objects))
+        return self._explanation

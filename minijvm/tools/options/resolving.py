@@ -13,7 +13,6 @@ from minijvm.gc.interface.collectors import COLLECTORS, plans_from_files
 from minijvm.jit.settings import DroppedBarrier, FaultyCode, Settings
 from minijvm.lang.cache import digest
 from minijvm.runtime import platform
-from minijvm.tools.barrier_kinds import KINDS, barriers_of
 from minijvm.tools.errors import Error, Rejected, UsageError, did_you_mean
 from minijvm.tools.inputs import Inputs
 from minijvm.tools.messages import warn
@@ -145,6 +144,8 @@ def _read_if_file(collector: str) -> str:
 
 def _dropped_barriers(text: str, collector: str) -> list[DroppedBarrier]:
     """Read a value of `--drop-barrier`. `store` stands for each write barrier that the collector has."""
+    from minijvm.tools.barrier_kinds import KINDS, barriers_of
+
     found = re.fullmatch(r"(pre|post|load|store)(?:@([1-9][0-9]{0,8}))?", text)
     if not found:
         raise UsageError(

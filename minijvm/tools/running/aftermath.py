@@ -22,7 +22,7 @@ def report(
     program: Program,
     options: Options,
     configuration: Configuration,
-    run_ns: int,
+    ended_at: int,
     cpu_times: dict[str, float],
     heap: HeapExplanation | None,
 ) -> None:
@@ -48,6 +48,7 @@ def report(
     if heap is not None:
         stats["heap"] = heap
     if options.stats is not None:
+        run_ns = ended_at - history.started_at if history.started_at else 0
         stats |= {"run_ms": run_ns / 1e6, **cpu_times}
         stats |= {"pauses": pauses(), "stalls": stalls(run_ns), "phases": phases()}
         files.write(options.stats, as_json(stats).encode() + b"\n")

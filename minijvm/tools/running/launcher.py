@@ -1,24 +1,30 @@
-"""Runs a program in this process, which can do so only once and should exit afterwards."""
+"""Runs a program in this process, which can do so only once and should exit afterwards.
+
+Every run comes this way, so a module that only some options need is imported where it is used.
+"""
 
 from __future__ import annotations
 
+import functools
 import os
 import sys
 import time
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 from minijvm.gc.build import BUILD
 from minijvm.gc.interface.sizing import set_flags
-from minijvm.gc.observe.pauses import history
 from minijvm.runtime import host
-from minijvm.runtime.process import VM_FAILED
+from minijvm.runtime.examination import examination, shortage
+from minijvm.runtime.process import VM_FAILED, process
 from minijvm.runtime.program import Program
-from minijvm.tools import files
 from minijvm.tools.building.builder import Builder
 from minijvm.tools.errors import Error
-from minijvm.tools.heap.examiner import Examiner
 from minijvm.tools.options import vm_options
 from minijvm.tools.options.resolving import Configuration, Options, resolve, warn_if_heap_outgrows_container
+
+if TYPE_CHECKING:
+    from minijvm.tools.heap.examiner import Examiner
 
 
 def launch(program: str, arguments: Sequence[str], options: Options) -> int:
@@ -31,12 +37,13 @@ def launch_with(
     configuration: Configuration,
     arguments: Sequence[str],
     options: Options,
-    once_loaded: Callable[[Program], None] = lambda code: None,
+    once_loaded: Callable[[Program], None] | None = None,
     once_ended: Callable[[], None] = lambda: None,
 ) -> int:
     """Run the program that `find_program` gives, and give its exit status.
 
-    A faulty option is refused before the program is looked for.
+    A faulty option is refused before the program is looked for. A caller that gives `once_loaded` follows
+    the run, so the record of each pause is kept for it.
     """
     logs = []
     if configuration.vm.logs:
@@ -44,14 +51,15 @@ def launch_with(
 
         logs = xlog.parse(configuration.vm.logs)
     if options.stats is not None:
+        from minijvm.tools import files
+
         files.check_writable(options.stats)
     warn_if_heap_outgrows_container(configuration)
     builder = find_program()
     code = load(builder, configuration, options.main)
-    history.keeps_only_last = not (
-        options.stats or options.drop_barrier or configuration.settings.build.record
-    )
-    once_loaded(code)
+    process.keeps_only_last_pause = not (options.stats or options.drop_barrier or once_loaded)
+    if once_loaded:
+        once_loaded(code)
     if configuration.vm.is_on("PrintFlagsFinal"):
         print_flags(configuration)
     if logs:
@@ -59,26 +67,41 @@ def launch_with(
     vm = configuration.vm
     class_path = {"java.class.path": ":".join(options.class_path)} if options.class_path else {}
     properties = [f"{key}={value}" for key, value in (class_path | vm.properties).items()]
-    before = _cpu_times()
-    examiner = Examiner(builder, configuration, code, options)
+    examination.is_wanted_at_exit = options.explain_heap
+    examination.is_wanted_at_out_of_memory = options.explain_heap or vm.is_on("HeapDumpOnOutOfMemoryError")
+
+    @functools.cache
+    def examiner() -> Examiner:
+        from minijvm.tools.heap.examiner import Examiner
+
+        return Examiner(builder, configuration, code, options)
+
+    before = _cpu_times() if options.stats else {}
     launch = host.Launch(arguments, properties, vm.stack_bytes, vm.enable_assertions)
-    status = host.run(launch._replace(examine_heap=examiner.begin))
-    run_ns = time.monotonic_ns() - history.started_at if history.started_at else 0
-    cpu_times = {name: ms - before[name] for name, ms in _cpu_times().items()}
+    status = host.run(launch._replace(examine_heap=lambda: examiner().begin()))
+    ended_at = time.monotonic_ns()
+    cpu_times = {name: ms - before[name] for name, ms in _cpu_times().items()} if before else {}
     once_ended()
-    examiner.finish()
+    was_asked = examiner.cache_info().currsize > 0
+    heap = examiner().finish() if was_asked or options.explain_heap or shortage.was_uncaught else None
     if vm.is_on("DumpPerfMapAtExit"):
-        lines = (f"{start:x} {size:x} {name}\n" for name, start, size in host.symbols() if size)
-        files.write(f"/tmp/perf-{os.getpid()}.map", "".join(lines).encode(errors="replace"))
+        _write_perf_map()
     if options.stats or options.count_barriers or options.profile_allocations or status == VM_FAILED:
         from minijvm.tools.running import aftermath
 
-        aftermath.report(builder, code, options, configuration, run_ns, cpu_times, examiner.explanation)
+        aftermath.report(builder, code, options, configuration, ended_at, cpu_times, heap)
     if options.drop_barrier and not options.quiet and status != VM_FAILED:
         from minijvm.tools.running import aftermath
 
         aftermath.explain_survival(configuration)
     return status
+
+
+def _write_perf_map() -> None:
+    from minijvm.tools import files
+
+    lines = (f"{start:x} {size:x} {name}\n" for name, start, size in host.symbols() if size)
+    files.write(f"/tmp/perf-{os.getpid()}.map", "".join(lines).encode(errors="replace"))
 
 
 def _cpu_times() -> dict[str, float]:
