@@ -167,6 +167,11 @@ def test_pools_and_notifications(gc):
     assert_same_as_java("Pools", gc, expected=f"Pools.{gc.removesuffix('-jep522')}")
 
 
+@under("shenandoah", "zgc-single", quick=0)
+def test_a_threshold_that_is_crossed_during_a_cycle_is_announced_once(gc):
+    assert run("OneCrossing", gc).stdout == "1\n"
+
+
 @under("semispace", quick=0)
 def test_any_other_collector_has_one_pool(gc):
     lines = run("Pools", gc).stdout.splitlines()
