@@ -53,6 +53,13 @@ def test_a_run_that_prints_something_else_is_marked():
     assert (small.above_epsilon, large.other_output) == (None, None)
 
 
+def test_the_report_names_the_options_and_the_heap_that_they_set():
+    done = command(
+        "bench", MOODY, "x", "--gc=serial", "-Xmx32m", "--runs=1", "--alone", "--markdown", input="1"
+    )
+    assert "-Xmx32m" in done.stdout.partition("\n")[0] and "| 32m | serial |" in done.stdout
+
+
 def test_a_full_heap_that_ends_the_run_at_once_is_out_of_memory_too():
     assert compare("x", gc="epsilon").figures[0].ending == "out of memory"
 
@@ -128,6 +135,16 @@ def test_hotspot_and_a_collector_of_ones_own_run_the_same_program():
     assert [each.ending for each in found.figures] == ["out of memory"] * 3 + ["ok"] * 3
     assert all(each.pauses.median > 0 and not each.other_output for each in found.figures[3:])
     assert [(each.vm, each.ending) for each in found.baselines] == [("minijvm", "ok"), ("HotSpot", "ok")]
+
+
+@pytest.mark.long
+def test_the_users_own_log_does_not_hide_hotspots_pauses(tmp_path, monkeypatch):
+    java = bench.find_java()
+    if java is None:
+        pytest.skip("there is no JDK")
+    monkeypatch.chdir(tmp_path)
+    _, theirs = compare("x", java=java, vm_options="-Xlog:disable -Xlog:gc:file=gc.log:uptime").figures
+    assert theirs.pauses.median > 0
 
 
 @pytest.mark.parametrize(

@@ -62,8 +62,7 @@ class Comparison(NamedTuple):
     machine: str
     runs: int
     figures: list[Figures]  # By heap, and then by collector.
-    baselines: list[
-        Figures
-    ]  # Each VM with epsilon, in a heap that is as large as it needs. Less the kernel's time.
+    baselines: list[Figures]  # Each VM with epsilon, in a heap as large as it needs, less the kernel's time.
     notes: list[str]
     interrupted: bool = False  # Then it holds the runs that had ended.
+    vm_options: Sequence[str] = []

@@ -36,10 +36,12 @@ _PAUSE = re.compile(rf"(?m)^\[(\d+)ns *\] GC\(\d+\) (?:[yYO]: )?Pause .* {_TIME}
 _STALL = re.compile(rf"(?m)^\[(\d+)ns *\] (?:Allocation|Relocation) Stall \((?!C[12] Compiler).*\) {_TIME}")
 _HOTSPOT_OPTIONS = (
     *runner.WARNINGS_TO_STDERR,
-    "-Xlog:gc,gc+phases:file=gc.log:uptimenanos:filecount=0",
     "-XX:+UnlockExperimentalVMOptions",
     "-XX:+IgnoreUnrecognizedVMOptions",  # The user may set flags that only we have.
 )
+# The user's own -Xlog must not change this log. So it has an unusual name, and its option comes last.
+_LOG = "pauses-for-minijvm.log"
+_LOG_OPTION = f"-Xlog:gc,gc+phases:file={_LOG}:uptimenanos:filecount=0"
 
 
 class Program(NamedTuple):
@@ -48,9 +50,7 @@ class Program(NamedTuple):
     path: str
     args: Sequence[str]
     options: Options
-    foreign_flags: Mapping[
-        str, Set[str]
-    ]  # For each collector, those that only others in the comparison have.
+    foreign_flags: Mapping[str, Set[str]]  # For each collector, those that only the others have.
     main_class: str
     jar: Path  # Its classes, for HotSpot.
     stdin: Path
@@ -128,7 +128,7 @@ def run(program: Program, setting: Setting, timeout: float, scratch: Path) -> Ru
             raise Stopped("timed out", f"it was stopped after {timeout:.3g} seconds")
         _check_ending(status, output, errors)
         if setting.java:
-            pauses, stalls = read_hotspot_log((folder / "gc.log").read_text("utf-8", "replace"))
+            pauses, stalls = read_hotspot_log((folder / _LOG).read_text("utf-8", "replace"))
             told = None if setting.gc != EPSILON and NAMESAKES[setting.gc].is_shenandoah else stalls
             return Run(seconds, user + system, system, peak_bytes, seconds, pauses, told, output)
         found = json.loads(stats.read_bytes())
@@ -158,7 +158,7 @@ def _on_ours(program: Program, setting: Setting, stats: Path) -> list[str]:
 def _on_hotspot(program: Program, setting: Setting) -> list[str]:
     assert setting.java
     collector = ["-XX:+UseEpsilonGC"] if setting.gc == EPSILON else NAMESAKES[setting.gc].options
-    options = [*_HOTSPOT_OPTIONS, *collector, *setting.options_for(program).vm_options]
+    options = [*_HOTSPOT_OPTIONS, *collector, *setting.options_for(program).vm_options, _LOG_OPTION]
     return [str(setting.java.java), *options, "-cp", str(program.jar), program.main_class, *program.args]
 
 

@@ -66,6 +66,7 @@ def compare(
     heaps = sorted({_heap_bytes(size) for size in as_list([heap] if isinstance(heap, int) else heap)})
     foreign_flags = _foreign_flags([*collectors, EPSILON])
     _check_options(options, collectors, foreign_flags, has_heaps=bool(heaps))
+    largest_heap = _largest_heap(options)
     jdks = session.jdks_in(java)
     settings = list(plan(collectors, heaps or [None], jdks))
     baselines = _baselines(settings)
@@ -78,16 +79,20 @@ def compare(
         except KeyboardInterrupt:
             interrupted = True
     found = rounds.figures()
+    compared = [figures.above(found[each], found[baselines[each.java]]) for each in settings]
+    if largest_heap:
+        compared = [each._replace(heap_bytes=largest_heap) for each in compared]
     notes = [*rounds.notes(), *(session.without_namesake(_lacking(collectors, jdks)) if jdks else ())]
     return Comparison(
         prepared.path,
         list(prepared.args),
         session.machine(),
         runs,
-        [figures.above(found[each], found[baselines[each.java]]) for each in settings],
+        compared,
         [found[each] for each in baselines.values()],
         notes,
         interrupted,
+        list(options.vm_options),
     )
 
 
@@ -123,6 +128,14 @@ def _heap_bytes(size: str) -> int:
     if found < MB:
         raise UsageError(f"--heap {size}: give a size of at least 1m, such as 64m or 2g")
     return found
+
+
+def _largest_heap(options: Options) -> int | None:
+    """Give the size that `-Xmx` or its synonym sets, or None if the options leave it to the VM."""
+    words = [
+        word for word in options.vm_options if word.startswith("-Xmx") or vm.flag_name(word) == "MaxHeapSize"
+    ]
+    return vm.parse(words).flags.get("MaxHeapSize")
 
 
 def _foreign_flags(collectors: Sequence[str]) -> dict[str, set[str]]:

@@ -51,7 +51,7 @@ def markdown(comparison: Comparison) -> str:
 
 
 def command_of(comparison: Comparison) -> str:
-    return printable(shlex.join([comparison.program, *comparison.args]))
+    return printable(shlex.join([*comparison.vm_options, comparison.program, *comparison.args]))
 
 
 def name_of(figures: Figures) -> str:
