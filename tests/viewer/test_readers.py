@@ -79,6 +79,7 @@ def test_a_fault_has_a_step_that_marks_the_holder_its_card_and_the_lost_object(r
     page, result = dropped
     holder, target = re.findall(r"Node at (0x\w+)", result.fault.report)
     reader.open(page)
+    assert "--drop-barrier=post@18" in reader.text("#subtitle")
     assert "found before GC(1)" in reader.text("#step-heading") and "OldToYoung.mj:18" in reader.text(
         "#notices"
     )

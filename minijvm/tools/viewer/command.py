@@ -18,7 +18,7 @@ from minijvm.tools.building.builder import Builder
 from minijvm.tools.inspection.inspector import machine_code
 from minijvm.tools.inspection.stores import Stores
 from minijvm.tools.messages import say
-from minijvm.tools.options.resolving import Options, resolve
+from minijvm.tools.options.resolving import Options, as_words, resolve
 from minijvm.tools.reports import fault_report
 from minijvm.tools.reports.places import Places, printable
 from minijvm.tools.running import aftermath, launcher
@@ -48,11 +48,17 @@ def view(program: str, arguments: Sequence[str], options: Options, output: str) 
     page = Page(builder, loaded[0].details(), configuration.settings, options.main, status)
     if crash := aftermath.explain_crash(builder, loaded[0], recorded.settings):
         page.data["notices"].append(endings.of_crash(crash))
-    command = shlex.join([*options.vm_options, *arguments])
+    command = shlex.join([*as_words(_what_changes_the_run(options)), *options.vm_options, *arguments])
     page.write(output, title=Path(program).resolve().name, subtitle=command)
     if not options.quiet:
         say(printable(f"minijvm: wrote {output}"))
     return status
+
+
+def _what_changes_the_run(options: Options) -> Options:
+    """Keep those of our own options that a reader of the page must know of, such as a dropped barrier."""
+    names = ("drop_barrier", "barrier", "stress", "deterministic", "max_gcs")
+    return Options(**{name: getattr(options, name) for name in names})
 
 
 def recording_settings(settings: Settings, output: str) -> Settings:
