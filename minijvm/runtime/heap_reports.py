@@ -8,6 +8,7 @@ from minijvm.gc.interface.collectors import CHOSEN
 from minijvm.gc.objects import ObjectRef
 from minijvm.gc.observe.census import can_be_read
 from minijvm.gc.observe.pauses import history
+from minijvm.gc.observe.safepoint_log import safepoint_log
 from minijvm.lowlevel import Address, c_function, entry, i32, noinline, safepoint
 from minijvm.lowlevel.system import nanoseconds, strlen
 from minijvm.runtime.examination import Occasion, examination, shortage
@@ -64,6 +65,7 @@ def examine(thread: Thread, occasion: Occasion, text: ObjectRef) -> int:
     """Wait while the host examines the heap, and give the number of its error, or 0."""
     thread.operand.target = text
     CHOSEN.collector.stop(thread.mutator)
+    safepoint_log.operation = "HeapDumper"
     # Another thread may have run out of memory at the same time, and have stopped the world first.
     if occasion != Occasion.OUT_OF_MEMORY or examination.is_wanted_at_out_of_memory:
         began = nanoseconds()

@@ -1,7 +1,7 @@
 """The native methods behind `ThreadMXBean`: the threads' states, stacks and locks, and what they have used.
 
 A dump is taken with the world stopped, so it shows one moment. No object can be made then, so the dump is a
-row of numbers, which `ThreadInfo.mj` reads. In it, a thread is its `number`, and a monitor is the address of
+row of numbers, which `ThreadDump.mj` reads. In it, a thread is its `number`, and a monitor is the address of
 its Class and its identity hash.
 """
 

@@ -103,6 +103,9 @@ def test_a_dump_that_fails_leaves_the_program_running(tmp_path):
     assert ending("mine") == ["Unable to create mine: File exists", "caught"]
     assert ending("link") == ["Unable to create link: File exists", "caught"]
     assert ending("no/dump") == ["Unable to create no/dump: No such file or directory", "caught"]
+    assert re.fullmatch(
+        r"Unable to create no/java_pid\d+\.hprof: No such file or directory", ending("no/")[0]
+    )
     assert ((tmp_path / "mine").read_text(), (tmp_path / "elsewhere").exists()) == ("precious", False)
     whole = int(re.search(r"(\d+) bytes", ending("whole")[0])[1])
     for room in (100, whole - 100):  # The first ends among the classes, and the second among the objects.
@@ -110,6 +113,10 @@ def test_a_dump_that_fails_leaves_the_program_running(tmp_path):
             room, preexec_fn=lambda room=room: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
         )
         assert limited == ["Dump file is incomplete: File too large", "caught"]
+
+
+def test_the_log_of_safepoints_names_the_dump(tmp_path):
+    assert run_in(tmp_path, ON_ERROR, "-Xlog:safepoint").stdout.count('Safepoint "HeapDumper"') == 1
 
 
 def test_the_flag_takes_a_text():

@@ -25,6 +25,7 @@ def kinds_by_bean() -> dict[str, int]:
 
 
 def beans_by_pool() -> dict[str, tuple[str, ...]]:
+    """Name the beans that manage each pool. A collector that names no pools has one, for its whole heap."""
     pools = CHOSEN.attributes.pools or {f"{CHOSEN.attributes.name} Heap": ()}
     return {name: beans or tuple(kinds_by_bean()) for name, beans in pools.items()}
 
@@ -44,6 +45,7 @@ def pools_collected_by(what: int) -> int:
 
 
 def kinds_counted_with(what: int) -> int:
+    """Give a bit for each kind of event that the same bean counts, or 0 if no bean counts this kind."""
     return next((kinds for kinds in kinds_by_bean().values() if kinds >> what & 1), 0)
 
 

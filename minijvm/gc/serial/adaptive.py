@@ -95,7 +95,10 @@ policy = static(SizePolicy)
 
 
 def next_threshold(threshold: int, is_crowded: bool) -> int:
-    """Promote sooner if survivors do not fit or young pauses cost more, and later if full ones do."""
+    """Give the next tenuring threshold.
+
+    It falls if the survivors do not fit or young pauses cost more, and rises if full ones do.
+    """
     if flags.MaxTenuringThreshold > MAX_AGE:
         return threshold
     if is_crowded or costs.young.share.mean > costs.full_share() * TOLERANCE:

@@ -12,7 +12,7 @@ COLLECTIONS_TO_GIVE_UP = 5
 
 class Overhead(Struct):
     futile_collections: int  # In a row.
-    refused: Mutator  # The thread that must throw the error.
+    refused: Mutator  # The thread that must throw `GC overhead limit exceeded`.
 
     @noinline
     def judge_full_collection(self) -> None:

@@ -50,7 +50,9 @@ PARALLEL = serial.SERIAL._replace(
     name="Parallel",
     has_workers=True,
     own_flags=parallel_flags,
-    missing_flags="(Use|UsePS)?Adaptive(?!NUMA).*|.*GenerationSize.*|.*Padding|ThresholdTolerance",
+    missing_flags=(
+        "(Use|UsePS)?Adaptive(?!NUMA).*|.*GenerationSize.*|.*Padding|ThresholdTolerance|MaxGCMinorPauseMillis"
+    ),
     choose_sizes=choose_sizes,
     log_names={"young": "PSYoungGen", "old": "ParOldGen", "old space": "object"},
     operations={"Allocation": "ParallelCollectForAllocation", "": "ParallelGCCollect"},

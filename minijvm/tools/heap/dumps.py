@@ -12,7 +12,7 @@ from minijvm.tools.heap.snapshot import Snapshot
 def dump_for_error(snapshot: Snapshot, message: str, wanted_path: str, began: float) -> None:
     """Write the dump of `-XX:+HeapDumpOnOutOfMemoryError`. If that fails, the program still goes on."""
     path = wanted_path.replace("%p", str(os.getpid()))
-    if not path or os.path.isdir(path):
+    if not os.path.basename(path) or os.path.isdir(path):
         path = os.path.join(path, f"java_pid{os.getpid()}.hprof")
     _print(f"java.lang.OutOfMemoryError: {message}\nDumping heap to {path} ...")
     failure = f"Unable to create {path}"

@@ -30,6 +30,7 @@ _NOW_LOGGED = {  # JDK 8's flags, which the books still use.
 _FIXED = {
     "the heap grows by each collector's own rule; set -Xms and -Xmx": (
         "MinHeapFreeRatio MaxHeapFreeRatio=100 OldSize -AggressiveHeap ErgoHeapSizeLimit=0"
+        " MinHeapSize MinHeapDeltaBytes ShrinkHeapInSteps"
     ),
     "use MaxRAMPercentage or InitialRAMPercentage": "MaxRAMFraction MinRAMFraction InitialRAMFraction",
     "a container's limits always count; see MaxRAM and ActiveProcessorCount": "+UseContainerSupport",
@@ -41,7 +42,7 @@ _FIXED = {
     "identity hashes are always well spread": "hashCode=5",
     "all allocation buffers have one size, which TLABSize sets": (
         "-ResizeTLAB MinTLABSize TLABWasteTargetPercent TLABRefillWasteFraction TLABWasteIncrement"
-        " TLABAllocationWeight"
+        " TLABAllocationWeight -EpsilonElasticTLAB EpsilonMaxTLABSize"
     ),
     "a full collection stands alone, and leaves no garbage": (
         "MarkSweepDeadRatio=0 MarkSweepAlwaysCompactCount=1 -ScavengeBeforeFullGC"

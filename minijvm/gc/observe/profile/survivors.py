@@ -176,7 +176,7 @@ def note_pause_end(heap: Profiled, pause: Pause) -> None:
             if walk.has_unjudged:
                 count_reachable(heap)
         elif not (CAN_WALK_SURVIVORS and pause.kind in (PauseKind.REMARK, PauseKind.CLEANUP)):
-            count_reachable(heap)  # Those two pauses leave the young objects untested.
+            count_reachable(heap)  # Not after those two, since no young object's life ends in them.
         if history.count + 1 == flags.MaxCollections:
             note_end_of_run(heap)
         history.leave_out_time_since(began)
