@@ -96,6 +96,7 @@ def test_only_a_collector_imports_its_own_folder():
         if folder(imported) in collectors and folder(imported) != folder(module)
         if not module.startswith(f"tools.demo.collectors.{folder(imported)[1]}")  # It shows that collector.
         if (module, imported) != ("gc.go.heap", "gc.textbook.mark_sweep")  # One is built on the other.
+        if (folder(module), folder(imported)) != (["gc", "v8"], ["gc", "serial"])  # It has Serial's heap.
     ]
     assert strays == []
 

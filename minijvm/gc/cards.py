@@ -7,8 +7,9 @@ The table lies at a constant address and starts with the card of address 0, so f
 from collections.abc import Iterator
 
 from minijvm.gc.build import BUILD
+from minijvm.gc.interface.collectors import CHOSEN
 from minijvm.gc.objects import CARD_TABLES, ObjectRef
-from minijvm.lowlevel import Address, Struct, inline, ones_in, u8
+from minijvm.lowlevel import Address, Struct, inline, ones_in, per_build, u8
 
 CLEAN = 0xFF
 DIRTY = 0x00
@@ -16,6 +17,7 @@ CLAIMED = 0x01  # G1, within a pause: the card is already on the list to be scan
 YOUNG = 0x02  # g1: the card lies in a young region.
 TO_COLLECTION_SET = 0x02  # g1-jep522: refinement found a reference into a young region on it.
 
+HAS_CARDS = per_build(lambda: bool(CHOSEN.attributes.card_states))
 TABLE_BYTES = 0x1000_0000
 CARD_TABLE = Address(CARD_TABLES)
 SECOND_CARD_TABLE = CARD_TABLE + TABLE_BYTES  # Only g1-jep522 has two.
@@ -47,8 +49,8 @@ def same_region(slot: Address, target: ObjectRef) -> bool:
 
 @inline
 def count_cards(start: Address, end: Address) -> int:
-    """Count the cards that the bytes from `start` up to `end` touch."""
-    return card_for(end - 1).address - card_for(start).address + 1 if start < end else 0
+    """Count the cards that the bytes from `start` up to `end` touch. A heap with no card table has none."""
+    return card_for(end - 1).address - card_for(start).address + 1 if HAS_CARDS and start < end else 0
 
 
 def cards_covering(start: Address, end: Address, table: Address = CARD_TABLE) -> Iterator[Card]:

@@ -163,7 +163,7 @@ heap_flags = st.fixed_dictionaries(
 )
 
 
-@pytest.mark.parametrize("collector", [*GENERATIONAL, *TEXTBOOK, "go"])
+@pytest.mark.parametrize("collector", [*GENERATIONAL, *TEXTBOOK, "go", "v8"])
 @settings(derandomize=True, max_examples=20, deadline=None, phases=[Phase.generate], database=None)
 @given(flags=heap_flags, seed=st.integers(0, 2**32))
 def test_the_heap_stays_like_a_python_graph(collector, flags, seed):

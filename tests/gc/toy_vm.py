@@ -358,7 +358,9 @@ def entry_points(plan):
 
 def settings(collector, given):
     defaults = {"MaxHeapSize": 256 * KB, "G1HeapRegionSize": REGION, "ParallelGCThreads": 3}
-    defaults |= dict.fromkeys({"ZPageSize", "ShenandoahRegionSize"} & {*flags_for(collector)}, REGION)
+    defaults |= dict.fromkeys(
+        {"ZPageSize", "ShenandoahRegionSize", "V8PageSize"} & {*flags_for(collector)}, REGION
+    )
     return resolve(collector, defaults | given, verify=True, count_barriers=False)
 
 

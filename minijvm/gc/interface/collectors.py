@@ -33,6 +33,7 @@ COLLECTORS = {
     ),
     "zgc": Entry("zgc.generational", "zgc.attributes:GENERATIONAL", "UseZGC"),
     "zgc-single": Entry("zgc.single", "zgc.attributes:SINGLE", "UseZGC", "-XX:-ZGenerational"),
+    "v8": Entry("v8.collector", "v8.attributes:V8"),
     "epsilon": Entry("textbook.epsilon", switch="UseEpsilonGC"),
     "semispace": Entry("textbook.semispace"),
     "mark-sweep": Entry("textbook.mark_sweep"),

@@ -42,7 +42,7 @@ NAMES = per_build(lambda: CHOSEN.attributes.log_names)
 def log_pause_end(pause: Pause, tenuring_threshold: int) -> None:
     if pause.kind == PauseKind.YOUNG:
         log_ages(pause, scavenge.ages, generations.to_space.capacity(), tenuring_threshold)
-        if is_logged(Tags.GC_REMSET, Level.DEBUG):
+        if CHOSEN.attributes.card_states and is_logged(Tags.GC_REMSET, Level.DEBUG):
             cards = f"Scanned Cards: {pause.scanned_cards}, Redirtied Cards: {pause.redirtied_cards}"
             log_gc(Tags.GC_REMSET, Level.DEBUG, pause.id, f"{cards}, Found Roots: {pause.found_roots}")
     if pause.evacuation_failed:

@@ -76,6 +76,12 @@ _LESSONS = {
     ),
     FaultKind.OWN_RULE: ("a reference breaks the collector's own rule", ""),
 }
+_NOT_REMEMBERED = (
+    "the collector was not told of a reference that this store wrote",
+    "A young pause does not trace the old generation: it finds references from there only in the remembered"
+    " set. This slot is not in it, so the pause would never update the slot, and would free the target unless"
+    " something else refers to it. The post-write barrier must record the slot.",
+)
 _UNREPORTED_STORE = (
     "a pause has lost the object that this store wrote a reference to",
     "The reference holds the same address as before the pause, but no object lies there now. This pause read"
@@ -154,6 +160,8 @@ def _may_blame_store(fault: faults.Fault, settings: Settings) -> bool:
 
 def _lesson(fault: faults.Fault, names_store: bool) -> tuple[str, str]:
     """Give the report's headline, and the paragraph that explains it."""
+    if fault.kind == FaultKind.CLEAN_CARD and not CHOSEN.attributes.card_states:
+        return _NOT_REMEMBERED
     if fault.kind == FaultKind.LOST and names_store:
         return _UNREPORTED_STORE
     if fault.kind == FaultKind.WRONG_TARGET and fault.target.is_null() and _is_referent(fault):

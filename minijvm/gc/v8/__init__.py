@@ -1,0 +1,1 @@
+"""A generational collector with V8's write barrier: page flags and exact slot sets."""
