@@ -51,6 +51,11 @@ class Settings(NamedTuple):
     in_runtime: Replacements = Replacements()
     in_program: Replacements = Replacements()  # Of barriers, and of the rules in `elision`.
 
+    def has_users_python(self) -> bool:
+        """Say whether a user has written a barrier, a collector or a part of one."""
+        replaced = self.in_runtime.functions or self.in_program.functions
+        return bool(self.build.collector_version or self.barrier_file or replaced)
+
 
 class SettingsError(Exception):
     """The settings do not fit the program."""

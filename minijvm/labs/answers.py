@@ -6,10 +6,12 @@ It gets the answer with `from . import answer`. For the reference, that holds th
 
 from __future__ import annotations
 
+import ast
 import inspect
 import linecache
 import pkgutil
 import signal
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,6 +26,7 @@ from minijvm.labs.screening import screen
 from minijvm.labs.stand_ins import write_stand_ins
 from minijvm.lowlevel import Struct
 from minijvm.lowlevel.decorators import marks_of
+from minijvm.lowlevel.source import TranslationError, tree_of
 from minijvm.lowlevel.user_python import UserPython, place_of, watching
 from minijvm.tools.building import cache
 from minijvm.tools.errors import Rejected, UsageError
@@ -90,9 +93,17 @@ def load_answer(lab: Lab, path: Path | None, problems: dict[str, str] | None = N
         tally = probe.get("tally")
     contents = [(file, inputs.state(file)) for file, _ in inputs.states if inputs.is_file(file)]
     ingredients = lab.functions, contents, sorted(problems or ()), cache.version_of("labs")
-    version = cache.key("answer", *ingredients) if contents else ""
+    # A rule of the compiler prints while the program is compiled, so the cache must not spare us that.
+    has_rules = any(each.__module__.startswith("minijvm.jit.") for each in own.values())
+    nonce = time.time_ns() if path and has_rules and _prints(path) else 0
+    version = cache.key("answer", *ingredients, nonce) if contents else ""
     is_in_program = any(_is_in_program(each, lab) for each in own.values()) or not own
     return Answer(Replacements(functions, version), is_in_program, replaces_runtime(lab), tally)
+
+
+def _prints(path: Path) -> bool:
+    names = (node.id for node in ast.walk(tree_of(str(path))) if isinstance(node, ast.Name))
+    return not {"print", "say"}.isdisjoint(names)
 
 
 def replaces_runtime(lab: Lab) -> bool:
@@ -137,6 +148,8 @@ def blaming(file: str, *passed_on: type[Exception]) -> Iterator[None]:
         yield
     except passed_on:
         raise
+    except TranslationError as error:  # It has its place already.
+        raise Rejected(str(error)) from None
     except (Exception, SystemExit, _TooSlow) as error:
         at_fault, line = place_of(error, file)
         what = {

@@ -5,13 +5,15 @@ from __future__ import annotations
 import json
 import os
 import pickle
+import re
 import resource
 import signal
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import NoReturn
 
-from minijvm.labs import stand_ins
+from minijvm.labs import printed, stand_ins
 from minijvm.labs.confinement import confine
 from minijvm.labs.kit import REJECTED
 from minijvm.labs.model import Attempt, Case, Lab, Outcome
@@ -21,9 +23,11 @@ from minijvm.runtime.process import VM_FAILED
 from minijvm.tools.building.cache import Cache
 from minijvm.tools.errors import PREFIX, Error, Rejected
 from minijvm.tools.options.resolving import Options
+from minijvm.tools.reports.own_stores import stray_store
 
 _LIMITS = {resource.RLIMIT_DATA: 2 << 30, resource.RLIMIT_FSIZE: 32 << 20, resource.RLIMIT_CORE: 0}
 _STDOUT, _STDERR, _STATS, _COUNTS = map(Path, ("stdout.txt", "stderr.txt", "stats.json", "counts.json"))
+_PRINTED, _STRAY_STORE = Path("printed.txt"), Path("stray-store.txt")
 _SYSTEM = ("/usr", "/lib", "/lib64", "/etc/ld.so.cache", "/proc", "/sys")
 _LAST_LINES = 14
 _SECONDS_TO_REPORT = 60
@@ -34,13 +38,15 @@ def main() -> None:
     for limit, most in _LIMITS.items():
         hard = resource.getrlimit(limit)[1]
         resource.setrlimit(limit, (most if hard == resource.RLIM_INFINITY else min(most, hard),) * 2)
+    from_python = printed.FromPython()
     try:
-        trials, problems = _load(job)
+        with redirect_stdout(from_python):
+            trials, problems = _load(job)
         found = Attempt(_try_cases(job.lab, trials, job.seconds), "", problems)
     except Error as error:
         found = Attempt({}, str(error))
     with open(int(sys.argv[1]), "w") as results:
-        json.dump(found, results)
+        json.dump(found._replace(printed=printed.shortened(from_python.text)), results)
 
 
 def _load(job: Job) -> tuple[Trials, dict[str, str]]:
@@ -82,7 +88,7 @@ def _try_cases(lab: Lab, trials: Trials, seconds: float) -> dict[str, Outcome]:
     outcomes = {}
     for case in lab.graded:
         trials.build(case)
-        for file in (_STATS, _COUNTS):
+        for file in (_STATS, _COUNTS, _PRINTED, _STRAY_STORE):
             file.unlink(missing_ok=True)
         sys.stdout.flush()
         if (runner := os.fork()) == 0:
@@ -92,7 +98,8 @@ def _try_cases(lab: Lab, trials: Trials, seconds: float) -> dict[str, Outcome]:
         counts = {} if symptom else json.loads(_COUNTS.read_bytes())
         story = story.replace(f"{case.program.parent}{os.sep}", "")
         barriers, needed = trials.barriers(case), stand_ins.called_in(read_text(_STDERR))
-        outcomes[case.name] = Outcome(symptom, story, read_text(_STDOUT), counts, barriers, needed)
+        outcome = Outcome(symptom, story, read_text(_STDOUT), counts, barriers, needed)
+        outcomes[case.name] = outcome._replace(printed=printed.shortened(read_text(_PRINTED)))
         if symptom == "timeout":  # So would the others, probably, and the student is waiting.
             break
     return outcomes
@@ -106,7 +113,8 @@ def _run(trials: Trials, case: Case, seconds: float) -> NoReturn:
         signal.signal(signal.SIGALRM, signal.SIG_DFL)
         signal.setitimer(signal.ITIMER_PROF, seconds)
         signal.setitimer(signal.ITIMER_REAL, seconds * WALL_PER_CPU_SECOND)
-        ended_with = trials.run(case, once_ended=_stop_timers)
+        ended_with = trials.run(case, once_ended=_stop_timers, once_loaded=lambda: printed.keep_in(_PRINTED))
+        _STRAY_STORE.write_text(stray_store(trials.configuration(case).settings) or "", "utf-8")
         _COUNTS.write_text(json.dumps(trials.counts(case)))
         status = ended_with
     except Error as error:
@@ -126,16 +134,25 @@ def _diagnose(status: int, seconds: float) -> tuple[str, str]:
     if status in (-signal.SIGPROF, -signal.SIGALRM):
         return "timeout", f"The run had not ended after {seconds:g} seconds, so it was stopped."
     if status == 0 and _COUNTS.exists():
-        return "", ""
+        return "", read_text(_STRAY_STORE)  # It may explain a wrong output.
     if _STATS.exists() and (fault := json.loads(_STATS.read_bytes()).get("fault")):
         return fault["kind"], fault["report"]
     lines = read_text(_STDERR).replace(PREFIX, "").splitlines()[-_LAST_LINES:]
     if status == REJECTED:
         return "probe", "".join(lines[-1:])
     if status == VM_FAILED or status <= 0:
-        detail = lines or ["The heap or the VM's own data is too damaged to say more."]
-        return "crash", "\n".join(["The VM crashed:", *detail])
-    return "exception", "\n".join([f"The program ended with status {status}:", *lines])
+        return "crash", _story_of_crash(lines)
+    story = [f"The program ended with status {status}:", *lines, read_text(_STRAY_STORE)]
+    return "exception", "\n".join(story).rstrip()
+
+
+def _story_of_crash(lines: list[str]) -> str:
+    """Put the report that names the answer's line first, and the VM's own words after it."""
+    for index, line in enumerate(lines):
+        if re.match(r"\S.*\.py:\d+: error: ", line):
+            return "\n".join([*lines[index:], *(f"The VM's words: {each}" for each in lines[:index][-1:])])
+    detail = lines or ["The heap or the VM's own data is too damaged to say more."]
+    return "\n".join(["The VM crashed:", *detail])
 
 
 if __name__ == "__main__":

@@ -24,8 +24,8 @@ CASE_SECONDS = 3.0
 _HINTS = {
     "timeout": "Look for a loop whose variable does not advance, or a function that calls itself."
     " The VM's own function is replaced by yours, so calling it is calling yourself.",
-    "crash": "Your code used a wrong address, or damaged something that was used later. `say(f'{address}')`"
-    " prints one, under `minijvm lab run`.",
+    "crash": "Your code used a wrong address, or damaged something that was used later."
+    " `print(address)` shows one.",
 }
 
 
@@ -85,7 +85,7 @@ class Grader:
             elif found is None or is_barred:
                 mark = _mark(case, "skipped")
             else:
-                mark = _judge(case, found, self.reference.outcomes[case.name])
+                mark = _judge(case, found, self.reference.outcomes[case.name])._replace(printed=found.printed)
                 if found.stand_ins and (mark.status == "failed" or case.stage == "economy"):
                     marks.append(_lacks(case, found.stand_ins[0], attempt))
                     continue
@@ -93,7 +93,7 @@ class Grader:
             if case.stage == "safety" and mark.status != "passed":
                 unsafe.append(case)
         problems = list(dict.fromkeys(visible.problems.values()))
-        return self._grade(marks, visible.refusal)._replace(problems=problems)
+        return self._grade(marks, visible.refusal)._replace(problems=problems, printed=visible.printed)
 
     def _attempt(self, answer: bytes | None, is_hidden: bool) -> Attempt:
         """Run either the visible cases or the hidden ones."""
@@ -173,7 +173,8 @@ def _judge(case: Case, found: Outcome, reference: Outcome) -> Mark:
         story = found.story.rpartition("\n\n")[0] if is_verifiers and hint else found.story
         return _failed(case, story, hint)
     if found.stdout != reference.stdout:
-        return _failed(case, _difference(found.stdout, reference.stdout), case.hints.get("output", ""))
+        story = f"{_difference(found.stdout, reference.stdout)}\n{found.story}".rstrip()
+        return _failed(case, story, case.hints.get("output", ""))
     if not found.counts.keys() >= set(case.counts):
         return _failed(case, "The run did not report its work.")
     counts = {

@@ -10,9 +10,14 @@ from minijvm.runtime.process import end_run
 REJECTED = 71  # The exit status of a run that a probe has ended.
 
 
-@noinline
 def say(text: str) -> None:
-    """Print a line from machine code. It goes to standard error, which is not graded."""
+    """Print a line, as `print` does."""
+    print(text)
+
+
+@noinline
+def tell_grader(text: str) -> None:
+    """Write a line to standard error. Unlike `print`, this is never cut short while an answer is graded."""
     output.write_text(2, text)
     output.write_text(2, "\n")
 
@@ -20,5 +25,5 @@ def say(text: str) -> None:
 @noinline
 def reject(reason: str) -> NoReturn:
     """Fail the case, because a probe has found that the answer broke a rule."""
-    say(reason)
+    tell_grader(reason)
     end_run(REJECTED)

@@ -66,6 +66,7 @@ class Outcome(NamedTuple):
     counts: dict[str, int]
     barriers: list[str]  # Those that were compiled into the program's own lines.
     stand_ins: Sequence[str] = ()  # The starter's functions that it has called for lack of the answer's.
+    printed: str = ""  # The last lines that the answer's machine code printed.
 
 
 class Attempt(NamedTuple):
@@ -74,6 +75,7 @@ class Attempt(NamedTuple):
     outcomes: dict[str, Outcome]  # None follows a timeout.
     refusal: str = ""  # Why nothing could run.
     problems: Mapping[str, str] = {}  # For each function that cannot run, why not.
+    printed: str = ""  # The last lines that the answer printed while it was loaded and compiled.
 
 
 class Mark(NamedTuple):
@@ -90,6 +92,7 @@ class Mark(NamedTuple):
     story: str = ""
     hint: str = ""
     program: str = ""  # The part of it that the case runs.
+    printed: str = ""  # The last lines that the answer printed in it.
 
 
 class Grade(NamedTuple):
@@ -104,6 +107,7 @@ class Grade(NamedTuple):
     file: str = ""  # The answer's place in the submission.
     student: str = ""
     id: str = ""  # The student's, on the learning platform.
+    printed: str = ""  # What the answer printed before any case ran.
 
     def first_failure(self) -> Mark | None:
         return next((mark for mark in self.marks if mark.status == "failed"), None)

@@ -14,6 +14,7 @@ from minijvm.tools.reports.places import printable
 
 _WIDTH = 100
 _SIGNS = {"passed": "ok", "failed": "FAIL", "skipped": "--"}
+_PRINTED = "The answer printed"
 _SKIPPED = "Not judged: an answer must first run, end, and pass every safety case."
 
 
@@ -30,7 +31,13 @@ def as_text(grade: Grade) -> str:
         width = max(len(mark.case) for mark in grade.marks)
         for stage, marks in groupby(grade.marks, lambda mark: mark.stage):
             lines += [stage.capitalize(), *(_row(mark, width) for mark in marks), ""]
-    if failure := grade.first_failure():
+    if grade.printed:
+        lines += ["While it was loaded and compiled, the answer printed:", "", _indented(grade.printed), ""]
+    failure = grade.first_failure()
+    talker = next((mark for mark in grade.marks if mark.printed and not mark.is_hidden), None)
+    if talker and not (failure and failure.printed):
+        lines += [f"In the case `{talker.case}`, the answer printed:", "", _indented(talker.printed), ""]
+    if failure:
         lines += [f"The smallest case that fails is `{failure.case}`.", "", _explanation(failure), ""]
     if not grade.refusal and any(mark.status == "skipped" for mark in grade.marks):
         lines.append(f"-- {_SKIPPED}")
@@ -55,7 +62,8 @@ def as_gradescope(grade: Grade) -> str:
         }
         for mark in grade.marks
     ]
-    output = _plain(grade.refusal or "\n\n".join([grade.title, *grade.problems]))
+    output = grade.refusal or "\n\n".join([grade.title, *grade.problems])
+    output = _plain(f"{output}\n\n{_sections({_PRINTED: grade.printed})}".rstrip())
     # Our own report goes to standard output, and tells of the hidden cases.
     whole = {"score": grade.score, "output": output, "output_format": "text", "stdout_visibility": "hidden"}
     return json.dumps(whole | {"tests": tests}, indent=1)
@@ -94,10 +102,17 @@ def _row(mark: Mark, width: int) -> str:
 
 
 def _explanation(mark: Mark) -> str:
-    if mark.status != "failed":
-        return mark.counted if mark.status == "passed" else _SKIPPED
+    if mark.status == "skipped":
+        return _SKIPPED
+    if mark.status == "passed":
+        return f"{mark.counted}\n\n{_sections({_PRINTED: mark.printed})}".strip()
     hint = "\n".join(textwrap.fill(part, _WIDTH) for part in mark.hint.split("\n"))
-    parts = {"Program": mark.program, "What happened": mark.story, "Hint": hint}
+    return _sections(
+        {"Program": mark.program, _PRINTED: mark.printed, "What happened": mark.story, "Hint": hint}
+    )
+
+
+def _sections(parts: Mapping[str, str]) -> str:
     return "\n\n".join(f"{heading}\n{_indented(text)}" for heading, text in parts.items() if text)
 
 

@@ -53,14 +53,19 @@ def attempt(job: Job) -> Attempt:
             return Attempt({}, f"{_why_it_ended(status)}\n{_end_of(messages)[-1000:]}".strip())
 
 
-def _as_attempt(outcomes: dict[str, Any], refusal: object, problems: dict[str, object]) -> Attempt:
-    def outcome(symptom: object, story: object, stdout: object, counts: Any, *lists: Any) -> Outcome:
+def _as_attempt(
+    outcomes: dict[str, Any], refusal: object, problems: dict[str, object], printed: object = ""
+) -> Attempt:
+    def outcome(symptom: object, story: object, stdout: object, counts: Any, *rest: Any) -> Outcome:
         numbers = {name: int(count) for name, count in counts.items()}
-        barriers, stand_ins = ([*map(str, each)] for each in lists)
-        return Outcome(str(symptom), str(story), str(stdout), numbers, barriers, stand_ins)
+        barriers, stand_ins = ([*map(str, each)] for each in rest[:2])
+        return Outcome(
+            str(symptom), str(story), str(stdout), numbers, barriers, stand_ins, *map(str, rest[2:])
+        )
 
     texts = {name: str(problem) for name, problem in problems.items()}
-    return Attempt({name: outcome(*each) for name, each in outcomes.items()}, str(refusal), texts)
+    found = {name: outcome(*each) for name, each in outcomes.items()}
+    return Attempt(found, str(refusal), texts, str(printed))
 
 
 def read_text(path: Path) -> str:

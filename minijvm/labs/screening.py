@@ -21,7 +21,12 @@ from minijvm.tools.errors import Rejected
 
 _MODULES = ("minijvm.gc", "minijvm.lowlevel", "minijvm.labs.kit", "minijvm.jit.elision")
 _MODULES_OF_PYTHON = ("__future__", "collections", "enum", "itertools", "math", "typing")
-_CLOSED_MODULES = ("minijvm.gc.observe", "minijvm.lowlevel.system", "minijvm.lowlevel.user_python")
+_CLOSED_MODULES = (
+    "minijvm.gc.observe",
+    "minijvm.lowlevel.printing",
+    "minijvm.lowlevel.system",
+    "minijvm.lowlevel.user_python",
+)
 _OPEN_NAMES = {  # In those modules. `docs/names.md` lists them, and they change no count.
     "minijvm.gc.observe.log": ("Level", "Tags"),
     "minijvm.gc.observe.logs": ("log_gc",),

@@ -19,7 +19,7 @@ _CALLED = "minijvm: the starter's function stands in for "
 def write_stand_ins(lab: Lab, file: Path) -> None:
     """Write a copy of the starter, in which each function of the collector tells of its first call."""
     starter = ast.parse((lab.folder / "answer.py").read_bytes())
-    added = ["from minijvm import lowlevel as _lowlevel", "from minijvm.labs.kit import say as _say"]
+    added = ["from minijvm import lowlevel as _lowlevel", "from minijvm.labs.kit import tell_grader as _say"]
     for node in starter.body:
         if isinstance(node, ast.FunctionDef) and lab.functions.get(node.name, "").startswith("minijvm.gc."):
             added.append(f"_calls_of_{node.name} = _lowlevel.static(_lowlevel.Atomic)")

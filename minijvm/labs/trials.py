@@ -9,7 +9,6 @@ from minijvm.gc.observe.pauses import history
 from minijvm.jit.settings import Settings
 from minijvm.labs.answers import Answer, load_answer, replaces_runtime
 from minijvm.labs.model import Case, Lab
-from minijvm.lowlevel import bind_statics
 from minijvm.runtime.image import Image
 from minijvm.runtime.program import Program
 from minijvm.tools.building import program_files
@@ -64,15 +63,20 @@ class Trials:
         return [builder.library.folder for builder in self._builders.values() if builder.library.folder]
 
     def build(self, case: Case) -> tuple[Image, Program]:
-        return self._builder(case).build(self._configuration(case).settings, None)
+        return self._builder(case).build(self.configuration(case).settings, None)
 
-    def run(self, case: Case, args: Sequence[str] = (), once_ended: Callable[[], None] = lambda: None) -> int:
+    def run(
+        self,
+        case: Case,
+        args: Sequence[str] = (),
+        once_ended: Callable[[], None] = lambda: None,
+        once_loaded: Callable[[], None] = lambda: None,
+    ) -> int:
         """Run a case, and give its exit status. `once_ended` is called before any report is made."""
 
         def set_up(program: Program) -> None:
             history.keeps_only_last = False  # `counts` adds up every pause.
-            runtime, _ = self.build(case)
-            bind_statics(program.code.symbols | runtime.symbols)
+            once_loaded()
             for name, value in case.probe.items():
                 if name not in self._tallied():
                     raise UsageError(f"case {case.name}: the probe's `tally` has no field `{name}`")
@@ -80,7 +84,7 @@ class Trials:
 
         return launcher.launch_with(
             lambda: self._builder(case),
-            self._configuration(case),
+            self.configuration(case),
             args or case.args,
             self.options,
             set_up,
@@ -121,6 +125,6 @@ class Trials:
     def _plain_configuration(self, case: Case) -> Configuration:
         return resolve(self.options._replace(vm_options=[*case.vm_options, *self.options.vm_options]))
 
-    def _configuration(self, case: Case) -> Configuration:
+    def configuration(self, case: Case) -> Configuration:
         found = self._plain_configuration(case)
         return found._replace(settings=self.answer.applied_to(found.settings))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import operator
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from types import FrameType
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, cast, overload
 
@@ -396,9 +396,9 @@ def static(struct: type[S]) -> S:
     return pointer
 
 
-def static_sizes() -> dict[str, int]:
-    """Give the bytes of every static, by its symbol."""
-    return {symbol: size_of(type(pointer)) for symbol, pointer in _statics.items()}
+def static_sizes(symbols: Iterable[str]) -> dict[str, int]:
+    """Give the bytes of each static among these symbols."""
+    return {symbol: size_of(type(_statics[symbol])) for symbol in symbols if symbol in _statics}
 
 
 def bind_statics(symbols: Mapping[str, int]) -> None:

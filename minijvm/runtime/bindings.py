@@ -6,11 +6,13 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from minijvm.gc.interface import slots, vm
+from minijvm.lowlevel import printing, stores
 from minijvm.lowlevel.decorators import marks_of
 from minijvm.runtime import (
     allocation,
     breakpoints,
     counters,
+    descriptions,  # noqa: F401 (it tells `print` how to show objects and cards)
     endings,
     heap_reports,
     management,
@@ -25,6 +27,7 @@ from minijvm.runtime import (
     tables,
     thread_dumps,
     threads,
+    users_stores,
 )
 from minijvm.runtime.output import output
 
@@ -65,6 +68,8 @@ FOR_COLLECTORS: dict[Function, Function] = {
     vm.write: _write,
     vm.end_run: process.end_run,
     vm.fail: process.fail,
+    printing.write_text: _write,
+    stores.note_store: users_stores.note_store,
 }
 
 

@@ -51,7 +51,7 @@ def _on_fault(signal: i32, information: Information, context: Address) -> None:
     else:
         output.abandon_lock()
         if _faults.count.fetch_and_add(1) == 0:
-            process.fault_context = context
+            process.fault_context, process.fault_signal = context, signal
             process.fault_address = (context + platform.CONTEXT_PROGRAM_COUNTER).load_address()
             _faults.place = information.place
             _faults.signal.store(signal)

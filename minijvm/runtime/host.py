@@ -35,6 +35,7 @@ class Launch(NamedTuple):
     stack_bytes: int | None = None
     enable_assertions: bool = False
     catches_requests: bool = True  # Whether SIGINT, SIGTERM and SIGHUP end the run, or stay Python's.
+    names_crashed_function: bool = True  # False if the caller has a better report on a crash.
     examine_heap: Callable[[], None] = lambda: examination.answered.post()  # It must not wait for long.
 
 
@@ -54,7 +55,7 @@ def load(runtime: Image, program: Program) -> None:
     _programs[:] = [program]
     for image in _images:
         image.load()
-    bind_statics(runtime.symbols)
+    bind_statics(program.code.symbols | runtime.symbols)
     tables.address.copy_from(Address(program.tables), size_of(Tables))
 
 
@@ -81,7 +82,7 @@ def run(launch: Launch) -> int:
     await_end: Callable[[], int] = _entry("endings.await_end", ctypes.c_int64)
     while (status := await_end()) == ASKED:
         launch.examine_heap()
-    if status == VM_FAILED and not process.fault_address.is_null():
+    if status == VM_FAILED and launch.names_crashed_function and not process.fault_address.is_null():
         print(f"  in {_function_at(int(process.fault_address))}", file=sys.stderr)
     return status
 

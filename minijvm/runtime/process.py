@@ -5,9 +5,10 @@ from __future__ import annotations
 from enum import IntEnum
 from typing import Annotated, NoReturn
 
-from minijvm.lowlevel import Address, Array, Atomic, Embedded, InPlace, Struct, entry, static
+from minijvm.lowlevel import Address, Array, Atomic, Embedded, InPlace, Struct, entry, noinline, static
 from minijvm.lowlevel.system import Semaphore, pause, usleep
 from minijvm.runtime.output import output
+from minijvm.runtime.platform import current_frame
 
 VM_FAILED = 70
 PIPE_CLOSED = 141  # As a shell reports SIGPIPE.
@@ -40,6 +41,8 @@ class Process(Struct):
     status_plus_one: Embedded[Atomic]  # 0 until the run ends.
     fault_address: Address  # After a fault in machine code: the instruction's address.
     fault_context: Address  # Where the kernel has saved the registers of that thread.
+    fault_signal: int
+    failed_frame: Address  # After a call of `fail`: that call's frame.
 
     def end(self, status: int) -> None:
         """Tell the host that the run has ended. The first status stands."""
@@ -68,7 +71,9 @@ def end_run(status: int) -> NoReturn:
 
 
 @entry
+@noinline
 def fail(place: str, message: str) -> NoReturn:
+    process.failed_frame = current_frame().address
     process.report_failure(f"{message} ({place})")
     end_run(VM_FAILED)
 

@@ -216,7 +216,7 @@ MISTAKES = {
         "Space | None, as the result of `find`",
         "leave out `None`",
     ),
-    "print": (main_with("print(space, end='')  # here"), "calling `print`", "`say(text)`"),
+    "print": (main_with("print(space, file=1)  # here"), "`print` has no `file`", "standard error"),
     "len": (main_with("n = len(Array[int](space.top))  # here"), "calling `len`", "keep the count"),
     "isinstance": (main_with("x = isinstance(space, Space)  # here"), "calling `isinstance`", "in a field"),
     "Python's library": (main_with("n = random.randint(1, 6)  # here"), "calling `randint`", "in the subset"),

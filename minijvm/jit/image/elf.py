@@ -116,7 +116,7 @@ def link(objects: Sequence[bytes], base: int, known: Mapping[str, int]) -> Image
     defined = {symbol.name for _, symbol in named if symbol.section and not symbol.is_local}
     wanted = dict.fromkeys(symbol.name for _, symbol in named if not symbol.section)
     missing = [name for name in wanted if name not in defined and name not in known]
-    statics = {name: size for name, size in static_sizes().items() if name in missing}
+    statics = static_sizes(missing)
     imported = [name for name in missing if name not in statics]
 
     for file in files:

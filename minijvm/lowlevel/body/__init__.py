@@ -5,8 +5,8 @@ conversions  turns constants into machine values, and values of one type into an
 variables    the local variables, and which of them have a value
 operators    arithmetic, comparisons and choices between two values
 places       fields and elements
-texts        f-strings
 calls        calls of functions written in the subset
+texts        f-strings and `print`
 built_ins    calls of `min`, `int`, `local` and the like
 unsupported  the errors for syntax that the subset lacks
 expressions  walks an expression, and hands its evaluated pieces to the parts above

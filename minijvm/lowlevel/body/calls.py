@@ -13,6 +13,7 @@ from minijvm.lowlevel.generics import name_of
 from minijvm.lowlevel.memory import Address, Array, Struct
 from minijvm.lowlevel.signatures import (
     Parameters,
+    error_in,
     expand_primitive,
     never_returns,
     parameter_types,
@@ -20,7 +21,14 @@ from minijvm.lowlevel.signatures import (
     result_type,
     types_in,
 )
-from minijvm.lowlevel.source import TranslationError, definition_of, is_pythons, position_of_function
+from minijvm.lowlevel.source import (
+    TranslationError,
+    definition_of,
+    is_pythons,
+    is_users,
+    position_of_function,
+)
+from minijvm.lowlevel.stores import WRITERS, note_store
 from minijvm.lowlevel.types import ADDRESS, BOOL, FLOAT, INT, NONE, STR, Type
 from minijvm.lowlevel.values import Computed, Known, NoResult, Value
 
@@ -28,13 +36,10 @@ _ONLY_THE_SUBSET = "machine code can call only functions written in the subset"
 _NO_CONTAINERS = "the subset has no lists, sets or dictionaries: keep a WorkList or an Array in a struct"
 # The advice for a call of one of Python's own functions.
 _INSTEAD = {
-    "print": f"{_ONLY_THE_SUBSET}: `say(text)` from minijvm.labs.kit prints a line",
     "len": "an Array has no length: keep the count in a field of its own",
     "super": "name the base class, as in `Base.method(self, ...)`",
     "isinstance": "a struct does not know its class at run time: keep its kind in a field",
     "range": "`range` can only follow the `in` of a `for`",
-    "str": "an f-string makes text",
-    "hex": "write an f-string, such as f'{n:#x}'",
     "id": "a struct's `.address` says where it lies",
     "Array": "name the type of the elements, as in `Array[int](address)`",
 } | dict.fromkeys(("list", "set", "dict"), _NO_CONTAINERS)
@@ -71,6 +76,10 @@ class Calls:
         function = self._program.replaced(function)
         self.check_callable(function, node)
         if inspect.isgeneratorfunction(function):
+            if self._scope.calls_into_users_file(function):
+                raise error_in(
+                    function, f"`{function.__name__}` must not be a generator", "take out its `yield`"
+                )
             raise self._scope.error(node, f"`{function.__name__}` is a generator", "loop over it with `for`")
         parameters = self.specialise(function, arguments, node)
         passed = [
@@ -80,6 +89,9 @@ class Calls:
             )
             if isinstance(type, Type)
         ]
+        if written := WRITERS.get(function):
+            named = dict(zip(python_signature(function).parameters, arguments, strict=True))
+            self.note_store(passed[0], named[written] if isinstance(written, str) else Known(written), node)
         self._scope.locate(node)
         if instructions := marks_of(function).get("primitive"):
             type = result_type(function, parameters)
@@ -93,6 +105,13 @@ class Calls:
         if type == NONE:
             return NoResult(None) if never_returns(function) else Known(None)
         return self._conversions.widen(result, type, type.passed)
+
+    def note_store(self, pointer: str, count: Value, node: ast.expr) -> None:
+        """Tell the runtime of a store that comes next, if it is a user's and assertions are checked."""
+        scope = self._scope
+        if self._program.on_failed_assertion and is_users(scope.path):
+            place = Known(scope.path), Known(node.lineno)
+            self.invoke(note_store, [Computed(ADDRESS, pointer), count, *place], node)
 
     def inlined_arguments(
         self, generator: Function, parameters: Parameters, arguments: Sequence[Value], node: ast.Call

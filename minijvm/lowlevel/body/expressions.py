@@ -11,7 +11,7 @@ from minijvm.lowlevel.body.conversions import Conversions
 from minijvm.lowlevel.body.operators import Operators
 from minijvm.lowlevel.body.places import Place, Places, has_field
 from minijvm.lowlevel.body.scope import Scope
-from minijvm.lowlevel.body.texts import format_text
+from minijvm.lowlevel.body.texts import Texts, makes_text
 from minijvm.lowlevel.body.unsupported import unsupported
 from minijvm.lowlevel.body.variables import CHANGING_STATE, Variables
 from minijvm.lowlevel.memory import Address, Struct
@@ -37,6 +37,7 @@ class Expressions:
         self._places = places
         self._calls = calls
         self._built_ins = BuiltIns(scope, conversions, operators)
+        self._texts = Texts(scope, conversions, calls, self.evaluate)
 
     def evaluate(self, node: ast.expr) -> Value:
         """Write the instructions of an expression, and give its value."""
@@ -72,12 +73,16 @@ class Expressions:
         callee = self.evaluate(node.func)
         if isinstance(callee, Computed):
             raise self._scope.error(node, f"{callee.type} cannot be called", "leave out the `()`")
-        replaced = self._scope.program.replaced
+        receiver: list[Value] = []
         if isinstance(callee, BoundMethod):
-            return replaced(callee.function), [callee.receiver]
-        if inspect.ismethod(callee.value):
-            return replaced(callee.value.__func__), [self._conversions.known(callee.value.__self__)]
-        return replaced(callee.value), []
+            function, receiver = callee.function, [callee.receiver]
+        elif inspect.ismethod(callee.value):
+            function, receiver = callee.value.__func__, [self._conversions.known(callee.value.__self__)]
+        else:
+            function = callee.value
+        function = self._scope.program.replaced(function)
+        self._scope.note_callee(function)
+        return function, receiver
 
     def arguments(self, function: Any, receiver: list[Value], node: ast.Call) -> list[Value]:
         """Evaluate a call's arguments, and give them in the order of the function's parameters."""
@@ -91,6 +96,8 @@ class Expressions:
 
     def _evaluate_Call(self, node: ast.Call) -> Value:
         function, receiver = self.callee(node)
+        if makes_text(function):
+            return self._texts.call(function, node)
         if not is_built_in(function):
             self._calls.check_callable(function, node)
         arguments = self.arguments(function, receiver, node)
@@ -189,6 +196,4 @@ class Expressions:
         )
 
     def _evaluate_JoinedStr(self, node: ast.JoinedStr) -> Value:
-        return format_text(
-            self._scope, node, lambda part: self._conversions.computed(self.evaluate(part), part)
-        )
+        return self._texts.f_string(node)

@@ -11,7 +11,7 @@ from minijvm.lowlevel.body.calls import Calls
 from minijvm.lowlevel.body.conversions import Conversions
 from minijvm.lowlevel.body.expressions import Expressions
 from minijvm.lowlevel.body.scope import Function, Scope
-from minijvm.lowlevel.source import TranslationError, definition_of
+from minijvm.lowlevel.source import TranslationError, definition_of, position_of_function
 from minijvm.lowlevel.types import INT
 from minijvm.lowlevel.values import BoundMethod, Computed, Known, Value
 
@@ -81,7 +81,7 @@ class Iteration:
             if function is not range and not (
                 inspect.isgeneratorfunction(function) or _only_raises(function)
             ):
-                raise self._not_iterable(source, "count with `range`, or write a function that has a `yield`")
+                raise self._not_a_generator(function, source)
             arguments = self._expressions.arguments(function, receiver, source)
             if function is range:
                 self._count(arguments, source, Consumer(take, exit))
@@ -103,6 +103,15 @@ class Iteration:
 
     def _not_iterable(self, source: ast.expr, advice: str) -> TranslationError:
         return self._scope.error(source, "`for` needs range(...), a generator or a constant tuple", advice)
+
+    def _not_a_generator(self, function: Function, call: ast.Call) -> TranslationError:
+        if not self._scope.calls_into_users_file(function):
+            return self._not_iterable(call, "count with `range`, or write a function that has a `yield`")
+        path, definition = position_of_function(function)
+        results = (node.value for node in ast.walk(definition) if isinstance(node, ast.Return) and node.value)
+        message = f"a `for` loops over `{function.__name__}`, so that function must `yield` its items"
+        advice = "the subset has no lists or comprehensions: write a `for` loop with a `yield` in it"
+        return TranslationError(path, next(results, definition), message, advice)
 
     def _count(self, arguments: Sequence[Value], node: ast.Call, consumer: Consumer) -> None:
         if not 1 <= len(arguments) <= 3:

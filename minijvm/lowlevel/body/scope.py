@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import builtins
+import inspect
 from collections import ChainMap
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol
@@ -12,7 +13,7 @@ from minijvm.lowlevel import ir
 from minijvm.lowlevel.generics import substitute
 from minijvm.lowlevel.memory import Struct
 from minijvm.lowlevel.signatures import Parameters, Signature, type_arguments, types_in
-from minijvm.lowlevel.source import Position, TranslationError
+from minijvm.lowlevel.source import Position, TranslationError, is_users, position_of_function
 from minijvm.lowlevel.types import TYPES, NotInSubset, Type, layout_of, type_of
 
 Function = Callable[..., Any]
@@ -57,6 +58,7 @@ class Scope:
         self._debug_scope = debug_scope
         self._inlined_at = inlined_at
         self._outer = outer
+        self._users_callee: Function | None = None  # The last that the present statement has called.
 
     def inlining(self, generator: Function, parameters: Parameters, call: ast.Call) -> Scope:
         """Make the scope of a generator that is inlined at this call."""
@@ -74,8 +76,24 @@ class Scope:
     def placed(self, problem: NotInSubset | TranslationError, node: ast.AST) -> TranslationError:
         """Give the error for a problem that came to light while this piece was translated."""
         if isinstance(problem, NotInSubset):
-            return self.error(node, problem.message, problem.advice)
+            problem = self.error(node, problem.message, problem.advice)
+        if self._users_callee:  # Our statement is right with our own function, so the user's is at fault.
+            problem.suspect(position_of_function(self._users_callee))
         return problem.blame(Position(self.path, node))
+
+    def begin_statement(self, node: ast.stmt) -> None:
+        self._users_callee = None
+        self.locate(node)
+
+    def note_callee(self, function: Any) -> None:
+        """Note that the present statement calls this function, which may be a user's."""
+        if self.calls_into_users_file(function):
+            self._users_callee = function
+
+    def calls_into_users_file(self, function: Any) -> bool:
+        """Say whether the function is a user's and lies in another file, as a lab's answer does."""
+        path = function.__code__.co_filename if inspect.isfunction(function) else self.path
+        return path != self.path and is_users(path)
 
     def locate(self, node: ast.stmt | ast.expr) -> str:
         """Give the instructions that follow the debug location of this piece, and return that location."""

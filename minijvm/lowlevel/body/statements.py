@@ -8,7 +8,7 @@ from minijvm.lowlevel.body.conversions import Conversions
 from minijvm.lowlevel.body.expressions import Expressions
 from minijvm.lowlevel.body.iteration import Consumer, Iteration, Loop
 from minijvm.lowlevel.body.operators import Operators
-from minijvm.lowlevel.body.places import Places
+from minijvm.lowlevel.body.places import Place, Places
 from minijvm.lowlevel.body.scope import Scope
 from minijvm.lowlevel.body.unsupported import unsupported
 from minijvm.lowlevel.body.variables import Assigned, Variables
@@ -80,7 +80,7 @@ class Statements:
             visit: Callable[[ast.stmt], None] | None = getattr(self, f"_run_{type(node).__name__}", None)
             if visit is None:
                 raise unsupported(self._scope, node)
-            self._scope.locate(node)
+            self._scope.begin_statement(node)
             try:
                 visit(node)
             except (NotInSubset, TranslationError) as problem:
@@ -115,7 +115,11 @@ class Statements:
         if isinstance(target, ast.Name):
             self._variables.assign(target, value, source)
         else:
-            self._places.store(self._expressions.place(target), value, source)
+            self._store(self._expressions.place(target), target, value, source)
+
+    def _store(self, place: Place, target: ast.expr, value: Value, source: ast.AST) -> None:
+        self._calls.note_store(place.pointer, Known(place.type.size), target)
+        self._places.store(place, value, source)
 
     def _run_Assign(self, node: ast.Assign) -> None:
         first = node.targets[0]
@@ -148,7 +152,7 @@ class Statements:
             self._variables.assign(node.target, changed(self._evaluate(node.target)), node)
         else:
             place = self._expressions.place(node.target)
-            self._places.store(place, changed(self._places.load(place)), node)
+            self._store(place, node.target, changed(self._places.load(place)), node)
 
     def _run_Return(self, node: ast.Return) -> None:
         result = self._result

@@ -12,10 +12,12 @@ from minijvm.jit.settings import Settings
 from minijvm.lowlevel.source import is_users, short_path
 from minijvm.runtime.platform import PAGE_BYTES
 from minijvm.runtime.program import JAVA_FILE, Program
+from minijvm.runtime.signals import SIGBUS, SIGFPE, SIGSEGV
 from minijvm.tools.building.builder import Builder
 from minijvm.tools.messages import wrap
 from minijvm.tools.reports.crashed_thread import Crash, find_crash, image_at
 from minijvm.tools.reports.debug_info import DebugInfo, Frame
+from minijvm.tools.reports.own_stores import stray_store
 from minijvm.tools.reports.places import Places, printable
 
 _MOST_CALLERS = 3
@@ -23,13 +25,15 @@ _BYTES_TO_LOOK_BACK = 64
 _POISONED_CLASS = int.from_bytes(bytes([POISON] * 4))
 
 
-def explain(builder: Builder, program: Program, settings: Settings) -> str:
-    """Give the report on the crash that has just ended the run."""
+def explain(builder: Builder, program: Program, settings: Settings) -> str | None:
+    """Give the report on the crash or the failed check that has ended the run, if there is more to say."""
     code = _Code(builder, program, settings)
     crash = find_crash(code.images)
     frames = [frame for address in crash.instructions for frame in code.frames_near(address) if frame.line]
     users = [frame for frame in frames if is_users(frame.file)]
-    lines = _in_users_python(crash, frames, users, code) if users else _elsewhere(frames, code)
+    if not crash.signal and (not users or users[0] == frames[0]):
+        return None  # The check's own message has named the best line.
+    lines = _in_users_python(crash, frames, users, code) if users else _elsewhere(frames, code, settings)
     return "\n".join(map(printable, [*lines, *(f"  {text}" for text in wrap(_advice(crash, settings), 76))]))
 
 
@@ -43,21 +47,32 @@ def _in_users_python(crash: Crash, frames: list[Frame], users: list[Frame], code
         yield f"  failed inside {code.place(innermost)}: {code.text(innermost)}"
     callers = dict.fromkeys(map(code.place, users[users.index(at_fault) :]))
     yield from (f"  called from {place}" for place in list(callers)[1 : _MOST_CALLERS + 1])
-    if java := next((frame for frame in frames if frame.file == JAVA_FILE), None):
+    in_java = [frame for frame in frames if frame.file == JAVA_FILE]
+    for java in [*filter(code.is_in_program, in_java), *in_java][:1]:
         yield f"  while the program was at {code.place(java)}"
 
 
-def _elsewhere(frames: list[Frame], code: _Code) -> Iterator[str]:
-    if frames:
-        yield f"{code.place(frames[0])}: error: the crash came here, outside your Python"
-        yield f"    {code.text(frames[0])}"
-    yield "  Most likely your code had left a wrong reference or header in the heap."
+def _elsewhere(frames: list[Frame], code: _Code, settings: Settings) -> Iterator[str]:
+    in_program = next(filter(code.is_in_program, frames), None)
+    if in_program and frames[0].file == JAVA_FILE:
+        yield f"{code.place(in_program)}: error: the crash came here, outside your Python"
+        yield f"    {code.text(in_program)}"
+    else:
+        yield "minijvm: error: the VM has crashed outside your Python, on something that your code gave it"
+        yield from (f"  failed inside {code.place(frame)}: {code.text(frame)}" for frame in frames[:1])
+    yield "  Most likely your code had left a wrong reference or header in the heap, or had returned one."
+    if stray := stray_store(settings):
+        yield f"  {stray}"
 
 
 def _cause(crash: Crash) -> str:
     if crash.is_stack_full:
         return "this call has filled the stack"
-    if crash.touched is None:
+    if not crash.signal:
+        return "this line has broken a rule of the VM"
+    if crash.signal == SIGFPE:
+        return "this line has divided by zero"
+    if crash.touched is None or crash.signal not in (SIGSEGV, SIGBUS):
         return "this line has crashed"
     if 0 <= crash.touched - _POISONED_CLASS < PAGE_BYTES:
         return "this line has used an object in memory that was freed"
@@ -74,11 +89,11 @@ def _advice(crash: Crash, settings: Settings) -> str:
         )
     if not settings.build.verify:
         return "Try --verify, which checks the heap at each pause and your assertions."
-    if crash.touched is not None and 0 <= crash.touched < PAGE_BYTES:
+    if crash.signal == SIGSEGV and crash.touched is not None and 0 <= crash.touched < PAGE_BYTES:
         return (
             "Test a reference with `is_in_heap()` before you use it. A forwarded object has no class or size."
         )
-    return "To print a value, import `say` from `minijvm.labs.kit`."
+    return "`print(...)` shows numbers, addresses, objects and cards."
 
 
 class _Code:
@@ -108,6 +123,9 @@ class _Code:
             if own and frames and frames[0].line and frames[0].file == own[0].file:
                 return frames
         return own
+
+    def is_in_program(self, frame: Frame) -> bool:
+        return frame.file == JAVA_FILE and not self._places.in_program(frame.line).in_library
 
     def place(self, frame: Frame) -> str:
         if frame.file != JAVA_FILE:

@@ -32,15 +32,29 @@ class Crash(NamedTuple):
     instructions: list[int]  # The one that failed, and then each call that led to it, innermost first.
     touched: int | None = None  # The address that it could not read or write, if that is known.
     is_stack_full: bool = False
+    signal: int = 0  # 0 if a check of the VM's has ended the run.
 
 
 def find_crash(images: Sequence[Image]) -> Crash:
     """Describe the crash that has ended the run. Of a collector's own thread, only the place is known."""
+    if process.fault_address.is_null():
+        return Crash([address - 1 for address in _callers_of_failed_check(images)])
     failed, context = int(process.fault_address), process.fault_context
+    crash = Crash([failed])
     for thread in world.threads():
         if 0 <= context - signal_stack_of(thread) < SIGNAL_STACK_BYTES:
-            return _read_stack(thread, context, failed, images)
-    return Crash([failed])
+            crash = _read_stack(thread, context, failed, images)
+    return crash._replace(signal=process.fault_signal)
+
+
+def _callers_of_failed_check(images: Sequence[Image]) -> Iterator[int]:
+    """Give the return addresses that led to `fail`. All our code keeps frame pointers, unlike C's."""
+    frame = Frame.at(process.failed_frame)
+    for _ in range(_MOST_CALLS):
+        if image_at(int(frame.return_address), images) is None:
+            return
+        yield int(frame.return_address)
+        frame = frame.caller
 
 
 def _read_stack(thread: Thread, context: Address, failed: int, images: Sequence[Image]) -> Crash:

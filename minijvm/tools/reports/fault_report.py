@@ -11,6 +11,7 @@ from minijvm.runtime.program import Details
 from minijvm.tools.barrier_kinds import KINDS, barriers_of
 from minijvm.tools.messages import wrap
 from minijvm.tools.reports.heap_words import card_state, class_name, space_name
+from minijvm.tools.reports.own_stores import stray_store, writer_of
 from minijvm.tools.reports.places import Places, method_name, printable
 from minijvm.tools.reports.results import Fault
 
@@ -127,6 +128,10 @@ def explain(fault: faults.Fault, details: Details, places: Places, settings: Set
         facts["load" if kind == FaultKind.STALE_LOAD else "store"] = (
             f"in {method_name(line)}, line {line.line}{inside}"
         )
+    if writer := writer_of(fault):
+        facts["written"] = writer
+    elif stray := stray_store(settings):
+        facts["note"] = stray
     report = [
         *opening,
         "",

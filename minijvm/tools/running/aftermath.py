@@ -58,9 +58,8 @@ def report(
 
 def explain_crash(builder: Builder, program: Program, settings: Settings) -> str | None:
     """Say where a run with the user's own Python has crashed. Give None for any other run."""
-    has_replacements = settings.in_runtime.functions or settings.in_program.functions
-    has_users_python = settings.build.collector_version or settings.barrier_file or has_replacements
-    if process.fault_address.is_null() or not has_users_python:
+    has_failed = not (process.fault_address.is_null() and process.failed_frame.is_null())
+    if not (has_failed and settings.has_users_python()):
         return None
     from minijvm.tools.reports import crash_report
 

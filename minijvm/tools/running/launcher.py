@@ -78,6 +78,7 @@ def launch_with(
 
     before = _cpu_times() if options.stats else {}
     launch = host.Launch(arguments, properties, vm.stack_bytes, vm.enable_assertions)
+    launch = launch._replace(names_crashed_function=not configuration.settings.has_users_python())
     status = host.run(launch._replace(examine_heap=lambda: examiner().begin()))
     ended_at = time.monotonic_ns()
     cpu_times = {name: ms - before[name] for name, ms in _cpu_times().items()} if before else {}

@@ -4,7 +4,6 @@
 from minijvm.gc.ageing import AgeTable
 from minijvm.gc.flags import flags
 from minijvm.gc.objects import AGE_SHIFT, MAX_AGE
-from minijvm.labs.kit import say
 
 
 def grow_older(header: int, size: int, ages: AgeTable) -> int:

@@ -6,7 +6,6 @@ from minijvm.gc.cards import CARD_TABLE, CLEAN, DIRTY
 from minijvm.gc.mutator import Mutator
 from minijvm.gc.objects import ObjectRef
 from minijvm.gc.steps import step
-from minijvm.labs.kit import say
 from minijvm.lowlevel import Address, inline
 
 

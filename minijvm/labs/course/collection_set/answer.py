@@ -4,7 +4,6 @@
 from minijvm.gc.g1.policy import policy
 from minijvm.gc.g1.regions import Region, region_bytes
 from minijvm.gc.stack import Stack
-from minijvm.labs.kit import say
 
 
 def efficiency(region: Region) -> float:

@@ -4,7 +4,6 @@
 from minijvm.gc.evacuation import Evacuator
 from minijvm.gc.objects import FORWARDED, ObjectRef, load_slot, store_slot
 from minijvm.gc.serial.generations import generations
-from minijvm.labs.kit import say
 from minijvm.lowlevel import Address
 
 

@@ -9,7 +9,6 @@ from minijvm.gc.evacuation import Evacuator
 from minijvm.gc.objects import SLOT_BYTES, ObjectRef, load_slot
 from minijvm.gc.serial.generations import generations
 from minijvm.gc.stack import Stack
-from minijvm.labs.kit import say
 from minijvm.lowlevel import Address
 
 

@@ -7,7 +7,6 @@ from minijvm.gc.cards import CLEAN, DIRTY, YOUNG, Card, card_for
 from minijvm.gc.mutator import Mutator
 from minijvm.gc.objects import ObjectRef
 from minijvm.gc.steps import step
-from minijvm.labs.kit import say
 from minijvm.lowlevel import Address, fence_store_load, inline, slow_path
 
 

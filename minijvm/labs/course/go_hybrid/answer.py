@@ -6,7 +6,6 @@ from minijvm.gc.interface.slots import copy_slots
 from minijvm.gc.mutator import Mutator
 from minijvm.gc.objects import SLOT_BYTES, ObjectRef, Root, load_slot
 from minijvm.gc.steps import step
-from minijvm.labs.kit import say
 from minijvm.lowlevel import Address, inline
 
 

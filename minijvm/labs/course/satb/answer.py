@@ -5,7 +5,6 @@ from minijvm.gc.barriers.satb import hand_over_overwritten
 from minijvm.gc.mutator import Mutator
 from minijvm.gc.objects import SLOT_BYTES, ObjectRef, load_slot
 from minijvm.gc.steps import step
-from minijvm.labs.kit import say
 from minijvm.lowlevel import Address, inline
 
 
