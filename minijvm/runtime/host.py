@@ -59,6 +59,19 @@ def load(runtime: Image, program: Program) -> None:
     tables.address.copy_from(Address(program.tables), size_of(Tables))
 
 
+def is_under_gdb() -> bool:
+    """Say whether gdb controls this process, or the user has said that it will attach."""
+    if os.environ.get("MINIJVM_GDB"):
+        return True
+    with suppress(OSError, ValueError), open("/proc/self/status", "rb", buffering=0) as status:
+        if tracer := int(status.read(1024).partition(b"\nTracerPid:")[2].partition(b"\n")[0]):
+            with open(
+                f"/proc/{tracer}/comm", "rb"
+            ) as name:  # It may be strace, which has no use for our files.
+                return b"gdb" in name.read()
+    return False
+
+
 def add_image(image: Image) -> None:
     """Map further machine code, which the host itself calls."""
     image.load()

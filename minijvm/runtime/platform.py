@@ -20,6 +20,8 @@ STACK_POINTER = 7
 CONTEXT_PROGRAM_COUNTER = 168
 CONTEXT_FRAME_POINTER, CONTEXT_STACK_POINTER, CONTEXT_TOUCHED_ADDRESS = 120, 160, 216
 CALL_OPCODE, CALL_BYTES = 0xE8, 5  # A direct call.
+RETURN_OPCODE = 0xC3
+ELF_MACHINE = 62
 
 # For each relocation type: how it is written, and whether it counts from its own address.
 _RELOCATIONS = {

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import io
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -43,6 +43,14 @@ class DebugInfo:
         """Give an instruction's own line, and then each call through which it was inlined."""
         row, call = (bisect_right(table, address, key=_address) - 1 for table in (self._rows, self._calls))
         return () if row < 0 else (self._rows[row][1], *(self._calls[call][1] if call >= 0 else ()))
+
+    def changes_between(self, start: int, end: int) -> list[int]:
+        """List the addresses in this range at which `frames_at` may give a new answer."""
+        found: set[int] = set()
+        for table in (self._rows, self._calls):
+            first, limit = (bisect_left(table, address, key=_address) for address in (start, end))
+            found.update(map(_address, table[first:limit]))
+        return sorted(found)
 
     @staticmethod
     def _file_names(lines: Any) -> list[str]:

@@ -58,6 +58,11 @@ class Places:
         path = None if position.in_library else self._source(position)
         return str(path or position.file or java_class_name(position.class_name))
 
+    def full_path(self, position: Position) -> str:
+        """Give the absolute path of a position's source file, or only a name if the file is not at hand."""
+        path = self._source(position)
+        return str(path.absolute()) if path else self.file(position)
+
     def text(self, position: Position) -> str:
         """Give a position's line of source, or nothing if the source is not at hand."""
         lines = self.lines(position)

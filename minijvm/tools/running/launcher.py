@@ -122,6 +122,10 @@ def load(builder: Builder, configuration: Configuration, main: str | None = None
         raise Error(str(error)) from None
     BUILD.become(configuration.settings.build)
     set_flags(configuration.flags)
+    if host.is_under_gdb():
+        from minijvm.tools.debugger import jit_interface
+
+        jit_interface.describe_run(builder, code, configuration.settings)
     return code
 
 
