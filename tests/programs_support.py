@@ -12,7 +12,7 @@ import minijvm
 GENERATIONAL = ("serial", "parallel", "g1", "g1-jep522")
 TEXTBOOK = ("semispace", "mark-sweep", "immix", "ref-count", "baker")  # Those that collect.
 CONCURRENT = ("shenandoah", "shenandoah-generational", "zgc-single", "zgc")
-COLLECTORS = (*GENERATIONAL, *TEXTBOOK, *CONCURRENT, "go")
+COLLECTORS = (*GENERATIONAL, *TEXTBOOK, *CONCURRENT, "go", "v8")
 
 SECONDS = 300  # Only so that a hang cannot stop the suite.
 

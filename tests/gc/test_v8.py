@@ -4,7 +4,7 @@ import random
 import re
 
 import pytest
-from programs_support import run_file
+from programs_support import run_file, run_source
 
 from minijvm.gc.flags import KB, MB
 from minijvm.gc.interface.generational import Space
@@ -137,3 +137,34 @@ def test_every_kind_of_access_keeps_the_invariant(slots):
     result = run_file(EVERY_ACCESS, gc="v8", heap="8m", vm_options=[slots])
     assert (result.status, result.stdout) == (0, EXPECTED), result.stderr
     assert any(pause.found_roots for pause in result.pauses)
+
+
+RACE = """
+public class Main {
+    public static void main(String[] args) throws Exception {
+        int[][] old = new int[200_000][];
+        long sum = 0;
+        for (int round = 0; round < 4; round++) {
+            System.gc();  // Frees every set and bucket.
+            Thread[] threads = new Thread[4];
+            for (int t = 0; t < 4; t++) {
+                int first = t;
+                threads[t] = new Thread(() -> {
+                    for (int i = first; i < old.length; i += 4) old[i] = new int[] {i};
+                });
+            }
+            for (Thread thread : threads) thread.start();
+            for (Thread thread : threads) thread.join();
+            minijvm.WhiteBox.youngGC();
+            for (int[] each : old) sum += each[0];
+        }
+        System.out.print(sum);
+    }
+}
+"""
+
+
+@pytest.mark.long
+def test_threads_that_share_every_cell_lose_no_slot():
+    result = run_source(RACE, gc="v8")
+    assert (result.status, result.stdout) == (0, str(4 * sum(range(200_000)))), result.stderr

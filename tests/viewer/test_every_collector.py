@@ -16,7 +16,7 @@ OWNERS = {
     r"\bcards?\b": (*GENERATIONAL, "shenandoah-generational"),
     r"\bregions?\b": ("g1", "g1-jep522", *CONCURRENT),
     r"[Rr]elocation set": CONCURRENT,
-    r"Survivors by age": GENERATIONAL,
+    r"Survivors by age": (*GENERATIONAL, "v8"),
     r"\bbarrier counts\b": set(COLLECTORS) - {"semispace", "mark-sweep", "immix"},
 }
 
