@@ -11,10 +11,10 @@ __version__ = "0.3.0"
 TYPE_CHECKING = False  # Every run imports this module, so it imports nothing, not even `typing`.
 
 if TYPE_CHECKING:
-    from minijvm.tools.api import check, compile, demo, inspect, listing, missing, run, view
+    from minijvm.tools.api import check, compile, demo, inspect, layout, listing, missing, roots, run, view
     from minijvm.tools.demo.model import Scene
     from minijvm.tools.errors import Error, Rejected, UsageError
-    from minijvm.tools.inspection.model import Inspection, Listing
+    from minijvm.tools.inspection.model import Inspection, Layout, Listing, Safepoint
     from minijvm.tools.reports.results import (
         AllocationSite,
         BarrierCount,
@@ -37,6 +37,7 @@ __all__ = [
     "Fault",
     "HeapExplanation",
     "Inspection",
+    "Layout",
     "Link",
     "Listing",
     "Pause",
@@ -44,6 +45,7 @@ __all__ = [
     "Rejected",
     "Result",
     "Retainer",
+    "Safepoint",
     "Scene",
     "Stall",
     "UsageError",
@@ -51,8 +53,10 @@ __all__ = [
     "compile",
     "demo",
     "inspect",
+    "layout",
     "listing",
     "missing",
+    "roots",
     "run",
     "view",
 ]

@@ -58,7 +58,9 @@ def optimised(unit, name):
 
 @functools.lru_cache(16)
 def _optimised(text, part):
-    return compile_part(text, part.kind, True, part.expansion).optimised_ir
+    return compile_part(
+        text, part.kind, part.unit.settings._replace(keep_ir=True), part.expansion
+    ).optimised_ir
 
 
 def function(unit, name):

@@ -55,3 +55,7 @@ def test_the_sessions_survive_and_the_buffers_do_not():
     assert (result.allocations[0].class_name, result.allocations[0].live_bytes) == ("long[]", 20_000 * 144)
     greatest = max(result.allocations, key=lambda site: site.bytes)
     assert greatest.class_name == "byte[]" and greatest.survived_bytes < greatest.bytes // 1000
+
+
+def test_the_shapes_add_up():
+    assert example("Shapes", gc="serial").stdout == "200\n"

@@ -48,6 +48,15 @@ _ONE_BYTE = {
 }
 
 
+class Undecodable(ClassFileError):
+    """The bytes at an offset are no instruction, or they jump to where none starts."""
+
+    def __init__(self, offset: int, problem: object, decoded: list[Instruction]) -> None:
+        super().__init__(f"at offset {offset}: {problem}")
+        self.offset = offset
+        self.decoded = decoded  # As far as decoding got. Their targets are still offsets.
+
+
 def decode(code: bytes, pool: PoolReader, lines: dict[int, int]) -> tuple[list[Instruction], dict[int, int]]:
     """The instructions, and the index for each one's offset. The end of the code has an index too."""
     instructions: list[Instruction] = []
@@ -67,6 +76,7 @@ def decode(code: bytes, pool: PoolReader, lines: dict[int, int]) -> tuple[list[I
                 (op, operand), size = meaning, 1
             instructions.append(Instruction(op, operand, line, offset))
             offset += size
+        resolved = instructions[:]
         for index in jumps:
             op, operand, line, offset = instructions[index]
             if op == "switch":
@@ -74,13 +84,13 @@ def decode(code: bytes, pool: PoolReader, lines: dict[int, int]) -> tuple[list[I
                 operand = Switch(cases, index_at(indexes, operand.default))
             else:
                 operand = index_at(indexes, operand)
-            instructions[index] = Instruction(op, operand, line, offset)
+            resolved[index] = Instruction(op, operand, line, offset)
     except (struct.error, IndexError):
-        raise ClassFileError(f"at offset {offset}: the code ends inside this instruction") from None
+        raise Undecodable(offset, "the code ends inside this instruction", instructions) from None
     except ClassFileError as error:
-        raise ClassFileError(f"at offset {offset}: {error}") from None
+        raise Undecodable(offset, error, instructions) from None
     indexes[len(code)] = len(instructions)
-    return instructions, indexes
+    return resolved, indexes
 
 
 def index_at(indexes: dict[int, int], offset: int) -> int:

@@ -6,6 +6,7 @@ adding the checks that need to know about other classes.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from heapq import heappop, heappush
 from typing import Any, NamedTuple
 
@@ -48,6 +49,35 @@ class Frame(NamedTuple):
     this_is_uninitialised: bool = False
 
 
+class Mismatch(ClassFileError):
+    """A value has another type than its use needs."""
+
+    def __init__(self, actual: str, expected: str, local: int | None = None) -> None:
+        super().__init__(mismatch(actual, expected) + ("" if local is None else f" in local {local}"))
+        self.actual, self.expected = actual, expected
+        self.local = local  # None for a value on the stack.
+
+
+class Clash(ClassFileError):
+    """A path brings a frame to an instruction that does not fit the frame that is there."""
+
+    def __init__(self, problem: str, target: int, expected: Frame, found: Frame, is_declared: bool) -> None:
+        super().__init__(problem)
+        self.target, self.expected, self.found = target, expected, found
+        self.is_declared = is_declared  # By the StackMapTable. Otherwise another path has brought it.
+
+
+class CodeError(ClassFileError):
+    """An instruction is at fault. `explanation` makes more of this than the message says."""
+
+    def __init__(
+        self, message: str, method: Method, index: int, problem: object, frames: Sequence[Frame | None]
+    ) -> None:
+        super().__init__(message)
+        self.method, self.index, self.problem = method, index, problem
+        self.frames = frames  # As far as inference had come.
+
+
 def jump_targets(instruction: Instruction) -> list[int]:
     if instruction.op in JUMPS:
         return [instruction.operand]
@@ -69,13 +99,14 @@ def infer_frames(cls: ClassFile, method: Method, find: ClassFinder) -> list[Fram
     return Inference(cls, method, Hierarchy(cls, find)).run()
 
 
-def error_at(cls: ClassFile, method: Method, index: int, problem: object) -> ClassFileError:
+def error_at(
+    cls: ClassFile, method: Method, index: int, problem: object, frames: Sequence[Frame | None] = ()
+) -> CodeError:
     assert method.code is not None
     op, _, line, offset = method.code.instructions[index]
     place = f"offset {offset}" if offset >= 0 else f"instruction {index}"
-    return ClassFileError(
-        f"{cls.describe(method)}: at {place} ({op}{f', line {line}' if line else ''}): {problem}"
-    )
+    message = f"{cls.describe(method)}: at {place} ({op}{f', line {line}' if line else ''}): {problem}"
+    return CodeError(message, method, index, problem, frames)
 
 
 class Inference:
@@ -136,7 +167,7 @@ class Inference:
         try:
             self.explore()
         except ClassFileError as error:
-            raise error_at(self.cls, self.method, self.index, error) from None
+            raise error_at(self.cls, self.method, self.index, error, self.frames) from None
         return self.frames
 
     def explore(self) -> None:
@@ -202,21 +233,22 @@ class Inference:
             raise ClassFileError("control runs off the end of the code")
         known = self.frames[target]
         if known is not None:
-            frame = self._merge(known, frame)
+            frame = self._merge(target, known, frame)
         if frame != known:
             self.frames[target] = frame
             if target not in self._is_pending:
                 self._is_pending.add(target)
                 heappush(self._pending, target)
 
-    def _merge(self, known: Frame, frame: Frame) -> Frame:
+    def _merge(self, target: int, known: Frame, frame: Frame) -> Frame:
         self.steps += len(frame.locals) + len(frame.stack)
         if known == frame:
             return known
         stack = tuple(map(self.hierarchy.merge, known.stack, frame.stack))
         if len(known.stack) != len(frame.stack) or TOP in stack:
             first, second = (", ".join(map(describe_type, each.stack)) for each in (known, frame))
-            raise ClassFileError(f"paths meet with different stacks: [{first}] and [{second}]")
+            problem = f"paths meet with different stacks: [{first}] and [{second}]"
+            raise Clash(problem, target, known, frame, is_declared=False)
         locals_ = tuple(map(self.hierarchy.merge, known.locals, frame.locals))
         return Frame(locals_, stack, known.this_is_uninitialised or frame.this_is_uninitialised)
 
@@ -253,11 +285,11 @@ class Inference:
 
     def _pop(self, expected: str) -> str:
         if not self._stack:
-            raise ClassFileError(f"expected {_describe_operand(expected)}, but the stack is empty")
+            raise ClassFileError(f"expected {describe_operand(expected)}, but the stack is empty")
         actual = self._stack.pop()
         if actual != expected:
-            if not _is_of_kind(actual, expected):
-                raise ClassFileError(mismatch(actual, expected))
+            if not is_of_kind(actual, expected):
+                raise Mismatch(actual, expected)
             if expected[0] in "L[":
                 self.check_class(actual, expected)
         return actual
@@ -283,8 +315,8 @@ class Inference:
     def _load(self, slot: int, expected: str) -> str:
         self._check_slot(slot)
         actual = self._locals[slot]
-        if actual != expected and not _is_of_kind(actual, expected):
-            raise ClassFileError(f"{mismatch(actual, expected)} in local {slot}")
+        if actual != expected and not is_of_kind(actual, expected):
+            raise Mismatch(actual, expected, slot)
         return actual
 
     def _store(self, slot: int, type_: str) -> None:
@@ -341,7 +373,7 @@ class Inference:
             self._locals = tuple(type_ if each == receiver else each for each in self._locals)
 
 
-def _is_of_kind(actual: str, expected: str) -> bool:
+def is_of_kind(actual: str, expected: str) -> bool:
     """Whether a type other than the expected one might do, leaving aside which classes the two name."""
     if expected == ANY_REFERENCE:
         return is_initialised_reference(actual) or is_uninitialised(actual)
@@ -354,10 +386,10 @@ def _is_of_kind(actual: str, expected: str) -> bool:
     return expected[0] == "L" and is_initialised_reference(actual)
 
 
-def _describe_operand(expected: str) -> str:
+def describe_operand(expected: str) -> str:
     is_phrase = expected in (ANY_REFERENCE, ANY_ARRAY, BYTE_OR_BOOLEAN_ARRAY)
     return expected if is_phrase else describe_type(expected)
 
 
 def mismatch(actual: str, expected: str) -> str:
-    return f"expected {_describe_operand(expected)}, found {describe_type(actual)}"
+    return f"expected {describe_operand(expected)}, found {describe_type(actual)}"

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
+
 from minijvm.classfile.descriptors import class_of, java_class_name, java_name, parse_method
 from minijvm.classfile.encoder import shortest_mnemonic
 from minijvm.classfile.model import (
@@ -37,30 +39,43 @@ _ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\r": "\\r", "\t": "\\t"}
 
 def list_method(cls: ClassFile, method: Method) -> list[str]:
     """The method's declaration, its instructions under their source lines, and its exception handlers."""
-    lines = [_declaration(cls, method)]
-    code = method.code
-    if code is None:
+    lines = [declaration(cls, method)]
+    if (code := method.code) is None:
         return lines
+    rows = [
+        f"{position(code, index):>8}: {format_instruction(instruction, code)}"
+        for index, instruction in enumerate(code.instructions)
+    ]
+    return [*lines, *under_source_lines(code.instructions, rows), *list_handlers(code)]
+
+
+def under_source_lines(instructions: Sequence[Instruction], rows: Sequence[str]) -> Iterator[str]:
+    """Give the row of each instruction, with a heading wherever the source line changes."""
     last_line = 0
-    for index, instruction in enumerate(code.instructions):
+    for instruction, row in zip(instructions, rows, strict=True):
         if instruction.line not in (0, last_line):
             last_line = instruction.line
-            lines.append(f"  line {last_line}:")
-        lines.append(f"{_position(code, index):>8}: {format_instruction(instruction, code)}")
+            yield f"  line {last_line}:"
+        yield row
+
+
+def list_handlers(code: Code) -> Iterator[str]:
     for start, end, target, catches in code.handlers:
         caught = java_class_name(catches) if catches else "anything"
-        covered = f"{_position(code, start)} through {_position(code, end - 1)}"
-        lines.append(f"  catch {caught} from {covered} at {_position(code, target)}")
-    return lines
+        covered = f"{position(code, start)} through {position(code, end - 1)}"
+        yield f"  catch {caught} from {covered} at {position(code, target)}"
 
 
-def format_instruction(instruction: Instruction, code: Code) -> str:
-    """One line, as `putfield Node.next:LNode;`. An instruction is named by its shortest encoding."""
+def format_instruction(instruction: Instruction, code: Code | None) -> str:
+    """One line, as `putfield Node.next:LNode;`. An instruction is named by its shortest encoding.
+
+    Without `code`, a jump's target is taken to be an offset already.
+    """
     mnemonic = shortest_mnemonic(instruction.op, instruction.operand)
     return f"{mnemonic} {_format_operand(mnemonic, instruction, code)}".rstrip()
 
 
-def _declaration(cls: ClassFile, method: Method) -> str:
+def declaration(cls: ClassFile, method: Method) -> str:
     if method.name == "<clinit>":
         return "static {}"
     parameters, result = parse_method(method.descriptor)
@@ -70,18 +85,18 @@ def _declaration(cls: ClassFile, method: Method) -> str:
     return f"{' '.join(words)}({', '.join(map(java_name, parameters))}){throws}"
 
 
-def _position(code: Code, index: int) -> int:
+def position(code: Code | None, index: int) -> int:
     """The byte offset, or the index in code that has never been in a file."""
-    offset = code.instructions[index].offset
+    offset = code.instructions[index].offset if code and 0 <= index < len(code.instructions) else -1
     return offset if offset >= 0 else index
 
 
-def _format_operand(mnemonic: str, instruction: Instruction, code: Code) -> str:
+def _format_operand(mnemonic: str, instruction: Instruction, code: Code | None) -> str:
     op, operand, _, _ = instruction
     if operand is None or mnemonic in IMPLICIT_CONSTANTS or (op in LOCAL_ACCESSES and mnemonic != op):
         return ""
     if op in JUMPS:
-        return str(_position(code, operand))
+        return str(position(code, operand))
     if isinstance(operand, MemberRef):
         return _format_member(operand)
     match op:
@@ -89,7 +104,7 @@ def _format_operand(mnemonic: str, instruction: Instruction, code: Code) -> str:
             return _format_constant(operand)
         case "switch":
             cases = [*operand.cases, ("default", operand.default)]
-            return "{ " + ", ".join(f"{key}: {_position(code, target)}" for key, target in cases) + " }"
+            return "{ " + ", ".join(f"{key}: {position(code, target)}" for key, target in cases) + " }"
         case "newarray":
             return java_name(operand[1:]) if mnemonic == op else class_of(operand[1:])
         case "iinc" | "multianewarray":
@@ -107,7 +122,7 @@ def _format_constant(constant: Constant) -> str:
     kind, value = constant
     match kind:
         case "string":
-            return '"' + "".join(map(_escape, value)) + '"'
+            return '"' + "".join(map(escape, value)) + '"'
         case "int":
             return str(value)
         case "float":
@@ -119,5 +134,5 @@ def _format_constant(constant: Constant) -> str:
     return f"{kind} {value}"
 
 
-def _escape(character: str) -> str:
+def escape(character: str) -> str:
     return _ESCAPES.get(character) or (character if character.isprintable() else f"\\u{ord(character):04x}")

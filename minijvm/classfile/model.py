@@ -36,6 +36,11 @@ JAVA_5, JAVA_6, JAVA_7, JAVA_8, JAVA_11, JAVA_12, JAVA_16, JAVA_17 = 49, 50, 51,
 class ClassFileError(Exception):
     """A class is malformed, ill-typed or cannot be linked. The message names the place and the cause."""
 
+    def within(self, place: str) -> ClassFileError:
+        """Put a wider place before the message, and give this same error."""
+        self.args = (f"{place}: {self}",)
+        return self
+
 
 class MemberRef(NamedTuple):
     """A symbolic reference to a field or a method."""

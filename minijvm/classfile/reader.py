@@ -80,7 +80,7 @@ def _errors_from(origin: str) -> Iterator[None]:
     except (struct.error, IndexError):
         raise ClassFileError(f"{origin}: the class file is truncated") from None
     except ClassFileError as error:
-        raise ClassFileError(f"{origin}: {error}") from None
+        raise error.within(origin) from None
 
 
 class _Cursor:
@@ -252,7 +252,7 @@ class _ClassReader:
         except struct.error:
             raise ClassFileError(f"{self.cls.describe(method)}: an attribute is truncated") from None
         except ClassFileError as error:
-            raise ClassFileError(f"{self.cls.describe(method)}: {error}") from None
+            raise error.within(self.cls.describe(method)) from None
 
     def code(self, body: _Cursor) -> Code:
         max_stack, max_locals = body.u2s(2)

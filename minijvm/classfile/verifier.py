@@ -19,7 +19,7 @@ from minijvm.classfile.descriptors import (
     java_class_name,
     package_of,
 )
-from minijvm.classfile.flow import Frame, Inference, error_at, mismatch
+from minijvm.classfile.flow import Clash, Frame, Inference, Mismatch, error_at, mismatch
 from minijvm.classfile.hierarchy import TOP, Hierarchy, is_initialised_reference, is_uninitialised
 from minijvm.classfile.model import (
     FINAL,
@@ -42,22 +42,38 @@ _OBJECT_OPERANDS = {"if_acmpeq": 2, "if_acmpne": 2, "monitorenter": 1, "monitore
 
 def verify_class(cls: ClassFile, find: ClassFinder) -> None:
     """Raise `ClassFileError`, naming the class, method and offset, unless the class is safe to compile."""
-    bodies = {method: method.code for method in cls.methods if method.code}  # Decoding names its own errors.
+    methods = [method for method in cls.methods if method.code]  # Decoding names its own errors.
     hierarchy = Hierarchy(cls, find)
     verify_declarations(cls, hierarchy.find)
     operands = OperandChecker(cls.major_version)
-    for method, code in bodies.items():
-        for index, instruction in enumerate(code.instructions):
-            try:
-                operands.check(code, instruction)
-            except ClassFileError as error:
-                raise error_at(cls, method, index, error) from None
-        (_FrameChecker if code.stack_map else _TypeChecker)(cls, method, hierarchy).run()
+    for method in methods:
+        _verify_code(cls, method, hierarchy, operands)
+    verify_pool(cls, operands)
+
+
+def verify_code(cls: ClassFile, method: Method, find: ClassFinder) -> None:
+    """Raise `ClassFileError` unless this one method's code, if it has any, is well typed."""
+    _verify_code(cls, method, Hierarchy(cls, find), OperandChecker(cls.major_version))
+
+
+def _verify_code(cls: ClassFile, method: Method, hierarchy: Hierarchy, operands: OperandChecker) -> None:
+    if (code := method.code) is None:
+        return
+    for index, instruction in enumerate(code.instructions):
+        try:
+            operands.check(code, instruction)
+        except ClassFileError as error:
+            raise error_at(cls, method, index, error) from None
+    (_FrameChecker if code.stack_map else _TypeChecker)(cls, method, hierarchy).run()
+
+
+def verify_pool(cls: ClassFile, operands: OperandChecker | None = None) -> None:
+    """Raise `ClassFileError` unless each constant is well formed, even one that no instruction uses."""
     try:
         if cls.pool:
-            operands.check_pool(cls.pool)
+            (operands or OperandChecker(cls.major_version)).check_pool(cls.pool)
     except ClassFileError as error:
-        raise ClassFileError(f"{cls.describe()}: in the constant pool: {error}") from None
+        raise error.within(f"{cls.describe()}: in the constant pool") from None
 
 
 def verify_declarations(cls: ClassFile, find: ClassFinder) -> None:
@@ -89,7 +105,7 @@ class _TypeChecker(Inference):
             return
         element = expected.lstrip("[")
         if element[0] != "L" or self.hierarchy.find(class_of(element)) or class_of(element) == OBJECT:
-            raise ClassFileError(mismatch(actual, expected))
+            raise Mismatch(actual, expected)
         # The missing class may well be an interface, and then this code is correct.
         self.code.missing_classes[self.index] = class_of(element)
 
@@ -149,7 +165,8 @@ class _FrameChecker(_TypeChecker):
                 frame = self._fitted(frame, declared)
             except ClassFileError as error:
                 offset = self.code.instructions[target].offset
-                raise ClassFileError(f"the frame at offset {offset} does not fit: {error}") from None
+                problem = f"the frame at offset {offset} does not fit: {error}"
+                raise Clash(problem, target, declared, frame, is_declared=True) from None
         super().flow_to(target, frame)
 
     def _fitted(self, frame: Frame, declared: Frame) -> Frame:

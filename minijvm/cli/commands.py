@@ -90,7 +90,12 @@ def compile(program: str, directory: str, **given: Any) -> None:
     help=f"{RUN_OPTIONS['--gc'].help} Repeat it to compare several.",
 )
 @click.option("--method", metavar="Class.name", help="Only this method, or this class.")
-@click.option("--stage", type=click.Choice(["bytecode", "ir", "asm"]), help="List whole methods instead.")
+@click.option(
+    "--stage",
+    type=click.Choice(["bytecode", "ir", "asm", "roots", "layout"]),
+    help="List whole methods instead; or the roots at their safepoints; or the layouts of classes.",
+)
+@click.option("--plain", is_flag=True, help="Compile with no vectorising, unrolling or inlining.")
 @click.option("--library", is_flag=True, help="Also the library's code that the program reaches.")
 @click.option("--json", "as_json", is_flag=True, help="Write the same facts as JSON.")
 @run_options(*(name for name in RUN_OPTIONS if name not in ("--gc", "--stats")))
@@ -99,6 +104,7 @@ def inspect(
     gc: tuple[str, ...],
     method: str | None,
     stage: str | None,
+    plain: bool,
     library: bool,
     as_json: bool,
     **given: Any,
@@ -111,19 +117,24 @@ def inspect(
 
     collectors: list[str | None] = list(dict.fromkeys(gc[:1] if stage == "bytecode" else gc)) or [None]
     # One at a time, because the files of two collectors may have modules of the same name.
-    inspectors = (Inspector(program, Options(each, **given), method, library) for each in collectors)
-    if stage:
-        listings = [listing for inspector in inspectors for listing in inspector.listings(stage)]
-    else:
-        inspections = [inspector.stores() for inspector in inspectors]
+    inspectors = (Inspector(program, Options(each, **given), method, library, plain) for each in collectors)
+    if as_json and stage in ("roots", "layout"):
+        key, find = (
+            ("safepoints", Inspector.safepoints) if stage == "roots" else ("layouts", Inspector.layouts)
+        )
+        click.echo(results.as_json({key: [each for inspector in inspectors for each in find(inspector)]}))
+        return
+    listings = [each for inspector in inspectors for each in inspector.listings(stage)] if stage else []
+    inspections = [] if stage else [inspector.stores() for inspector in inspectors]
     if as_json:
         click.echo(results.as_json({"listings": listings} if stage else {"collectors": inspections}))
-        return
-    with terminal.console() as console:
-        if stage:
-            view.show_listings(console, listings)
-        else:
-            view.show(console, inspections)
+    else:
+        with terminal.console() as console:
+            if stage:
+                view.show_listings(console, listings)
+            else:
+                view.show(console, inspections)
+    view.warn_of_errors(listings)
 
 
 @minijvm.command()

@@ -21,7 +21,7 @@ from minijvm.jit.emit.program.llvm_types import JAVA_CONVENTION
 from minijvm.jit.emit.program.parts import STATEPOINT, Kind, Part
 from minijvm.jit.emit.program.unit import Unit, symbol_of
 from minijvm.jit.forks import Forks, Job
-from minijvm.jit.image import backend, elf, layouts
+from minijvm.jit.image import backend, elf, layouts, root_tags
 from minijvm.jit.image.late_barriers import Expansion, expand
 from minijvm.jit.link.linker import ClassFiles
 from minijvm.jit.settings import Settings
@@ -102,14 +102,14 @@ class Compiled(NamedTuple):
     optimised_ir: str
 
 
-def compile_part(text: str, kind: Kind, keep_ir: bool, expansion: Expansion | None) -> Compiled:
+def compile_part(text: str, kind: Kind, settings: Settings, expansion: Expansion | None) -> Compiled:
+    tuning = backend.Tuning(settings.vectorises, unrolls=settings.unroll_limit != 0)
+    module = backend.optimise(text, layout=expansion.layout if expansion else "", tuning=tuning)
     if expansion:
-        module = backend.inline_and_tidy(
-            expand(str(backend.optimise(text, layout=expansion.layout)), expansion)
-        )
-    else:
-        module = backend.optimise(text)
-    optimised = str(module) if keep_ir else ""
+        module = backend.inline_and_tidy(expand(str(module), expansion))
+    if settings.keep_notes:
+        module = backend.edited(module, root_tags.add_tags)
+    optimised = str(module) if settings.keep_ir else ""
     return Compiled(backend.emit_object(module, 0 if kind == Kind.IDLE else 2), optimised)
 
 
@@ -122,7 +122,7 @@ def compile_parts(unit: Unit, earlier: Mapping[bytes, Compiled], forks: Forks) -
     for part in emit_parts(unit):
         text = part.text()
         key = blake2b(text.encode()).digest()
-        work = partial(compile_part, text, part.kind, unit.settings.keep_ir, part.expansion)
+        work = partial(compile_part, text, part.kind, unit.settings, part.expansion)
         jobs[key] = None if key in earlier else forks.start(work)
     return {key: job.result() if job else earlier[key] for key, job in jobs.items()}
 
@@ -147,6 +147,7 @@ def link_program(unit: Unit, compiled: Collection[Compiled], runtime: Image) -> 
         ir="".join(each.optimised_ir for each in compiled),
         classes=layouts.class_layouts(unit.data, unit.statics, statics),
         main_thread=layouts.stand_in_for_main_thread(unit.data),
+        safepoints=unit.safepoints,
     )
     reads_surroundings = any(method.full_name in _READ_SURROUNDINGS for method in unit.world.bodies)
     return Program(code, unit.data.image(), tables, pickle.dumps(details), reads_surroundings)

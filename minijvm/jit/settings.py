@@ -50,6 +50,10 @@ class Settings(NamedTuple):
     keep_ir: bool = False
     in_runtime: Replacements = Replacements()
     in_program: Replacements = Replacements()  # Of barriers, and of the rules in `elision`.
+    vectorises: bool = True
+    inlines: bool = True
+    unroll_limit: int | None = None  # The most bytecodes of a loop that is unrolled. None leaves it to LLVM.
+    keep_notes: bool = False  # On roots and virtual calls, for `inspect`. The machine code stays the same.
 
     def has_users_python(self) -> bool:
         """Say whether a user has written a barrier, a collector or a part of one."""

@@ -43,6 +43,11 @@ class Module:
         self._metadata.append(f"distinct {text}")
         return f"!{len(self._metadata) - 1}"
 
+    def loop_hint(self, hint: str) -> str:
+        """Make the metadata that gives one loop a hint. LLVM wants it to start with itself."""
+        text = self.node(f"!{{!{quote(hint)}}}")
+        return self.distinct(f"!{{!{len(self._metadata)}, {text}}}")
+
     def file(self, path: str) -> str:
         return self.node(f'!DIFile(filename: {quote(path)}, directory: "")')
 

@@ -52,6 +52,15 @@ class Store(NamedTuple):
     no_store: str | None = NO_SUCH_BARRIER  # A plan's own function for the store itself.
 
 
+class SafepointNote(NamedTuple):
+    """What the compiler knew of the variables at one safepoint. It is kept only if the settings ask."""
+
+    returns: bool  # If the call cannot, no variable is live after it.
+    roots: list[list[str]]  # For each root that was given to LLVM, the variables that hold it.
+    kept: list[list[str]]  # The same for each entry in the frame's array of kept locals.
+    not_roots: dict[str, str]  # The program's other variables of a reference type, each with the reason.
+
+
 class FieldLayout(NamedTuple):
     name: str
     descriptor: str
@@ -80,6 +89,7 @@ class Details(NamedTuple):
     ir: str  # After optimisation. Empty unless the settings ask for it.
     classes: list[ClassLayout]  # By number.
     main_thread: int  # The address of a Thread that stands in, as long as the main thread has none.
+    safepoints: list[SafepointNote]
 
 
 class Program(NamedTuple):

@@ -9,13 +9,13 @@ import subprocess
 import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from minijvm.tools import files
 from minijvm.tools.building.builder import Builder
 from minijvm.tools.demo.model import Area, Object, Scene
 from minijvm.tools.errors import PREFIX, Error, Rejected, UsageError
-from minijvm.tools.inspection.model import Inspection, Listing
+from minijvm.tools.inspection.model import Inspection, Layout, Listing, Safepoint
 from minijvm.tools.messages import warn
 from minijvm.tools.options.resolving import Options, as_words
 from minijvm.tools.reports.results import (
@@ -32,6 +32,9 @@ from minijvm.tools.reports.results import (
     Stall,
 )
 from minijvm.tools.running import children
+
+if TYPE_CHECKING:
+    from minijvm.tools.inspection.inspector import Inspector
 
 AnyPath = str | os.PathLike[str]
 T = TypeVar("T")
@@ -191,6 +194,7 @@ def inspect(
     barrier: AnyPath | None = None,
     method: str | None = None,
     library: bool = False,
+    plain: bool = False,
 ) -> Inspection:
     """List the stores and loads of references, with the instructions that `run` executes for them.
 
@@ -209,12 +213,12 @@ def inspect(
         quiet=True,
         encoding=encoding,
     )
-    return Inspector(os.fspath(program), options, method, library).stores()
+    return Inspector(os.fspath(program), options, method, library, plain).stores()
 
 
 def listing(
     program: AnyPath,
-    stage: Literal["bytecode", "ir", "asm"],
+    stage: Literal["bytecode", "ir", "asm", "roots", "layout"],
     *,
     gc: AnyPath | None = None,
     vm_options: Sequence[str] = (),
@@ -222,14 +226,52 @@ def listing(
     main: str | None = None,
     encoding: str | None = None,
     method: str | None = None,
+    library: bool = False,
+    plain: bool = False,
 ) -> list[Listing]:
-    """List whole methods, at one stage of their compilation."""
+    """List whole methods at one stage of their compilation, or classes at the stage `layout`."""
+    inspector = _inspector(
+        program,
+        gc=gc,
+        vm_options=vm_options,
+        class_path=class_path,
+        main=main,
+        encoding=encoding,
+        method=method,
+        library=library,
+        plain=plain,
+    )
+    return inspector.listings(stage)
+
+
+def roots(program: AnyPath, **options: Any) -> list[Safepoint]:
+    """List the safepoints, each with the variables in its stack map. It takes the keywords of `listing`."""
+    return _inspector(program, **options).safepoints()
+
+
+def layout(program: AnyPath, **options: Any) -> list[Layout]:
+    """Describe how the objects of each class lie in memory. It takes the keywords of `listing`."""
+    return _inspector(program, **options).layouts()
+
+
+def _inspector(
+    program: AnyPath,
+    *,
+    gc: AnyPath | None = None,
+    vm_options: Sequence[str] = (),
+    class_path: Sequence[AnyPath] = (),
+    main: str | None = None,
+    encoding: str | None = None,
+    method: str | None = None,
+    library: bool = False,
+    plain: bool = False,
+) -> Inspector:
     from minijvm.tools.inspection.inspector import Inspector
 
     options = Options(
         _path(gc), as_list(vm_options), paths_of(class_path), main, quiet=True, encoding=encoding
     )
-    return Inspector(os.fspath(program), options, method, with_library=False).listings(stage)
+    return Inspector(os.fspath(program), options, method, library, plain)
 
 
 def demo(name: str | int, *, gc: str | None = None, output: AnyPath | None = None) -> list[Scene]:

@@ -75,7 +75,7 @@ def test_a_threads_own_fields_are_named(tmp_path):
     texts = [
         each.text for each in instructions_on(minijvm.inspect(program, vm_options=["-Xmx32m"]).stores, 2)
     ]
-    assert any(re.search(r"\[r\w+ \+ mutator\.is_marking\]", text) for text in texts), texts
+    assert any(re.search(r"\[r\w+<thread> \+ mutator\.is_marking\]", text) for text in texts), texts
     generational = inspect(WALK.parents[2] / "docs/tutorial/generational.py", verify=True)
     texts = " ".join(each.text for each in instructions_on(generational.stores, STORE))
     assert (

@@ -97,10 +97,12 @@ class Calls:
     def _dispatch(self, receiver: Ref, targets: list[Target], tests_left: int = MAX_TESTS) -> None:
         """Call the receiver's target. Tests pick off a few, to inline them. A table finds any other."""
         if len(targets) == 1:
+            self._note(targets, "direct" if tests_left == MAX_TESTS else "test")
             self._call(targets[0][0])
             return
         tested = self._worth_testing(targets, tests_left)
         if tested is None:
+            self._note(targets, "table")
             table = {
                 cls: self.safepoints.function_of(body)
                 for body, types in targets
@@ -121,10 +123,16 @@ class Calls:
             lambda: among(~tested[1], [target for target in targets if target != tested]),
         )
 
+    def _note(self, targets: list[Target], how: str) -> None:
+        """Note how a call finds these targets, if `inspect` has asked for that."""
+        unit = self.cursor.unit
+        for body, types in targets if unit.settings.keep_notes else ():
+            unit.dispatches.update((cls, body.method, how) for cls in self.world.classes_in(types))
+
     def _worth_testing(self, targets: list[Target], tests_left: int) -> Target | None:
         """Choose the target to test for next, if any. The program's own methods come before the library's."""
         candidates = []
-        if self.cursor.is_hot and tests_left > 0:
+        if self.cursor.is_hot and tests_left > 0 and self.cursor.unit.settings.inlines:
             are_few = len(targets) <= tests_left + 1
             candidates = [target for target in targets if are_few or _is_own_leaf(target[0])]
         if not candidates and not self.cursor.is_in_library:

@@ -68,6 +68,7 @@ class Inlining:
             inlined_into=cursor.position(),
             path=(*caller.path, caller.index, callee),
             outer_references=outer_references,
+            callers_values=(locals_, stack),
             is_in_loop=cursor.is_in_loop or _serves_loop(callee.method),
             is_cold=cursor.is_cold,
             frequency=self._frequency(),
@@ -98,6 +99,9 @@ class Inlining:
         chain = [frame.body for frame in cursor.frame.chain()]
         if callee.graph.blocks[0].is_cold or len(chain) > MAX_DEPTH or keeps_locals(self.unit, callee):
             return False
+        if not self.unit.settings.inlines:  # An empty method, such as Object's constructor, needs no call.
+            is_shown = self.is_shown_in_place(method) and not cursor.frame.block.is_cold
+            return callee not in chain and (is_shown or len(callee.code.instructions) == 1)
         if callee in chain:
             is_first_turn = chain.count(callee) == 1 and not callee.graph.has_loop
             has_room = size <= RECURSIVE_SIZE and self.inlined_size < FUNCTION_SIZE // 4

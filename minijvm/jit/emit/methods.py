@@ -75,7 +75,8 @@ class Methods(NamedTuple):
                 for edge, _ in frame.joins[block].edges:
                     edge.initialised, edge.stack_is_checked = at_entry
             elif block.is_header:
-                is_peeled = cursor.is_hot and is_worth_peeling(frame.body, block)
+                may_peel = cursor.is_hot and self.loops.may_unroll(block)
+                is_peeled = may_peel and is_worth_peeling(frame.body, block)
                 if cursor.unit.has_polls and not cursor.unit.heat.is_idle(cursor.root):
                     self.polls.count_turns(block)
                     self.strip_mining.open_outer_loop(block, is_peeled)

@@ -1,8 +1,21 @@
 """LLVM: from IR text to an object file for this processor."""
 
 import functools
+import re
+from collections.abc import Callable
+from typing import NamedTuple
 
 import llvmlite.binding as llvm
+
+
+class Tuning(NamedTuple):
+    """What LLVM may do to loops."""
+
+    vectorises: bool = True
+    unrolls: bool = True
+
+
+USUAL = Tuning()
 
 
 @functools.cache
@@ -31,13 +44,14 @@ def _parse(text: str, machine: llvm.TargetMachine, layout: str = "") -> llvm.Mod
     return module
 
 
-def optimise(text: str, level: int = 2, layout: str = "") -> llvm.ModuleRef:
+def optimise(text: str, level: int = 2, layout: str = "", tuning: Tuning = USUAL) -> llvm.ModuleRef:
     """Run LLVM's usual pipeline. `layout` is added to its description of the processor's data."""
     machine = _target_machine(level)
     module = _parse(text, machine, layout)
-    tuning = llvm.create_pipeline_tuning_options(speed_level=level)
-    tuning.slp_vectorization = True
-    builder = llvm.create_pass_builder(machine, tuning)
+    options = llvm.create_pipeline_tuning_options(speed_level=level)
+    options.loop_vectorization = options.slp_vectorization = tuning.vectorises
+    options.loop_unrolling = options.loop_interleaving = tuning.unrolls
+    builder = llvm.create_pass_builder(machine, options)
     builder.getModulePassManager().run(module, builder)
     return module
 
@@ -53,6 +67,20 @@ def inline_and_tidy(text: str) -> llvm.ModuleRef:
     passes.add_simplify_cfg_pass()
     passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=2)))
     return module
+
+
+def edited(module: llvm.ModuleRef, edit: Callable[[str], str]) -> llvm.ModuleRef:
+    """Give a copy of a module, with an edit made to its text.
+
+    The text records the order of each value's uses, because LLVM chooses registers and slots by that order.
+    """
+    llvm.set_option("minijvm", "-preserve-ll-uselistorder=true")
+    try:
+        text = str(module)
+    finally:
+        llvm.set_option("minijvm", "-preserve-ll-uselistorder=false")
+    # Those lines that are not indented are for constants, which other modules use too.
+    return llvm.parse_assembly(edit(re.sub(r"(?m)^uselistorder .*", "", text)))
 
 
 def emit_object(module: llvm.ModuleRef, level: int = 2) -> bytes:

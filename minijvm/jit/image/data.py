@@ -108,8 +108,7 @@ class Data:
             self._write(address + field.offset, bytes_of(field.descriptor), bits)
 
     def _describe(self, cls: Class) -> None:
-        offsets = [field.offset for field in cls.instance_fields() if is_reference(field.descriptor)]
-        slots = sum(1 << (offset // self._slots.bytes) for offset in offsets)
+        slots = reference_map(cls)
         further_words = (cls.base_bytes - 1) // (64 * self._slots.bytes)
         supertypes = sum(1 << self.number[supertype] for supertype in cls.supertypes)
         self.fill(
@@ -154,6 +153,12 @@ class Data:
 
 def _little_endian(value: int, size: int) -> bytes:
     return (value % (1 << (8 * size))).to_bytes(size, "little")
+
+
+def reference_map(cls: Class) -> int:
+    """Give a bit for each slot of an instance, which is set if the slot holds a reference."""
+    references = (field for field in cls.instance_fields() if is_reference(field.descriptor))
+    return sum(1 << (field.offset // bytes_of(field.descriptor)) for field in references)
 
 
 def kind_of(cls: Class) -> Kind:

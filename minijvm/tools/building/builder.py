@@ -74,7 +74,7 @@ class Builder:
         if not self.files.sources:
             from minijvm.classfile.classpath import read_classes
 
-            with _as_our_errors():
+            with as_our_errors():
                 return _Classes(read_classes(self.files.class_path), {}, self._inputs())
         (own, borrowed), inputs = self._cached(self._key("classes", _FRONT_END), self._compile_sources)
         return _Classes(own, borrowed, inputs)
@@ -129,14 +129,14 @@ class Builder:
 
         # The code that we compile ourselves is well typed, but its classes may be past a limit of the VM.
         check = verify_declarations if self.files.sources else verify_class
-        with _as_our_errors():
+        with as_our_errors():
             for found in filter(None, map(find, self.own_classes)):
                 check(found, find)
 
     def check(self, main: str | None) -> list[str]:
         """Raise `Rejected` if a run would, and list the missing classes and members that a run may need."""
         self.verify()
-        with _as_our_errors():
+        with as_our_errors():
             starts = self._chooser().candidates(main)
             if self.files.sources and not self._found.borrowed:  # The compiler has seen all of it.
                 return []
@@ -151,9 +151,14 @@ class Builder:
                 missing += unit.world.missing
         return list(dict.fromkeys(missing))
 
+    def can_start(self, main: str | None) -> bool:
+        """Say whether the program has a class to start. A library has none."""
+        with as_our_errors():
+            return bool(self._chooser().candidates(main))
+
     def main_class(self, asked: str | None) -> str:
         """Give the internal name of the class that a run starts."""
-        with _as_our_errors():
+        with as_our_errors():
             return self._chooser().choose(asked)
 
     def _chooser(self) -> Chooser:
@@ -188,12 +193,8 @@ class Builder:
         key = self._key(
             "program", (*_FRONT_END, *_back_end(settings)), settings, main, _user_python(settings)
         )
-        try:
+        with settings_errors():
             program, _ = self._cached(key, lambda inputs: self._compile(settings, main, inputs))
-        except FaultyCode as error:
-            raise Rejected(str(error)) from None
-        except SettingsError as error:
-            raise UsageError(str(error)) from None
         return self.runtime(settings), program
 
     def _compile(self, settings: Settings, main: str | None, inputs: Inputs) -> Program:
@@ -259,7 +260,7 @@ class Builder:
         result: T | None = self.cache.find(full_key(inputs))
         if result is None:
             inputs = self._inputs()
-            with _as_our_errors():
+            with as_our_errors():
                 result = compile(inputs)
             was_edited_meanwhile = self.files.fingerprint() != self._fingerprint or inputs.have_changed()
             if not was_edited_meanwhile:
@@ -282,7 +283,19 @@ def _user_python(settings: Settings) -> object:
 
 
 @contextmanager
-def _as_our_errors() -> Iterator[None]:
+def settings_errors() -> Iterator[None]:
+    """Turn a complaint about the settings, or about the Python that they name, into one of our errors."""
+    try:
+        yield
+    except FaultyCode as error:
+        raise Rejected(str(error)) from None
+    except SettingsError as error:
+        raise UsageError(str(error)) from None
+
+
+@contextmanager
+def as_our_errors() -> Iterator[None]:
+    """Turn a compiler's complaint about the program into `Rejected`."""
     from minijvm.classfile.model import ClassFileError
     from minijvm.lang.diagnostics import CompileError
     from minijvm.lowlevel.source import TranslationError
@@ -291,7 +304,13 @@ def _as_our_errors() -> Iterator[None]:
         yield
     except CompileError as error:
         raise Rejected(str(error), error.diagnostics) from None
-    except (ClassFileError, TranslationError) as error:
+    except ClassFileError as error:
+        from minijvm.classfile.explanation import explain
+
+        lines = explain(error)
+        lines += ["  `minijvm inspect PROGRAM --stage bytecode` lists the whole class"] * bool(lines)
+        raise Rejected("\n".join([str(error), *lines])) from None
+    except TranslationError as error:
         raise Rejected(str(error)) from None
     except (Error, SettingsError):
         raise

@@ -1,4 +1,4 @@
-"""Writes the names of fields into instructions, where a barrier reads its thread or its collector."""
+"""Writes names into instructions: of fields, of the card table, and of what some registers hold."""
 
 from __future__ import annotations
 
@@ -8,72 +8,83 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, cast
 
+from minijvm.gc import cards
 from minijvm.gc.interface.plan import Plan
-from minijvm.gc.mutator import Mutator
 from minijvm.lowlevel import Struct
 from minijvm.lowlevel.types import layout_of
-from minijvm.runtime.threads import main_thread
+from minijvm.runtime.program import ClassLayout
+from minijvm.runtime.threads import Thread, main_thread
+from minijvm.tools.inspection import registers
+from minijvm.tools.inspection.registers import CARD_TABLE, STATE, THREAD, Contents, Registers
 from minijvm.tools.reports.debug_info import Frame
+from minijvm.tools.reports.places import short_name
 
-_FIXED_ADDRESS = re.compile(r"(?<=\[)rip ([-+]) (\w+)")
+_FIXED_ADDRESS = re.compile(r"(?<=\[)0x\w+(?=\])")
+_CONSTANT = re.compile(r"(?<=[+,] )0x\w+")
 _REGISTER_PLUS_OFFSET = re.compile(r"(?<=\[)(r\w+)(?: \+ (\d\w*))?(?=\])")
-_LOAD_OF_STATE = re.compile(r"mov (\w+), qword \[.*mutator\.state\]")
+_REGISTER = re.compile(r"(?<![\w.$])r\w+\b(?![<.])")
 
 
 class FieldNames:
-    """Names the fields in one function's instructions, which must be given in order."""
-
-    def __init__(self, plan: Plan, symbols: Mapping[str, int]) -> None:
-        state = plan.attributes.thread_state
-        self._of_mutator = dict(_fields(Mutator, 0, "mutator."))
-        self._of_state = dict(_fields(state, 0, "state.")) if state else {}
+    def __init__(self, plan: Plan, symbols: Mapping[str, int], classes: Sequence[ClassLayout]) -> None:
+        state, thread = plan.attributes.thread_state, symbols[vars(main_thread)["symbol"]]
+        of_thread = {
+            offset: name.removeprefix("thread.") if name.startswith("thread.mutator.") else name
+            for offset, name in _fields(Thread, 0, "thread.")
+        }
+        self._fields_of = {THREAD: of_thread, STATE: dict(_fields(state, 0, "state.")) if state else {}}
         self._by_address = {
             address: name
             for prefix, static in _statics(plan)
             if (start := symbols.get(vars(static)["symbol"]))
             for address, name in _fields(type(static), start, f"{prefix}.")
         }
+        for cls in classes:
+            self._by_address |= {field.place: f"{short_name(cls.name)}.{field.name}" for field in cls.statics}
         # A program with one thread keeps it at a fixed address.
-        self._by_address |= _fields(Mutator, symbols[vars(main_thread)["symbol"]], "mutator.")
-        self._state_register = ""  # The register that is known to hold `mutator.state`.
+        self._by_address |= {thread + offset: name for offset, name in of_thread.items()}
+        self._constants = {thread: THREAD}
+        if plan.attributes.card_states:
+            self._constants[int(cards.CARD_TABLE)] = CARD_TABLE
+        pointers = {"mutator.state": STATE, "mutator.card_table": CARD_TABLE}
+        loaded = {offset: pointers[name] for offset, name in of_thread.items() if name in pointers}
+        self.registers = Registers(self._constants, loaded, thread)
 
-    def forget_registers(self) -> None:
-        """Note that the next instruction can be reached from elsewhere."""
-        self._state_register = ""
+    def written_into(self, text: str, known: Contents, python: Sequence[Frame]) -> str:
+        """Give an instruction with names in the place of addresses and offsets, and beside its registers.
 
-    def written_into(self, text: str, next_address: int, python: Sequence[Frame]) -> str:
-        """Give the instruction with a field's name in the place of its address or its offset."""
-
-        def at_fixed_address(found: re.Match[str]) -> str:
-            return self._by_address.get(next_address + int(found[1] + found[2], 0), found[0])
+        `known` is what the registers hold before it, and `python` the lines that it was inlined from.
+        """
 
         def at_offset(found: re.Match[str]) -> str:
-            name = self._field_at(found[1], int(found[2] or "0", 0), python)
-            return f"{found[1]} + {name}" if name else found[0]
+            register, offset = found[1], int(found[2] or "0", 0)
+            holds = known.get(register) or (THREAD if self._is_thread(register, offset, python) else "")
+            name = self._fields_of.get(holds, {}).get(offset)
+            return f"{register}<{holds}> + {name}" if name else found[0]
 
-        text = _REGISTER_PLUS_OFFSET.sub(at_offset, _FIXED_ADDRESS.sub(at_fixed_address, text))
-        if loaded := _LOAD_OF_STATE.fullmatch(text):
-            self._state_register = loaded[1]
-        elif self._state_register and _may_change(text, self._state_register):
-            self.forget_registers()
-        return text
+        def named_register(found: re.Match[str]) -> str:
+            holds = known.get(found[0])
+            is_written = found.start() == len(mnemonic) + 1 and not registers.only_reads(mnemonic)
+            return f"{found[0]}<{holds}>" if registers.is_worth_naming(holds) and not is_written else found[0]
 
-    def _field_at(self, register: str, offset: int, python: Sequence[Frame]) -> str | None:
-        if register == self._state_register:
-            return self._of_state.get(offset)
-        # Any register may hold the thread. So the line of Python must name the field that has this offset.
-        if offset and register not in ("rsp", "rbp") and (name := self._of_mutator.get(offset)):
-            written = ".".join(name.split(".")[:2])
-            if any(written in linecache.getline(frame.file, frame.line) for frame in python):
-                return name
-        return None
+        def named_constant(found: re.Match[str]) -> str:
+            return self._constants.get(int(found[0], 0), found[0])
 
+        mnemonic, _ = registers.parse(text)
+        text = _REGISTER.sub(named_register, _REGISTER_PLUS_OFFSET.sub(at_offset, text))
+        text = _FIXED_ADDRESS.sub(lambda found: self._by_address.get(int(found[0], 0), found[0]), text)
+        return _CONSTANT.sub(named_constant, text)
 
-def _may_change(instruction: str, register: str) -> bool:
-    """Say whether the instruction may write to any part of the register, such as `eax` of `rax`."""
-    stem = register.removeprefix("r").removesuffix("x")
-    is_first_operand = re.match(rf"(?!cmp|test|push)\w+ [re]?{stem}[xlhdwb]?\b", instruction)
-    return bool(is_first_operand or re.match(r"call|jmp|ret|lock|xchg|i?div|mul|cqo|cdq|rep", instruction))
+    def _is_thread(self, register: str, offset: int, python: Sequence[Frame]) -> bool:
+        """Say whether the line of Python names the thread's field at this offset.
+
+        That is how the thread is found in a slow path, which gets it as an argument.
+        """
+        name = self._fields_of[THREAD].get(offset, "")
+        if not offset or register in ("rsp", "rbp") or not name.startswith("mutator."):
+            return False
+        written = ".".join(name.split(".")[:2])
+        return any(written in linecache.getline(frame.file, frame.line) for frame in python)
 
 
 def _statics(plan: Plan) -> Iterator[tuple[str, Struct]]:

@@ -6,24 +6,27 @@ import functools
 import re
 from collections.abc import Iterator
 
-from minijvm.classfile.descriptors import java_class_name
-from minijvm.classfile.listing import list_method
 from minijvm.gc.interface.collectors import plan_for
 from minijvm.jit.settings import Settings
-from minijvm.tools.building.builder import Builder
+from minijvm.tools.building.builder import Builder, as_our_errors, settings_errors
 from minijvm.tools.errors import UsageError
 from minijvm.tools.inspection.machine_code import MachineCode
-from minijvm.tools.inspection.model import Inspection, Listing
+from minijvm.tools.inspection.model import Inspection, Layout, Listing, Safepoint
 from minijvm.tools.inspection.selection import Selection
 from minijvm.tools.inspection.stores import Stores
 from minijvm.tools.options.resolving import Options, resolve
 from minijvm.tools.reports.places import Places
 
-STAGES = ("bytecode", "ir", "asm")
+STAGES = ("bytecode", "ir", "asm", "roots", "layout")
+PLAIN = ("-XX:-UseSuperWord", "-XX:-Inline", "-XX:LoopUnrollLimit=0")  # What `--plain` stands for.
 
 
 class Inspector:
-    def __init__(self, program: str, options: Options, method: str | None, with_library: bool) -> None:
+    def __init__(
+        self, program: str, options: Options, method: str | None, with_library: bool, plain: bool = False
+    ) -> None:
+        if plain:  # The user's own flags come last, so they win.
+            options = options._replace(vm_options=[*PLAIN, *options.vm_options])
         self.options = options
         self.settings = resolve(options).settings
         self.builder = Builder.of(program, options)
@@ -42,16 +45,52 @@ class Inspector:
             raise UsageError(f"there is no stage '{stage}'; choose from {', '.join(STAGES)}")
         if stage == "bytecode":
             return self._bytecode()
-        code = self._machine_code(keep_ir=stage == "ir")
-        functions = self._functions(code)
-        if not functions and self._bytecode():
-            raise UsageError(f"--method {self.selection.wanted}: no machine code was made of it")
-        list_function = _ir if stage == "ir" else _assembly
         collector = self.settings.build.collector
-        return [Listing(collector, code.name_of(each), list(list_function(code, each))) for each in functions]
+        if stage == "layout":
+            from minijvm.tools.inspection.layouts import lines_of
+
+            return [Listing(collector, each.name, list(lines_of(each))) for each in self.layouts()]
+        if stage == "roots":
+            from minijvm.tools.inspection import roots
+
+            return [
+                Listing(collector, name, list(roots.lines_of(found))) for name, found in self._root_maps()
+            ]
+        code = self._machine_code(keep_ir=stage == "ir")
+        list_function = _ir if stage == "ir" else _assembly
+        return [
+            Listing(collector, code.name_of(each), list(list_function(code, each)))
+            for each in self._compiled_functions(code)
+        ]
+
+    def safepoints(self) -> list[Safepoint]:
+        return [each for _, found in self._root_maps() for each in found]
+
+    def layouts(self) -> list[Layout]:
+        from minijvm.tools.inspection.layouts import Layouts
+
+        with as_our_errors(), settings_errors():
+            return Layouts(self.builder, self.settings, self.options.main).of(self.selection)
+
+    def _root_maps(self) -> list[tuple[str, list[Safepoint]]]:
+        """Give the name and the safepoints of each selected function."""
+        from minijvm.tools.inspection.roots import RootMaps
+
+        code = self._machine_code()
+        functions = self._compiled_functions(code)
+        _, twin = self.builder.build(self.settings._replace(keep_notes=True), self.options.main)
+        maps = RootMaps(code, twin, self.settings.build.collector)
+        return [(code.name_of(each), maps.safepoints_in(each)) for each in functions]
 
     def _machine_code(self, keep_ir: bool = False) -> MachineCode:
         return machine_code(self.builder, self.settings._replace(keep_ir=keep_ir), self.options.main)
+
+    def _compiled_functions(self, code: MachineCode) -> list[str]:
+        """List the functions that hold a selected method, and complain if that was never compiled."""
+        functions = self._functions(code)
+        if not functions and self._bytecode():
+            raise UsageError(f"--method {self.selection.wanted}: no machine code was made of it")
+        return functions
 
     def _functions(self, code: MachineCode) -> list[str]:
         """List the functions that hold a selected method, inlined or not."""
@@ -80,20 +119,11 @@ class Inspector:
         return [symbol for symbol in code.java_functions() if code.details.functions[symbol] in outermost]
 
     def _bytecode(self) -> list[Listing]:
-        self.builder.verify()
+        from minijvm.tools.inspection.bytecode import list_classes
+
         names = list(self.builder.classes if self.selection.wanted else self.builder.own_classes)
-        if wanted := self.selection.wanted:  # The library's classes are found by name.
-            packages = ("", "java/lang/", "java/util/")
-            stems = (wanted.replace(".", "/"), wanted.rpartition(".")[0].replace(".", "/"))
-            names += [
-                package + stem for package in packages for stem in stems if re.fullmatch(r"\w[\w/$]*", stem)
-            ]
-        listings = [
-            Listing(None, f"{java_class_name(cls.name)}.{method.name}", list_method(cls, method))
-            for cls in filter(None, map(self.builder.class_file, dict.fromkeys(names)))
-            for method in cls.methods
-            if self.selection.includes(cls.name, method.name, cls.name not in self.builder.classes)
-        ]
+        with as_our_errors():
+            listings = list_classes(self.builder, [*names, *self.selection.likely_classes()], self.selection)
         self.selection.check_matched()
         return listings
 
@@ -109,6 +139,7 @@ def machine_code(builder: Builder, settings: Settings, main: str | None) -> Mach
 def _assembly(code: MachineCode, symbol: str) -> Iterator[str]:
     for decoded in code.function(symbol):
         each = decoded.instruction
+        yield from (f"{label}:" for label in each.labels)
         label = f"{each.part}: {each.step}" if each.step else each.part
         yield f"{each.address:x}  {each.bytes:<22}  {each.text:<44}  {label:<19} {each.source}".rstrip()
 

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import functools
 import os
+import re
+import struct
 from bisect import bisect_right
+from collections.abc import Container, Iterator, Mapping
 from typing import NamedTuple
 
 import capstone
@@ -21,6 +24,8 @@ from minijvm.tools.reports.debug_info import DebugInfo, Frame
 from minijvm.tools.reports.places import Places, short_name
 
 _PARTS = {int(kind.role): name for name, kind in KINDS.items()}
+_FROM_NEXT_INSTRUCTION = re.compile(r"rip ([-+]) (\w+)")
+_JUMP_TABLE = re.compile(r"\[r\w+\*8 \+ (0x\w+)\]")
 
 
 class Decoded(NamedTuple):
@@ -32,6 +37,16 @@ class Decoded(NamedTuple):
     @property
     def is_jump(self) -> bool:
         return self.instruction.text.startswith(("j", "ret"))
+
+    @property
+    def end(self) -> int:
+        """Give the address of the next instruction."""
+        return self.instruction.address + len(self.instruction.bytes) // 2
+
+    @property
+    def runs_on(self) -> bool:
+        """Say whether the next instruction can follow this one."""
+        return not self.instruction.text.startswith(("jmp", "ret", "ud2"))
 
 
 class MachineCode:
@@ -49,7 +64,7 @@ class MachineCode:
         self._disassembler = capstone.Cs(capstone.CS_ARCH_X86, capstone.CS_MODE_64)
         self._disassembler.skipdata = True
         tables = (runtime.symbols, self.image.imports, self.image.symbols)
-        self._field_names = FieldNames(plan, runtime.symbols)
+        self._field_names = FieldNames(plan, runtime.symbols, details.classes)
         self._own_stores = {store.position for store in details.stores if store.no_store is None}
         self.symbol_at = {address: symbol for table in tables for symbol, address in table.items()}
 
@@ -74,8 +89,40 @@ class MachineCode:
             self._decode(address, code[address - start : address - start + size], mnemonic, operands)
             for address, size, mnemonic, operands in self._disassembler.disasm_lite(code, start)
         ]
-        entrances = {start, *(each.target for each in function)}
-        return [self._with_field_names(each, each.instruction.address in entrances) for each in function]
+        indexes = {each.instruction.address: index for index, each in enumerate(function)}
+        cases = [indexes[address] for address in self._cases_of_switches(function, indexes)]
+        jumps = [_jumps_from(each, indexes, cases) for each in function]
+        labels = {index: f"L{number}" for number, index in enumerate(sorted(set().union(*jumps)), 1)}
+        successors = [
+            [*targets, *[index + 1] * (each.runs_on and index + 1 < len(function))]
+            for index, (each, targets) in enumerate(zip(function, jumps, strict=True))
+        ]
+        texts = [each.instruction.text for each in function]
+        known = self._field_names.registers.before_each(texts, successors)
+        named = []
+        for index, each in enumerate(function):
+            label = labels[indexes[each.target]] if each.is_jump and each.target in indexes else None
+            text = texts[index]
+            if label:
+                text = f"{text.split()[0]} {label}"
+            elif each.target is None:
+                text = self._field_names.written_into(text, known[index], each.python)
+            own = [labels[index]] if index in labels else []
+            instruction = each.instruction._replace(text=text, labels=own, jumps_to=label)
+            named.append(each._replace(instruction=instruction))
+        return named
+
+    def _cases_of_switches(self, function: list[Decoded], starts: Container[int]) -> Iterator[int]:
+        """Give the addresses in a function's jump tables."""
+        for each in function:
+            if table := _JUMP_TABLE.search(each.instruction.text):
+                offset = int(table[1], 0) - self.image.base
+                while 0 <= offset <= len(self.image.memory) - 8:
+                    (address,) = struct.unpack_from("<Q", self.image.memory, offset)
+                    if address not in starts or address == function[0].instruction.address:
+                        break
+                    yield address
+                    offset += 8
 
     def _decode(self, address: int, code: bytes, mnemonic: str, operands: str) -> Decoded:
         frames = self._debug_info(bisect_right(self._part_starts, address) - 1).frames_at(address)
@@ -89,6 +136,8 @@ class MachineCode:
         is_direct = mnemonic.startswith(("j", "call")) and operands.startswith("0x")
         target = int(operands, 16) if is_direct else None
         calls = self.name_of(self.symbol_at[target]) if target in self.symbol_at else None
+        end = address + len(code)
+        operands = _FROM_NEXT_INSTRUCTION.sub(lambda found: hex(end + int(found[1] + found[2], 0)), operands)
         text = f"{mnemonic} {calls or operands.replace(' ptr ', ' ')}".rstrip()
         return Decoded(
             Instruction(address, code.hex(), text, part, step, source, calls), java.line, python, target
@@ -98,14 +147,14 @@ class MachineCode:
         position = self.details.positions[number]
         return f"{os.path.basename(self.places.file(position))}:{position.line}" if number else ""
 
-    def _with_field_names(self, decoded: Decoded, is_entrance: bool) -> Decoded:
-        if is_entrance:
-            self._field_names.forget_registers()
-        plain = decoded.instruction
-        text = self._field_names.written_into(
-            plain.text, plain.address + len(plain.bytes) // 2, decoded.python
-        )
-        return decoded._replace(instruction=plain._replace(text=text))
+
+def _jumps_from(decoded: Decoded, indexes: Mapping[int, int], cases: list[int]) -> list[int]:
+    """List the indexes of the instructions that this one can jump to. A `switch` may go to any case."""
+    if not decoded.instruction.text.startswith("j"):
+        return []
+    if decoded.target is None:
+        return cases
+    return [indexes[decoded.target]] if decoded.target in indexes else []
 
 
 def _step_and_source(python: tuple[Frame, ...]) -> tuple[str, str]:

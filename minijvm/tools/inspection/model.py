@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from minijvm.runtime.program import NO_SUCH_BARRIER
@@ -16,6 +17,8 @@ class Instruction(NamedTuple):
     source: str  # FILE:LINE, in the barrier's Python or else in the program.
     calls: str | None  # The function that a direct call leads to.
     is_slow: bool = False  # It runs only on the way to a slow path.
+    labels: Sequence[str] = ()  # Those by which jumps lead to it.
+    jumps_to: str | None = None  # The label that a jump within the function leads to.
 
 
 class Copy(NamedTuple):
@@ -63,3 +66,65 @@ class Listing(NamedTuple):
     gc: str | None  # Bytecode is the same under every collector.
     name: str
     lines: list[str]
+    error: str | None = None  # Why the method's bytecode fails verification.
+
+
+class Root(NamedTuple):
+    """A slot of a frame that the collector reads, and updates if its object moves."""
+
+    slot: str  # As an instruction writes it: `[rbp - 0x18]`
+    offset: int  # From the frame pointer if it is negative, and else from the stack pointer.
+    variables: list[str]  # Empty for a kept local that holds null.
+    is_kept: bool  # It is in the array in which a method that runs once keeps all its locals.
+
+
+class Safepoint(NamedTuple):
+    """A call during which the collector may run, with its stack map."""
+
+    gc: str
+    function: str
+    return_address: int
+    kind: str  # call, allocation, poll or exception
+    calls: str | None  # None for a call through a table.
+    file: str
+    line: int
+    source: str
+    inlined: list[str]  # The methods through which it was inlined into the function, innermost first.
+    returns: bool
+    roots: list[Root]
+    not_roots: dict[str, str]  # The other variables of a reference type, each with the reason.
+
+
+class Piece(NamedTuple):
+    """Some bytes of an object."""
+
+    offset: int
+    size: int  # For an array's elements, that of one.
+    kind: str  # header, field, padding or elements
+    name: str
+    type: str  # As Java writes it.
+    is_reference: bool
+
+
+class Dispatch(NamedTuple):
+    """A virtual method, and what runs if it is called on an instance of one class."""
+
+    method: str
+    target: str | None  # The class whose code runs. None if the method is abstract.
+    found_by: list[str]  # How the program's calls find it, of direct, test and table. Empty if none does.
+    in_library: bool  # The target, or else the declaration.
+
+
+class Layout(NamedTuple):
+    """How the instances of a class lie in memory under one collector."""
+
+    gc: str
+    name: str
+    superclass: str | None
+    size: int  # Of an instance. For an array, the offset of its first element.
+    slot_bytes: int
+    pieces: list[Piece]
+    reference_map: int  # Bit i says that there is a reference at byte i * slot_bytes. 0 for an array.
+    descriptor: int | None  # The address that an instance's header holds. None if no code names the class.
+    number: int | None  # By which a dispatch table is indexed.
+    dispatch: list[Dispatch]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from minijvm.classfile.descriptors import java_class_name
 from minijvm.tools.errors import UsageError, did_you_mean
 from minijvm.tools.reports.places import short_name
@@ -28,11 +30,18 @@ class Selection:
         """Say whether a method is selected, without counting it as found."""
         if self.wanted is None:
             return self.with_library or not in_library
-        self._seen.add(f"{short_name(class_name)}.{method}")
+        self._seen.add(f"{short_name(class_name)}.{method}".rstrip("."))
         cls, wanted = (f".{name}".replace("$", ".") for name in (java_class_name(class_name), self.wanted))
         is_named = cls.endswith(wanted) or f"{cls}.{method}".replace("$", ".").endswith(wanted)
         # A bare `add` or `Node` means the program's own, where the library may have many.
         return is_named and (not in_library or self.with_library or "." in self.wanted)
+
+    def likely_classes(self) -> list[str]:
+        """List the internal names that the wanted class may have, so that the library's can be looked up."""
+        wanted = self.wanted or ""
+        stems = (wanted.replace(".", "/"), wanted.rpartition(".")[0].replace(".", "/"))
+        packages = ("", "java/lang/", "java/util/")
+        return [package + stem for package in packages for stem in stems if re.fullmatch(r"\w[\w/$]*", stem)]
 
     def check_matched(self) -> None:
         if self.wanted is not None and not self._has_matched:

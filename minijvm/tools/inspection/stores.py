@@ -107,9 +107,14 @@ class Stores:
         """Give a function's instructions that belong to a store, a load or their barriers, by position."""
         found = defaultdict(list)
         if symbol in self.code.image.symbols:
+            labels: list[str] = []  # A jump may lead to other work, such as a spill, that runs on into these.
             for decoded in self._with_slow_blocks_marked(self._without_padding(symbol)):
+                labels = [*labels, *decoded.instruction.labels]
                 if decoded.instruction.part:
-                    found[decoded.position].append(decoded)
+                    labelled = decoded.instruction._replace(labels=labels)
+                    found[decoded.position].append(decoded._replace(instruction=labelled))
+                if decoded.instruction.part or decoded.is_jump or decoded.instruction.calls:
+                    labels = []
         return found
 
     def _without_padding(self, symbol: str) -> list[Decoded]:
@@ -241,7 +246,7 @@ def _ways_in(blocks: list[list[Decoded]]) -> list[list[int]]:
     for number, block in enumerate(blocks):
         if block and block[-1].is_jump and block[-1].target in numbers:
             ways[numbers[block[-1].target]].append(number)
-        if block and number + 1 < len(blocks) and not block[-1].instruction.text.startswith(("jmp", "ret")):
+        if block and number + 1 < len(blocks) and block[-1].runs_on:
             ways[number + 1].append(number)
     return ways
 

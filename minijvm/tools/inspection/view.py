@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import shutil
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from itertools import chain, groupby, zip_longest
 
 from rich.console import Console, Group
@@ -16,7 +16,7 @@ from rich.text import Text
 from minijvm.runtime.program import NO_SUCH_BARRIER
 from minijvm.tools.barrier_kinds import KINDS
 from minijvm.tools.inspection.model import Copy, Inspection, Instruction, Listing, Store
-from minijvm.tools.messages import counted
+from minijvm.tools.messages import counted, warn
 from minijvm.tools.reports.places import printable
 
 _STYLES = {"pre": "magenta", "store": "bold", "post": "cyan", "load": "cyan", "": ""}
@@ -82,6 +82,12 @@ def show_listings(console: Console, listings: Sequence[Listing]) -> None:
     for listing in listings:
         console.print(_text(listing.name + (f"  --gc {listing.gc}" if listing.gc else ""), "bold"))
         console.out(*(f"  {printable(line)}" for line in listing.lines), "", sep="\n")
+
+
+def warn_of_errors(listings: Sequence[Listing]) -> None:
+    """Name the listed methods that fail verification, since a long listing may hide them."""
+    if faulty := dict.fromkeys(listing.name for listing in listings if listing.error):
+        warn(f"verification fails in {printable(', '.join(faulty))}")
 
 
 def styled_lines(inspection: Inspection, store: Store | None = None) -> list[StyledLine]:
@@ -186,8 +192,11 @@ class _View:
         fast, slow = ([each for each in shown if each.is_slow == wanted] for wanted in (False, True))
         barrier = [each for each in fast if each.part != "store" or each.step or copy.no_store is None]
         self.counted_parts |= {each.part for each in barrier + slow} - ({"store"} if copy.no_store else set())
-        yield from self._path("fast path", fast, barrier)
-        yield from self._path("slow path", slow, slow)
+        targets = dict.fromkeys(each.jumps_to for each in shown if each.jumps_to)
+        yield from self._path("fast path", fast, barrier, targets)
+        if elsewhere := [label for label in targets if not any(label in each.labels for each in shown)]:
+            yield _text(f"{', '.join(elsewhere)}: the method goes on", "dim")
+        yield from self._path("slow path", slow, slow, targets)
         notes = list(copy.notes)
         if copy.duplicates > 1:
             access = "load" if store.kind == "load" else "store"
@@ -201,11 +210,16 @@ class _View:
         if not inspection.slow_paths:
             yield _text("none", "dim")
         for name, instructions in inspection.slow_paths.items():
-            yield from self._path(name, instructions, instructions)
+            yield from self._path(name, instructions, instructions, {each.jumps_to for each in instructions})
 
     def _path(
-        self, title: str, instructions: list[Instruction], barrier: list[Instruction]
+        self,
+        title: str,
+        instructions: list[Instruction],
+        barrier: list[Instruction],
+        targets: Container[str | None],
     ) -> Iterator[Text]:
+        """Give the lines of a path. `barrier` is what counts, and `targets` are the labels that are shown."""
         if not instructions:
             return
         size = sum(len(each.bytes) // 2 for each in barrier)
@@ -215,21 +229,29 @@ class _View:
         label_width = max(map(len, labels))
         needed = 10 + text_width + 2 + label_width + 2 + max(len(each.source) for each in instructions)
         if needed - 10 > self.width:
-            yield from _under_headings(instructions)
+            yield from _under_headings(instructions, targets)
             return
         self.has_dashes |= any(label.endswith("-") for label in labels)
         for each, label in zip(instructions, labels, strict=True):
+            yield from _jump_labels(each, targets)
             address = _text(f"{each.address:x}  " if needed <= self.width else "", "dim")
             code = _text(f"{each.text:<{text_width}}  {label:<{label_width}}  ", _STYLES[each.part])
             yield address + code + _text(each.source, "dim")
 
 
-def _under_headings(instructions: list[Instruction]) -> Iterator[Text]:
+def _under_headings(instructions: list[Instruction], targets: Container[str | None]) -> Iterator[Text]:
     """Put each step's instructions under a heading, for a column that has no room for labels beside them."""
     for label, group in groupby(instructions, lambda each: _label(each, "no one step")):
         step = list(group)
-        yield _text(f"{label}  {step[0].source}".rstrip(), "dim")
-        yield from (_text(f"  {each.text}", _STYLES[each.part]) for each in step)
+        for each in step:
+            yield from _jump_labels(each, targets)
+            if each is step[0]:
+                yield _text(f"{label}  {each.source}".rstrip(), "dim")
+            yield _text(f"  {each.text}", _STYLES[each.part])
+
+
+def _jump_labels(instruction: Instruction, targets: Container[str | None]) -> Iterator[Text]:
+    yield from (_text(f"{label}:", "bold") for label in instruction.labels if label in targets)
 
 
 def _one_of_each(instructions: list[Instruction], duplicates: int) -> list[Instruction]:

@@ -91,6 +91,9 @@ def resolve(options: Options) -> Configuration:
         options.barrier,
         reduce_initial_card_marks=bool(flags["ReduceInitialCardMarks"]),
         escape_analysis=vm.is_on("DoEscapeAnalysis"),
+        vectorises=vm.is_on("UseSuperWord"),
+        inlines=vm.is_on("Inline"),
+        unroll_limit=vm.numbers.get("LoopUnrollLimit"),
     )
     return Configuration(settings, flags, vm)
 

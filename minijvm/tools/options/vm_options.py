@@ -23,11 +23,14 @@ HOST_SWITCHES = {
     "HeapDumpOnOutOfMemoryError": switch(False, "Write the heap as HPROF at the first OutOfMemoryError"),
     "HeapDumpPath": Flag(None, 0, 1, "The file or folder for that dump; %p is the process", is_text=True),
     "IgnoreUnrecognizedVMOptions": switch(False, "Only warn of a flag that is unknown or not supported"),
+    "Inline": switch(True, "Compile a small or hot method into its callers"),
+    "LoopUnrollLimit": Flag(None, 0, 65535, "Unroll no loop with more bytecode instructions than this"),
     "PrintGC": switch(False, "The same as -Xlog:gc"),
     "PrintGCDetails": switch(False, "The same as -Xlog:gc*"),
     "PrintFlagsFinal": switch(False, "Print every flag's value before the run"),
     "UnlockDiagnosticVMOptions": switch(False, "Accepted; no flag is locked"),
     "UnlockExperimentalVMOptions": switch(False, "Accepted; no flag is locked"),
+    "UseSuperWord": switch(True, "Use vector instructions, which work on several elements at once"),
 }
 """The flags that act before the run, and so are no part of `gc.flags`."""
 
@@ -62,6 +65,7 @@ class VmOptions:
         self.flags: dict[str, Any] = {}  # Those of `gc.flags` that were given.
         self.switches: dict[str, bool] = {}  # Those of HOST_SWITCHES that were given.
         self.texts: dict[str, str] = {}  # The same for those that take a text.
+        self.numbers: dict[str, int] = {}  # The same for those that take a number.
         self.logs: list[str] = []  # -Xlog options
         self.properties: dict[str, str] = {}
         self.stack_bytes: int | None = None
@@ -158,6 +162,10 @@ def _set_flag(word: str, options: VmOptions) -> None:
         options.flags[name] = flag.words.index(value)
     elif sign or not has_value:
         raise ValueError(f"{name} takes a number: write -XX:{name}=N")
+    elif name in HOST_SWITCHES:
+        options.numbers[name] = number(value)
+        if not flag.low <= options.numbers[name] <= flag.high:
+            raise ValueError(f"{name} must be from {flag.low} to {flag.high}")
     elif flag.is_float:
         options.flags[name] = _decimal(value)
     elif flag.low < 0 and value.startswith("-"):
@@ -186,13 +194,16 @@ def final_flags(values: Mapping[str, int], options: VmOptions, collector: str) -
         name: collector in COLLECTORS and COLLECTORS[collector].switch == name for name in _COLLECTOR_SWITCHES
     }
     values = {name: options.is_on(name) for name in HOST_SWITCHES} | chosen | dict(values)
+    given = {*options.flags, *options.switches, *options.texts, *options.numbers}
     yield "[Global flags]"
     for name, flag in sorted(options.known.items()):
         kind, value = _as_hotspot_shows(flag, values[name])
         origin = "default" if values[name] == flag.default else "ergonomic"
         if flag.is_text:
             kind, value, origin = "ccstr", options.texts.get(name, ""), "default"
-        origin = "command line" if name in (*options.flags, *options.switches, *options.texts) else origin
+        elif name in HOST_SWITCHES and not flag.is_switch:  # Without a number, there is no limit.
+            value, origin = str(options.numbers.get(name, flag.high)), "default"
+        origin = "command line" if name in given else origin
         yield f"{kind:>9} {name:<40} = {value:<30} {'{product}':>20} {{{origin}}}"
 
 

@@ -36,6 +36,8 @@ class Loops:
         """Start a loop, with a phi for all that it may change. A safepoint in it may change any pointer."""
         frame = self.cursor.frame
         loop = frame.loops[header] = self._start()
+        if not self.may_unroll(header):
+            loop.hints = f", !llvm.loop {self.out.module.loop_hint('llvm.loop.unroll.disable')}"
         state = self.values.state
         values, local_count = [*state.locals, *state.stack], len(state.locals)
         steady = list(frame.outer_references)  # These stand for the same object in each turn.
@@ -52,6 +54,11 @@ class Loops:
                 loop.slots.append((slot, phi))
         state.locals, state.stack = values[:local_count], [value for value in values[local_count:] if value]
         self._keep_all_steady(loop, steady)
+
+    def may_unroll(self, header: Block) -> bool:
+        """Say whether `-XX:LoopUnrollLimit` allows several copies of this loop's body."""
+        limit = self.cursor.unit.settings.unroll_limit
+        return limit is None or sum(block.end - block.start for block in header.loop_body) <= limit
 
     def open_within_instruction(self) -> Loop:
         """Start a loop that changes no local and nothing on the stack, but that may hold a safepoint."""
@@ -148,6 +155,6 @@ class Loops:
                 self.escapes.demote(state.objects[ref])
         names = [self.values.operand(value)[1] for _, value in incoming if value]
         assert len(names) == len(incoming), "a local that the next turn needs was forgotten"
-        label = self.out.jump(loop.label)
+        label = self.out.end(f"br label %{loop.label}{loop.hints}")
         for (phi, _), name in zip(incoming, names, strict=True):
             phi.incoming.append((name, label))

@@ -12,11 +12,13 @@ from minijvm.jit.emit.core.cursor import Cursor
 from minijvm.jit.emit.core.kept_locals import KeptLocals
 from minijvm.jit.emit.core.loops import Loops
 from minijvm.jit.emit.core.paths import Paths
+from minijvm.jit.emit.core.root_notes import note_on
 from minijvm.jit.emit.core.runtime import Function, Runtime
 from minijvm.jit.emit.core.state import Facts, Ref, Unreachable, Value
 from minijvm.jit.emit.core.values import Values
 from minijvm.jit.emit.program.llvm_types import FLOAT_SUFFIXES, JAVA_CONVENTION, REFERENCE, TRUE, value_type
 from minijvm.jit.emit.program.parts import STATEPOINT
+from minijvm.jit.image import root_tags
 from minijvm.jit.image.stack_maps import statepoint_id
 from minijvm.jit.link.classes import NULL
 from minijvm.runtime import safepoints, stacks
@@ -138,18 +140,32 @@ class Safepoints:
         if self.kept.array:
             bundles.append(f'"deopt"(ptr {self.kept.array}, i32 {self.cursor.root.code.max_locals})')
         arguments = "".join([f"{_extended(type)} {name}, " for type, name in operands])
-        token = self.let(
+        token = self._let_named(
+            self._note(roots, returns or has_handler),
             f"call {convention} token (i64, i32, ptr, i32, i32, ...) {STATEPOINT}("
             f"i64 {statepoint_id(self.cursor.position(), has_handler)}, i32 0,"
             f" ptr elementtype({result} ({', '.join([type for type, _ in operands])})) {callee},"
             f" i32 {len(operands)}, i32 0, {arguments}i32 0, i32 0)"
-            + (f" [{', '.join(bundles)}]" if bundles else "")
+            + (f" [{', '.join(bundles)}]" if bundles else ""),
         )
         name = ""
         if returns and result != "void":
             suffix = _RESULT_SUFFIXES.get(result, result)
             name = self.let(f"call {result} @llvm.experimental.gc.result.{suffix}(token {token})")
         self._relocate(roots, token)
+        return name
+
+    def _note(self, roots: list[str], goes_on: bool) -> str:
+        """Describe this safepoint for `inspect`, if that has asked. Give the start of a name for it."""
+        unit, frame = self.cursor.unit, self.cursor.frame
+        if not unit.settings.keep_notes:
+            return "v"
+        unit.safepoints.append(note_on(frame, self.values.state, roots, bool(self.kept.array), goes_on))
+        return root_tags.safepoint_name(len(unit.safepoints) - 1)
+
+    def _let_named(self, start_of_name: str, instruction: str) -> str:
+        name = "%" + self.cursor.out.name(start_of_name)
+        self.cursor.out.do(f"{name} = {instruction}")
         return name
 
     def _roots(self) -> list[str]:
@@ -161,8 +177,9 @@ class Safepoints:
     def _relocate(self, roots: list[str], token: str) -> None:
         """Replace each root by its value after the call. Its object may have been promoted meanwhile."""
         moved = {
-            pointer: self.let(
-                f"call {REFERENCE} @llvm.experimental.gc.relocate.p1(token {token}, i32 {at}, i32 {at})"
+            pointer: self._let_named(
+                root_tags.root_name(at) if self.cursor.unit.settings.keep_notes else "v",
+                f"call {REFERENCE} @llvm.experimental.gc.relocate.p1(token {token}, i32 {at}, i32 {at})",
             )
             for at, pointer in enumerate(roots)
         }

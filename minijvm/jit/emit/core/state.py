@@ -9,6 +9,7 @@ A set of locals is an int too, with one bit for each slot.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
@@ -127,6 +128,7 @@ class Loop:
     kept: int  # `State.kept` at the header.
     before: State  # The state on the way in.
     entry: str  # The label of the way in.
+    hints: str = ""  # What the edges back to the header tell LLVM about the loop.
     # The phi of each value that the loop assigns. The index counts the locals, and then the stack.
     slots: list[tuple[int, Phi]] = field(default_factory=list)
     # The phi of each object that stays the same, but that a safepoint in the loop may move.
@@ -162,6 +164,7 @@ class Activation:
     inlined_into: int = 0  # The source position of the call.
     path: Site = ()  # All the calls that lead here.
     outer_references: tuple[Ref, ...] = ()  # The references that the callers need after the call.
+    callers_values: tuple[Sequence[Value | None], Sequence[Value]] = (), ()  # Its caller's locals and stack.
     is_in_loop: bool = False  # The call stands in a loop of some caller.
     is_cold: bool = False  # The call hardly ever runs.
     frequency: float = 1.0  # A guess at how often the call runs each time that the function does.

@@ -17,7 +17,7 @@ from minijvm.jit.image.data import Data
 from minijvm.jit.image.statics import Statics
 from minijvm.jit.link.classes import Class, Method
 from minijvm.jit.settings import Settings
-from minijvm.runtime.program import Position, Store
+from minijvm.runtime.program import Position, SafepointNote, Store
 
 NOWHERE = Position("", "", "", None, 0, -1, True, 0)
 
@@ -46,6 +46,11 @@ class Unit:
         self._numbers: dict[Position, int] = {}
         self._unused_numbers = {True: count(1, 2), False: count(2, 2)}
         self.stores: list[Store] = []
+        # These two stay empty unless the settings keep notes.
+        self.safepoints: list[SafepointNote] = []
+        self.dispatches: set[tuple[Class, Method, str]] = (
+            set()
+        )  # A receiver, its target, and how it is found.
         self.wanted: dict[Body, None] = {}  # The methods that get a function of their own.
         self.statics = Statics()
         self.null_message = functools.cache(self._null_message_finder)

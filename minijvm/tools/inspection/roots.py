@@ -1,0 +1,137 @@
+"""`--stage roots`: each safepoint's stack map, with the variables that its slots hold."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from minijvm.jit.analysis.world import Helper
+from minijvm.jit.image import root_tags
+from minijvm.jit.image.stack_maps import Record, records_in
+from minijvm.runtime import safepoints
+from minijvm.runtime.program import Program, SafepointNote
+from minijvm.runtime.stacks import WORD_BYTES
+from minijvm.tools.inspection.machine_code import Decoded, MachineCode
+from minijvm.tools.inspection.model import Root, Safepoint
+from minijvm.tools.messages import counted
+from minijvm.tools.reports.places import method_name
+
+UNKNOWN = "(no name is known)"
+
+_ALLOCATORS = (Helper.NEW_INSTANCE, Helper.NEW_ARRAY, Helper.NEW_MULTI_ARRAY)
+_FAULTS = Helper.NULL_POINTER.partition(".")[0]
+_POLL = f"{safepoints.__name__}.{safepoints.poll_slow.__name__}"
+_TITLES = {"allocation": "allocation, if the thread's buffer is full", "poll": "poll, if a pause is wanted"}
+
+
+class RootMaps:
+    """Reads the stack maps of the code that runs.
+
+    Their slots have no names. Those come from a twin of that code, which was compiled with notes.
+    """
+
+    def __init__(self, code: MachineCode, twin: Program, collector: str) -> None:
+        self.code, self.places = code, code.places
+        self.collector = collector
+        self._records = {record.return_address: record for record in records_in(code.image)}
+        self._twin, self._notes = twin.code, twin.details().safepoints
+        self._tagged = {record.return_address: record for record in records_in(twin.code)}
+
+    def safepoints_in(self, symbol: str) -> list[Safepoint]:
+        """List the safepoints of a function, in the order of its lines."""
+        calls = [
+            (each, self._records[each.end])
+            for each in self.code.function(symbol)
+            if each.end in self._records and each.instruction.text.startswith("call")
+        ]
+        calls.sort(key=lambda call: self._order(symbol, call[1]))
+        return [self._safepoint(symbol, *call) for call in calls]
+
+    def _order(self, symbol: str, record: Record) -> tuple[int, int]:
+        """Sort by the function's own line, and then as the compiler met the calls. Slow paths lie apart."""
+        *_, outermost = self.code.details.positions[0], *self.places.call_chain(record.position)
+        tagged = self._in_twin(symbol, record)
+        return outermost.line, (tagged.note or 0) if tagged else 0
+
+    def _safepoint(self, symbol: str, call: Decoded, record: Record) -> Safepoint:
+        note, tags = self._note_and_tags(symbol, record)
+        line = self.places.in_program(record.position)
+        roots = [_root(record, *each, is_kept=True) for each in zip(record.kept, note.kept, strict=True)]
+        for offset in record.roots:
+            names = [name for index in root_tags.indexes_of(tags[offset]) for name in note.roots[index]]
+            roots.append(_root(record, offset, names or [UNKNOWN], is_kept=False))
+        with_slot = {name for root in roots for name in root.variables}
+        dropped = [name for names in note.roots for name in names if name not in with_slot]
+        return Safepoint(
+            gc=self.collector,
+            function=self.code.name_of(symbol),
+            return_address=record.return_address,
+            kind=self._kind(call, note.returns),
+            calls=call.instruction.calls,
+            file=self.places.file(line),
+            line=line.line,
+            source=self.places.text(line),
+            inlined=[method_name(at) for at in self.places.call_chain(record.position)][:-1],
+            returns=note.returns,
+            roots=sorted(roots, key=lambda root: (not root.is_kept, root.offset)),
+            not_roots=note.not_roots | dict.fromkeys(dropped, "removed or merged by LLVM"),
+        )
+
+    def _in_twin(self, symbol: str, record: Record) -> Record | None:
+        """Find the same call in the twin. If LLVM has compiled it in another way, no name can be trusted."""
+        distance = self._twin.symbols[symbol] - self.code.image.symbols[symbol]
+        tagged = self._tagged.get(record.return_address + distance)
+        return tagged if tagged and (tagged.kept, [*tagged.roots]) == (record.kept, [*record.roots]) else None
+
+    def _note_and_tags(self, symbol: str, record: Record) -> tuple[SafepointNote, dict[int, list[int]]]:
+        tagged = self._in_twin(symbol, record)
+        if tagged and tagged.note is not None:
+            return self._notes[tagged.note], tagged.roots
+        return SafepointNote(True, [], [[UNKNOWN] for _ in record.kept], {}), record.roots
+
+    def _kind(self, call: Decoded, returns: bool) -> str:
+        symbol = self.code.symbol_at.get(call.target or 0, "")
+        class_name, method, _ = self.code.details.functions.get(symbol, ("", "", ""))
+        if f"{class_name}.{method}" in _ALLOCATORS:
+            return "allocation"
+        if class_name == _FAULTS or not (returns or class_name or call.target is None):
+            return "exception"
+        return "poll" if symbol == _POLL else "call"
+
+
+def _root(record: Record, offset: int, variables: list[str], is_kept: bool) -> Root:
+    """Describe a slot as instructions do. They count from `rbp` where they can, and the map from `rsp`."""
+    if offset >= 0 and record.frame_bytes is not None:
+        offset -= record.frame_bytes - WORD_BYTES
+    size = abs(offset) if abs(offset) < 10 else hex(abs(offset))  # As the disassembler writes it.
+    slot = f"[rbp - {size}]" if offset < 0 else f"[rsp + {size}]" if offset else "[rsp]"
+    return Root(slot, offset, variables, is_kept)
+
+
+def lines_of(found: list[Safepoint]) -> Iterator[str]:
+    """Give the listing of one function's safepoints."""
+    if not found:
+        yield "no safepoint: the collector never sees this method's frame"
+    for (file, line, source), group in groupby(found, lambda each: (each.file, each.line, each.source)):
+        yield f"{file}{f':{line}' if line else ''}  {source}".rstrip()
+        for each in group:
+            yield from _lines_of_one(each)
+
+
+def _lines_of_one(safepoint: Safepoint) -> Iterator[str]:
+    title = _TITLES.get(safepoint.kind) or f"call {safepoint.calls or 'through a dispatch table'}"
+    title += f", in {safepoint.inlined[0]}" if safepoint.inlined else ""
+    start = f"  {safepoint.return_address:x}  {title}"
+    if not safepoint.returns:
+        kept = ", and only the kept locals are roots" if safepoint.roots else ", so it has no roots"
+        yield f"{start}: never returns{kept}"
+        return
+    yield f"{start}: {counted(len(safepoint.roots), 'root') if safepoint.roots else 'no roots'}"
+    width = max((len(root.slot) for root in safepoint.roots), default=0)
+    for root in safepoint.roots:
+        if root.variables:
+            yield f"      {root.slot:<{width}}  {'kept: ' * root.is_kept}{', '.join(root.variables)}"
+    if empty := sum(not root.variables for root in safepoint.roots):
+        yield f"      null: {counted(empty, 'slot')} for kept locals"
+    if safepoint.not_roots:
+        yield f"      no root: {', '.join(f'{name} ({why})' for name, why in safepoint.not_roots.items())}"
