@@ -53,6 +53,7 @@ def _on_fault(signal: i32, information: Information, context: Address) -> None:
         if _faults.count.fetch_and_add(1) == 0:
             process.fault_context, process.fault_signal = context, signal
             process.fault_address = (context + platform.CONTEXT_PROGRAM_COUNTER).load_address()
+            process.fault_has_place = information.code != signals.SI_KERNEL
             _faults.place = information.place
             _faults.signal.store(signal)
             process.news.post()
@@ -68,7 +69,9 @@ def report_fault() -> None:
     """Print the message for the first fault, and end the run."""
     signal, place = _faults.signal.load(), _faults.place
     what = "reached an instruction that cannot run"
-    if signal in (SIGSEGV, SIGBUS):
+    if signal in (SIGSEGV, SIGBUS) and not process.fault_has_place:
+        what = "touched an address that cannot exist"
+    elif signal in (SIGSEGV, SIGBUS):
         what = f"touched address {place}, where there is no memory for it"
     elif signal == SIGFPE:
         what = "divided by zero"

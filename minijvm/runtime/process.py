@@ -42,6 +42,7 @@ class Process(Struct):
     fault_address: Address  # After a fault in machine code: the instruction's address.
     fault_context: Address  # Where the kernel has saved the registers of that thread.
     fault_signal: int
+    fault_has_place: bool  # The processor does not name an address that no memory could ever have.
     failed_frame: Address  # After a call of `fail`: that call's frame.
 
     def end(self, status: int) -> None:

@@ -9,6 +9,7 @@ from typing import Annotated
 from minijvm.lowlevel import Address, Array, InPlace, Struct, c_function, i32, local
 
 SIGHUP, SIGINT, SIGILL, SIGTRAP, SIGBUS, SIGFPE, SIGSEGV, SIGTERM = 1, 2, 4, 5, 7, 8, 11, 15
+SI_KERNEL = 0x80  # The code of a fault that comes with no address.
 IGNORE = Address(1)
 _SA_SIGINFO, _SA_ONSTACK, _SA_RESTART = 4, 0x0800_0000, 0x1000_0000
 

@@ -26,6 +26,7 @@ def crash(mistake):
     ("mistake", "marker", "cause"),
     [
         (1, "# wild store", "this line has used a wrong address"),
+        (6, "# impossible address", "this line has used a wrong address"),
         (2, "# null object", "this line has used null"),
         (3, "# null copy", "this line has used null"),
         (4, "# endless call", "this call has filled the stack"),

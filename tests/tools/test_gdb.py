@@ -10,6 +10,8 @@ import pytest
 from programs_support import SECONDS, line_of
 
 from minijvm.runtime import host
+from minijvm.tools.debugger import dwarf
+from minijvm.tools.debugger.spans import Line
 
 ROOT = Path(__file__).parents[2]
 PROGRAM = ROOT / "programs/OldToYoung.mj"
@@ -64,6 +66,19 @@ def test_a_pause_leads_back_to_the_line_that_allocated(stops):
     assert stops[3][0][:2] == ("SerialCollector.collect_young", "collector.py")
     assert ("OldToYoung.main", PROGRAM.name, line_of(PROGRAM.read_text(), "new byte[")) in stops[3]
     assert not any(name == "??" for stop in stops for name, _, _ in stop[:-2])
+
+
+def test_an_inlined_function_gets_one_breakpoint_for_each_copy():
+    store, mark, shift = (
+        Line("link", "A.mj", 18),
+        Line("post_write", "b.py", 24),
+        Line("card_for", "c.py", 42),
+    )
+    turn = [(store, mark, shift), (store,), (store, mark), (store,)]  # LLVM has put the store in between.
+    copy = dwarf._Copy(store)
+    for address, lines in enumerate(turn * 2):
+        copy.cover(address, address + 1, lines)
+    assert [call.ranges for call in copy.calls] == [[(0, 1), (2, 3)], [(4, 5), (6, 7)]]
 
 
 def test_only_a_run_under_gdb_describes_itself(monkeypatch):

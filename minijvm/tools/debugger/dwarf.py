@@ -61,23 +61,27 @@ class _Copy:
     caller: Line | None = None
     ranges: list[tuple[int, int]] = field(default_factory=list)
     calls: list[_Copy] = field(default_factory=list)
+    seen: set[tuple[Line, ...]] = field(default_factory=set)
 
-    def cover(self, start: int, end: int, lines: Sequence[Line]) -> None:
+    def cover(self, start: int, end: int, lines: tuple[Line, ...]) -> None:
         """Add instructions. `lines` are this function's, and then those of the functions inlined there."""
         is_next = bool(self.ranges) and self.ranges[-1][1] == start
         self.ranges.append((self.ranges.pop()[0] if is_next else start, end))
+        self.seen.add(lines)
         if len(lines) > 1:
-            self._callee(start, lines[0], lines[1]).cover(start, end, lines[1:])
+            self._callee(start, lines[0], lines[1:]).cover(start, end, lines[1:])
 
-    def _callee(self, start: int, caller: Line, line: Line) -> _Copy:
-        """Find the copy that this line goes on with. LLVM may have unrolled a loop, and so made several."""
-        for call in reversed(self.calls):
-            if (call.caller, call.first.function) == (caller, line.function):
-                if call.ranges[-1][1] == start or line.number > call.first.number:
-                    return call
-                break
-        self.calls.append(_Copy(line, caller))
-        return self.calls[-1]
+    def _callee(self, start: int, caller: Line, lines: tuple[Line, ...]) -> _Copy:
+        """Find the copy of an inlined function that these lines belong to."""
+        same = (each for each in self.calls[::-1] if each.caller == caller)
+        last = next((each for each in same if each.first.function == lines[0].function), None)
+        if last is None or last._starts_again(start, lines):
+            self.calls.append(last := _Copy(lines[0], caller))
+        return last
+
+    def _starts_again(self, start: int, lines: tuple[Line, ...]) -> bool:
+        """Say whether the body's beginning comes a second time here, as it does in an unrolled loop."""
+        return self.ranges[-1][1] != start and lines[0].number <= self.first.number and lines in self.seen
 
 
 def sections_for(functions: Sequence[Function]) -> dict[str, bytes]:

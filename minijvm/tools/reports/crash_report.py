@@ -72,11 +72,11 @@ def _cause(crash: Crash) -> str:
         return "this line has broken a rule of the VM"
     if crash.signal == SIGFPE:
         return "this line has divided by zero"
-    if crash.touched is None or crash.signal not in (SIGSEGV, SIGBUS):
+    if crash.signal not in (SIGSEGV, SIGBUS):
         return "this line has crashed"
-    if 0 <= crash.touched - _POISONED_CLASS < PAGE_BYTES:
+    if crash.touched is not None and 0 <= crash.touched - _POISONED_CLASS < PAGE_BYTES:
         return "this line has used an object in memory that was freed"
-    if 0 <= crash.touched < PAGE_BYTES:
+    if crash.touched is not None and 0 <= crash.touched < PAGE_BYTES:
         return "this line has used null, or an object whose header holds no class"
     return "this line has used a wrong address"
 

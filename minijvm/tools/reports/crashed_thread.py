@@ -70,7 +70,7 @@ def _read_stack(thread: Thread, context: Address, failed: int, images: Sequence[
         words = ((stack_pointer + offset).load_word() for offset in range(0, last - stack_pointer, 8))
         # A function that calls no other has no frame, so the chain of frames passes over its caller.
         callers[:0] = [word for word in words if _is_return_from(word, failed, images)][:1]
-    touched = (context + CONTEXT_TOUCHED_ADDRESS).load_word()
+    touched = (context + CONTEXT_TOUCHED_ADDRESS).load_word() if process.fault_has_place else None
     return Crash([failed, *(address - 1 for address in callers)], touched, is_stack_full)
 
 
