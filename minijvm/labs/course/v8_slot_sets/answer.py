@@ -18,7 +18,6 @@ from minijvm.gc.v8.slot_set import (
     free_bucket,
     new_bucket,
 )
-from minijvm.labs.kit import say
 from minijvm.lowlevel import Address, inline, ones_in
 
 
