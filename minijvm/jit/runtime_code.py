@@ -20,7 +20,7 @@ def translate_runtime(settings: Settings) -> bytes:
     module = ir.Module()
     on_failure = process.fail if settings.build.verify else None
     replacements = {**bindings.FOR_COLLECTORS, **settings.in_runtime.functions}
-    translator = Translator(module, replacements=replacements, on_failed_assertion=on_failure)
+    translator = Translator(module, True, replacements, on_failure, rewrite=settings.in_runtime.rewrite)
     plan = plan_for(BUILD.collector)
     barriers: list[Callable[..., object]] = [function for function in plan if inspect.isfunction(function)]
     if plan.attributes.own_flags is not None:  # The host sets them, whether or not any code reads them.

@@ -28,6 +28,7 @@ class Replacements(NamedTuple):
 
     functions: Mapping[Callable[..., Any], Callable[..., Any]] = {}
     version: str = ""  # Changes whenever they do, and so stands for them in the cache's keys.
+    rewrite: Callable[..., None] | None = None  # The translator's: it changes the IR of each function.
 
     def __repr__(self) -> str:
         return f"Replacements({self.version!r})"

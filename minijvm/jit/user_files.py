@@ -33,12 +33,12 @@ def plan_in(path: str) -> Plan:
     module = execute(UserPython(os.path.dirname(path), OWN_COLLECTOR), path)
     plan = vars(module).get("PLAN")
     for problem in _problems_of(plan):
-        raise FaultyCode(f"{path}:{_line_of(path, 'PLAN')}: error: {problem}")
+        raise FaultyCode(f"{path}:{line_of(path, 'PLAN')}: error: {problem}")
     assert isinstance(plan, Plan)
     cls = type(plan.collector)
     for problem in _problems_of_class(cls, plan.attributes):
         file = inspect.getfile(cls) if cls.__module__.startswith(OWN_COLLECTOR) else path
-        raise FaultyCode(f"{file}:{_line_of(file, f'class {cls.__name__}')}: error: {problem}")
+        raise FaultyCode(f"{file}:{line_of(file, f'class {cls.__name__}')}: error: {problem}")
     if plan.attributes.slots:
         _check_slot_format(plan.attributes.slots)
     if sizer := plan.attributes.choose_sizes:
@@ -218,7 +218,7 @@ def _described(error: BaseException) -> str:
     return error.msg if isinstance(error, SyntaxError) else f"{type(error).__name__}: {error}"
 
 
-def _line_of(path: str, start: str) -> int:
+def line_of(path: str, start: str) -> int:
     """Give the number of the last line that starts so, or else of the file's last line."""
     lines = linecache.getlines(path)
     return max(

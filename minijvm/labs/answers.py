@@ -20,6 +20,7 @@ from typing import Any, NamedTuple
 
 from minijvm.gc.interface.collectors import COLLECTORS, plan_for
 from minijvm.jit.settings import Replacements, Settings
+from minijvm.labs.accesses import calling_before_accesses
 from minijvm.labs.kit import unreplaced
 from minijvm.labs.model import Lab
 from minijvm.labs.screening import screen
@@ -86,11 +87,13 @@ def load_answer(lab: Lab, path: Path | None, problems: dict[str, str] | None = N
             stand_ins = execute(copy)
             vars(answer).update({name: getattr(stand_ins, name) for name in problems})
     functions = {function: getattr(answer, name) for name, function in own.items() if path}
-    tally = None
+    tally = rewrite = None
     if (probe_file := lab.folder / "probe.py").exists():
         probe = vars(execute(probe_file, answer=answer))
         functions |= probe.get("REPLACEMENTS", {})
         tally = probe.get("tally")
+        if "BEFORE_ACCESS" in probe:
+            rewrite = calling_before_accesses(probe["BEFORE_ACCESS"])
     contents = [(file, inputs.state(file)) for file, _ in inputs.states if inputs.is_file(file)]
     ingredients = lab.functions, contents, sorted(problems or ()), cache.version_of("labs")
     # A rule of the compiler prints while the program is compiled, so the cache must not spare us that.
@@ -98,7 +101,7 @@ def load_answer(lab: Lab, path: Path | None, problems: dict[str, str] | None = N
     nonce = time.time_ns() if path and has_rules and _prints(path) else 0
     version = cache.key("answer", *ingredients, nonce) if contents else ""
     is_in_program = any(_is_in_program(each, lab) for each in own.values()) or not own
-    return Answer(Replacements(functions, version), is_in_program, replaces_runtime(lab), tally)
+    return Answer(Replacements(functions, version, rewrite), is_in_program, replaces_runtime(lab), tally)
 
 
 def _prints(path: Path) -> bool:
@@ -108,6 +111,8 @@ def _prints(path: Path) -> bool:
 
 def replaces_runtime(lab: Lab) -> bool:
     """Say whether the runtime must be translated again for each answer."""
+    if lab.whole_collector:
+        return True
     return not all(_is_in_program(_own_function(lab, place), lab) for place in lab.functions.values())
 
 

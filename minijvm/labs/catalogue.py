@@ -27,6 +27,7 @@ _CASE = _SHARED | {"name": "", "about": "", "args": [""], "probe": {"": 0}, "cou
 _ECONOMY = _CASE | {"limits": {"": 0}}
 _CASES: dict[str, object] = {stage: [{}] for stage in STAGES}
 _LAB = {"format": 0, "number": 0, "title": "", "minutes": 0, "gc": "", "functions": {"": ""}, "reference": ""}
+_LAB |= {"whole_collector": False}
 
 
 def all_labs(more: AnyPath | None = None) -> list[Lab]:
@@ -77,10 +78,11 @@ def _read_lab(file: Path) -> Lab:
         cases=(),
         defaults={key: table[key] for key in _SHARED if key in table},
         reference=(folder / table["reference"]).resolve() if "reference" in table else None,
+        whole_collector=table.get("whole_collector", False),
     )
-    if lab.reference and (
-        not lab.functions or lab.reference == folder / "answer.py" or lab.reference.is_dir()
-    ):
+    if lab.whole_collector and lab.functions:
+        raise UsageError(f"{file}: a lab has either [functions] or `whole_collector`")
+    if lab.reference and (not lab.is_code or lab.reference == folder / "answer.py" or lab.reference.is_dir()):
         raise UsageError(
             f"{file}: `reference` must name a file that has the [functions], and not the starter"
         )
@@ -119,7 +121,7 @@ def _cases(lab: Lab, table: Mapping[str, Any], file: Path, is_hidden: bool) -> I
             case = _case(lab, stage, own, file.parent.resolve(), is_hidden)
             if not case.program.is_file():
                 raise UsageError(f"{place}: `program` must name a file, and {case.program} is none")
-            if stage != "observe" and (stage == "prediction") == bool(lab.functions):
+            if stage != "observe" and (stage == "prediction") == lab.is_code:
                 raise UsageError(f"{place}: a lab has either [functions] or predictions")
             yield case
 
@@ -188,4 +190,6 @@ def _described(shape: object) -> str:
         return f"a list, each item {_described(shape[0])}"
     if isinstance(shape, dict):
         return f"a table, each value {_described(shape[''])}" if shape else "a table"
+    if isinstance(shape, bool):
+        return "true or false"
     return {str: "a string", int: "a whole number", float: "a number, 0 or more"}[type(shape)]

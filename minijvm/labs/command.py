@@ -56,7 +56,7 @@ def check(
         if target:
             files.write(target, f"{text}\n".encode())
     print(reports.as_text(grade))
-    if (failure := grade.first_failure()) and found.functions and not failure.is_hidden:
+    if (failure := grade.first_failure()) and found.is_code and not failure.is_hidden:
         print(f"To run that case alone: minijvm lab run {shlex.quote(directory)} {shlex.quote(failure.case)}")
     return 0 if grade.passed else 1
 
@@ -106,7 +106,7 @@ def run(
     if (copy := Path(directory, case.program.name)).is_file():
         case = case._replace(program=copy)
     answer = found.reference if found.reference and found.reference.exists() else None
-    if found.functions and not reference:
+    if found.is_code and not reference:
         place = submissions.find_answer(submissions.files_in(directory), found.answer_file).path
         if not os.path.lexists(answer := Path(directory, place)):
             raise UsageError(f"{answer} lies in a zip; unpack it, and give `lab run` that folder")

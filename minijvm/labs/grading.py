@@ -58,7 +58,7 @@ class Grader:
         try:
             file = submissions.find_answer(files, self.lab.answer_file)
             place, answer = str(file.path), submissions.read_answer(file)
-            grade = self.grade(answer) if self.lab.functions else self._grade_predictions(answer)
+            grade = self.grade(answer) if self.lab.is_code else self._grade_predictions(answer)
         except Rejected as refusal:
             grade = self._grade([_mark(case, "skipped") for case in self.lab.graded], str(refusal))
         return grade._replace(file=place)

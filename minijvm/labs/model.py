@@ -45,10 +45,16 @@ class Lab(NamedTuple):
     defaults: Mapping[str, object]  # What a case has unless it says otherwise.
     hidden: Path | None = None  # The folder of the hidden cases.
     reference: Path | None = None  # An answer that takes the place of the VM's own code. No student gets it.
+    whole_collector: bool = False  # The answer is a collector, and takes the place of `gc`.
+
+    @property
+    def is_code(self) -> bool:
+        """Say whether the answer is Python, and not predictions."""
+        return bool(self.functions) or self.whole_collector
 
     @property
     def answer_file(self) -> str:
-        return "answer.py" if self.functions else "answer.toml"
+        return "answer.py" if self.is_code else "answer.toml"
 
     @property
     def graded(self) -> list[Case]:

@@ -9,6 +9,7 @@ from minijvm.gc.observe.pauses import history
 from minijvm.jit.settings import Settings
 from minijvm.labs.answers import Answer, load_answer, replaces_runtime
 from minijvm.labs.model import Case, Lab
+from minijvm.labs.whole_collectors import load_collector
 from minijvm.runtime.image import Image
 from minijvm.runtime.program import Program
 from minijvm.tools.building import program_files
@@ -41,12 +42,16 @@ class Trials:
 
     def __init__(self, lab: Lab, options: Options) -> None:
         self.lab = lab
-        self.options = options._replace(gc=lab.gc, verify=bool(lab.functions), deterministic=True)
+        self.options = options._replace(gc=lab.gc, verify=lab.is_code, deterministic=True)
         self._builders: dict[Path, Builder] = {}
 
     def load(self, answer: Path | None, problems: dict[str, str] | None = None) -> None:
         """Run the answer's Python. Call this before any case is built. `load_answer` explains `problems`."""
-        self.answer = load_answer(self.lab, answer, problems)
+        if self.lab.whole_collector:
+            self.answer = load_collector(self.lab, answer, is_graded=problems is not None)
+            self.options = self.options._replace(gc=str(answer or self.lab.gc))
+        else:
+            self.answer = load_answer(self.lab, answer, problems)
 
     def leave_shared_cache(self, own_folder: Path) -> list[Path]:
         """Take from the user's cache all that no answer shapes, and keep the rest in this folder from now on.

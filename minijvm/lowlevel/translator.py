@@ -25,6 +25,8 @@ from minijvm.lowlevel.values import Known
 # The stack is walked by frame pointers. A student's null access must fault, not be optimised away.
 ATTRIBUTES = 'nounwind null_pointer_is_valid "frame-pointer"="non-leaf"'
 
+Rewrite = Callable[["Translator", Function, ir.Function], None]
+
 
 def symbol_of(function: Function) -> str:
     """Give the name that the function has in machine code."""
@@ -38,6 +40,7 @@ class Translator:
     `exports` are entry points that it defines in any case.
     `replacements` maps a function to the one to translate in its place.
     `on_failed_assertion(place, message)` must not return; without it, assertions are left out.
+    `rewrite` may change the IR of each function, once that is written.
     """
 
     def __init__(
@@ -47,11 +50,13 @@ class Translator:
         replacements: Mapping[Function, Function] | None = None,
         on_failed_assertion: Callable[[str, str], None] | None = None,
         exports: Container[Function] = (),
+        rewrite: Rewrite | None = None,
     ) -> None:
         self.module = module
         self.is_runtime = is_runtime
         self.on_failed_assertion = on_failed_assertion
         self._exports = exports
+        self._rewrite = rewrite
         self._replacements = replacements or {}
         self._signatures: dict[tuple[Function, Parameters], Signature] = {}
         self._unfinished: list[tuple[Function, Parameters]] = []  # Each one calls the next.
@@ -148,6 +153,8 @@ class Translator:
             raise
         finally:
             self._unfinished.pop()
+        if self._rewrite:
+            self._rewrite(self, function, out)
 
 
 def _suspect_parameters(error: TranslationError, parameters: Parameters) -> None:

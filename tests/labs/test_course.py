@@ -14,7 +14,7 @@ from minijvm import labs
 
 ANSWERS = Path(__file__).with_name("answers")
 NAMES = [lab.name for lab in labs.all_labs()]
-WITH_CODE = [lab.name for lab in labs.all_labs() if lab.functions]
+WITH_CODE = [lab.name for lab in labs.all_labs() if lab.is_code]
 MISTAKES = tomllib.loads(Path(__file__).with_name("mistakes.toml").read_text())
 
 

@@ -57,7 +57,8 @@ class Part:
         if unit.settings.build.count_barriers:
             replacements[step] = counters.note_step
         on_failure = process.fail if unit.settings.build.verify else None
-        self.translator = Translator(self.module, False, replacements, on_failure)
+        rewrite = unit.settings.in_program.rewrite
+        self.translator = Translator(self.module, False, replacements, on_failure, rewrite=rewrite)
         # To count barriers is to count the program's accesses, so then none may be merged.
         may_merge = unit.plan.load and unit.plan.attributes.may_merge_loads
         is_tuned = bool(may_merge) and not unit.settings.build.count_barriers
@@ -126,7 +127,8 @@ def _shared_barriers(unit: Unit) -> dict[Callable[..., Any], Callable[..., Any]]
         access.pre_write: plan.pre_write,
         access.post_write: plan.post_write,
     }
-    return {shared: own for shared, own in chosen.items() if own}
+    replaced = unit.settings.in_program.functions  # The translator replaces a function only once.
+    return {shared: replaced.get(own, own) for shared, own in chosen.items() if own}
 
 
 def _name_of(method: Method) -> str:
