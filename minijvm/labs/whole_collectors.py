@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -44,18 +45,18 @@ def _broken_rules(plan: Plan) -> Iterator[tuple[str, str]]:
     """Give each way in which the plan avoids the task, the verifier or the limits, after its line's start."""
     cls = type(plan.collector)
     for base in cls.__mro__:
-        if issubclass(base, Collector) and base is not Collector and not _is_own(base.__module__):
+        if issubclass(base, Collector) and base is not Collector and not _is_own(base):
             yield "PLAN", f"`{base.__name__}` is the VM's own collector; write a subclass of Collector"
     for name in _RUN_THE_VERIFIER:
         if inspect.getattr_static(cls, name) is not inspect.getattr_static(Collector, name):
             yield f"    def {name}(", f"an answer may not replace `{name}`, because that runs the verifier"
     if plan.attributes.choose_sizes or plan.attributes.address_space_ratio != 1:
         yield "PLAN", "the lab sets the heap's size; leave out `choose_sizes` and `address_space_ratio`"
-    size = sum(size for symbol, size in static_sizes().items() if _is_own(symbol))
+    size = sum(static_sizes(vars(sys.modules[cls.__module__]).get("__statics__", ())).values())
     if size > MOST_STATIC_BYTES:
         advice = "get a large table from `reserve`"
         yield "PLAN", f"the statics have {size:,} bytes, and may have {MOST_STATIC_BYTES:,}; {advice}"
 
 
-def _is_own(name: str) -> bool:
-    return name.startswith(f"{OWN_COLLECTOR}.")
+def _is_own(cls: type) -> bool:
+    return cls.__module__.startswith(f"{OWN_COLLECTOR}.")

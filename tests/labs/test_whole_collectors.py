@@ -16,6 +16,12 @@ from minijvm.lowlevel.translator import Translator
 LAB = labs.find_lab("whole-collector")
 STARTER = (LAB.folder / "answer.py").read_text()
 METHOD = "    def used_bytes("
+WITH_LARGE_TABLE = """\
+from typing import Annotated
+from minijvm.lowlevel import InPlace
+class Mine(Collector):
+    table: Annotated[Array[int], InPlace(10_000)]
+"""
 
 
 @pytest.mark.parametrize(
@@ -29,6 +35,7 @@ METHOD = "    def used_bytes("
         (METHOD, f"    def end_pause(self, pause: Pause) -> None: ...\n{METHOD}", "runs the verifier"),
         ('name="Mine"', 'name="Mine", address_space_ratio=2', "the lab sets the heap's size"),
         ("return self.space.used()", "flags.MaxHeapSize *= 2", "may not change `flags.MaxHeapSize`"),
+        ("class Mine(Collector):\n", WITH_LARGE_TABLE, "get a large table from `reserve`"),
         ("PLAN = ", "plan = ", "the file must end with `PLAN"),
         ("static(Mine)", "static(Mine", "never closed"),
     ],
@@ -37,6 +44,10 @@ def test_a_collector_that_breaks_a_rule_is_refused_at_its_line(right, wrong, wor
     (answer := tmp_path / "answer.py").write_text(STARTER.replace(right, wrong))
     with pytest.raises(Rejected, match=rf"answer\.py:\d\d: error: .*{re.escape(words)}"):
         load_collector(LAB, answer, is_graded=True)
+
+
+def test_the_starter_keeps_the_rules():
+    assert load_collector(LAB, LAB.folder / "answer.py", is_graded=True).is_in_runtime
 
 
 @pytest.mark.parametrize(
