@@ -50,7 +50,7 @@ class Settings(NamedTuple):
     escape_analysis: bool = True
     keep_ir: bool = False
     in_runtime: Replacements = Replacements()
-    in_program: Replacements = Replacements()  # Of barriers, and of the rules in `elision`.
+    in_program: Replacements = Replacements()  # Of barriers, the rules in `elision`, and `passes`.
     vectorises: bool = True
     inlines: bool = True
     unroll_limit: int | None = None  # The most bytecodes of a loop that is unrolled. None leaves it to LLVM.

@@ -167,6 +167,24 @@ def blaming(file: str, *passed_on: type[Exception]) -> Iterator[None]:
         raise Rejected(f"{at_fault}:{line}: error: {what}\n    {text.strip()}".rstrip()) from None
 
 
+def checked(function: Function, problems: Callable[..., Iterator[str]]) -> Function:
+    """Wrap an answer's function that the compiler calls in Python, to report its faults at its own lines.
+
+    `problems` gets each result and then the arguments, and yields what is wrong with that result.
+    """
+    file, line = function.__code__.co_filename, function.__code__.co_firstlineno
+
+    def call(*arguments: object) -> object:
+        with time_limit(), blaming(file):
+            result = function(*arguments)
+            problem = next(problems(result, *arguments), None)
+        if problem:
+            raise Rejected(f"{file}:{line}: error: `{function.__name__}` {problem}")
+        return result
+
+    return call
+
+
 def _own_function(lab: Lab, place: str) -> Function:
     try:
         function = pkgutil.resolve_name(place)

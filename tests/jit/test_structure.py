@@ -16,7 +16,7 @@ from minijvm.jit.emit.natives.table import CODE
 from minijvm.runtime.bindings import native_method
 
 JIT = Path(jit.__file__).parent
-FOLDERS = ["settings", "elision", "dynamic", "link", "analysis", "image", "emit"]
+FOLDERS = ["settings", "elision", "dynamic", "link", "analysis", "passes", "image", "emit"]
 
 
 def imports_within(folder, member):
@@ -49,7 +49,7 @@ def test_each_folder_imports_only_those_before_it():
     assert "emit imports link" in backward_imports(JIT, ["emit", "link"])
 
 
-@pytest.mark.parametrize("name", ["emit", "emit/program", "emit/core", "emit/heap", "emit/natives"])
+@pytest.mark.parametrize("name", ["passes", "emit", "emit/program", "emit/core", "emit/heap", "emit/natives"])
 def test_a_folder_of_the_emitter_lists_its_parts_in_the_order_in_which_they_use_each_other(name):
     folder = JIT / name
     listed = re.findall(r"(?m)^(\w+)  +\S", (folder / "__init__.py").read_text("utf-8"))

@@ -26,7 +26,7 @@ def lab(tmp_path, monkeypatch):
 
 def test_the_list_is_in_teaching_order(lab):
     rows = [line.split()[:2] for line in lab("list").stdout.splitlines()]
-    assert [number for number, _ in rows] == list("123456789")
+    assert [number for number, _ in rows] == [str(number) for number in range(1, 16)]
     assert rows[0][1] == "card-marking"
 
 

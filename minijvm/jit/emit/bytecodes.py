@@ -56,9 +56,7 @@ class Bytecodes(NamedTuple):
         """Write the instruction at the cursor."""
         frame, state = self.cursor.frame, self.values.state
         if op in LOADS:
-            value = state.locals[operand]
-            assert value is not None
-            state.stack.append(value)
+            state.stack.append(self.kept.get_local(operand))
         elif op in STORES:
             self.kept.set_local(operand, state.stack.pop())
         elif op in INVOKES:

@@ -11,6 +11,7 @@ from minijvm.jit.emit.core.escapes import Escapes
 from minijvm.jit.emit.core.initialisation import Initialisation
 from minijvm.jit.emit.core.kept_locals import KeptLocals
 from minijvm.jit.emit.core.loops import Loops
+from minijvm.jit.emit.core.mapped_locals import MappedLocals
 from minijvm.jit.emit.core.memory import Memory
 from minijvm.jit.emit.core.paths import Paths
 from minijvm.jit.emit.core.runtime import Runtime
@@ -65,7 +66,7 @@ def emit_function(part: Part, body: Body) -> None:
 def _attempt(cursor: Cursor, escapes: Escapes) -> bool:
     """Write the function once, with new parts, and say whether the result can be kept."""
     values = Values(cursor, escapes)
-    kept = KeptLocals(cursor, values)
+    kept = (MappedLocals if cursor.root in cursor.unit.root_maps else KeptLocals)(cursor, values)
     paths = Paths(cursor, values, kept)
     loops = Loops(cursor, escapes, values, kept, paths)
     scalars = Scalars(cursor.out)

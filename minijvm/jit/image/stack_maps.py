@@ -77,14 +77,14 @@ def _record(return_address: int, frame_bytes: int, identifier: int, locations: l
     """Work out where the roots of one call lie in its frame.
 
     A statepoint lists its convention, its flags, a count, that many "deopt" operands, and its references.
-    Our deopt operands are an array of further roots in the frame, and that array's length.
+    Our deopt operands come in pairs: an array of further roots in the frame, and that array's length.
     Each reference is a pair: the base of its object, which is the reference again or a tag, and itself.
     """
     deopt_count, kept = locations[2].offset, []
-    if deopt_count:
-        array, length = locations[3:5]
+    for at in range(3, 3 + deopt_count, 2):
+        array, length = locations[at : at + 2]
         assert array.kind == _DIRECT, array
-        kept = [_offset(array) + index * WORD_BYTES for index in range(length.offset)]
+        kept += [_offset(array) + index * WORD_BYTES for index in range(length.offset)]
     roots: dict[int, list[int]] = {}  # A slot may be listed several times, and must be updated once.
     pairs = locations[3 + deopt_count :]
     for base, location in zip(pairs[::2], pairs[1::2], strict=True):

@@ -10,6 +10,7 @@ loops           the phis of a loop's header
 scalars         conditions and small integers
 memory          plain loads and stores, with no barriers
 runtime         calls of the runtime that reach no safepoint
+mapped_locals   the locals, when a lab's own analysis decides which are roots
 root_notes      which variables hold the roots at a safepoint, for `inspect`
 safepoints      calls at which objects may move, and throws
 type_tests      finds out the class of an object

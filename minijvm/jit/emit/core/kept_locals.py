@@ -4,6 +4,9 @@ HotSpot interprets such a method, and there a local is a root until it is overwr
 on that. LLVM would drop a root that nothing uses, so each stored reference is copied into the array.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from minijvm.jit.analysis.blocks import members
 from minijvm.jit.analysis.world import Body
 from minijvm.jit.emit.core.cursor import Cursor
@@ -14,7 +17,9 @@ from minijvm.jit.emit.program.unit import Unit
 
 
 def keeps_locals(unit: Unit, body: Body) -> bool:
-    """Say whether the method's dead locals must stay roots."""
+    """Say whether the method keeps its locals in a frame of its own, where dead ones may stay roots."""
+    if body in unit.root_maps:
+        return True
     return not body.method.owner.in_library and unit.heat.runs_once(body) and body.stores_references
 
 
@@ -44,6 +49,19 @@ class KeptLocals:
             else:
                 self._store(slot, pointer)
                 state.kept |= overwritten
+
+    def get_local(self, slot: int) -> Value:
+        value = self.values.state.locals[slot]
+        assert value is not None
+        return value
+
+    @contextmanager
+    def at_safepoint(self, goes_on: bool) -> Iterator[list[tuple[str, int]]]:
+        """Give each array of roots in the frame, with its length, to the safepoint that is written inside.
+
+        `goes_on` is false if the function never runs again after that safepoint.
+        """
+        yield [(self.array, self.cursor.root.code.max_locals)] if self.array else []
 
     def release(self, slots: int) -> None:
         """Let go of the objects that this set of locals has kept alive."""

@@ -137,22 +137,24 @@ class Safepoints:
         self.count += returns or has_handler
         roots = self._roots() if returns or has_handler else []
         bundles = [f'"gc-live"({", ".join([f"{REFERENCE} {root}" for root in roots])})'] if roots else []
-        if self.kept.array:
-            bundles.append(f'"deopt"(ptr {self.kept.array}, i32 {self.cursor.root.code.max_locals})')
-        arguments = "".join([f"{_extended(type)} {name}, " for type, name in operands])
-        token = self._let_named(
-            self._note(roots, returns or has_handler),
-            f"call {convention} token (i64, i32, ptr, i32, i32, ...) {STATEPOINT}("
-            f"i64 {statepoint_id(self.cursor.position(), has_handler)}, i32 0,"
-            f" ptr elementtype({result} ({', '.join([type for type, _ in operands])})) {callee},"
-            f" i32 {len(operands)}, i32 0, {arguments}i32 0, i32 0)"
-            + (f" [{', '.join(bundles)}]" if bundles else ""),
-        )
-        name = ""
-        if returns and result != "void":
-            suffix = _RESULT_SUFFIXES.get(result, result)
-            name = self.let(f"call {result} @llvm.experimental.gc.result.{suffix}(token {token})")
-        self._relocate(roots, token)
+        with self.kept.at_safepoint(goes_on=returns or has_handler) as arrays:
+            if arrays:
+                pairs = ", ".join([f"ptr {array}, i32 {length}" for array, length in arrays])
+                bundles.append(f'"deopt"({pairs})')
+            arguments = "".join([f"{_extended(type)} {name}, " for type, name in operands])
+            token = self._let_named(
+                self._note(roots, returns or has_handler),
+                f"call {convention} token (i64, i32, ptr, i32, i32, ...) {STATEPOINT}("
+                f"i64 {statepoint_id(self.cursor.position(), has_handler)}, i32 0,"
+                f" ptr elementtype({result} ({', '.join([type for type, _ in operands])})) {callee},"
+                f" i32 {len(operands)}, i32 0, {arguments}i32 0, i32 0)"
+                + (f" [{', '.join(bundles)}]" if bundles else ""),
+            )
+            name = ""
+            if returns and result != "void":
+                suffix = _RESULT_SUFFIXES.get(result, result)
+                name = self.let(f"call {result} @llvm.experimental.gc.result.{suffix}(token {token})")
+            self._relocate(roots, token)
         return name
 
     def _note(self, roots: list[str], goes_on: bool) -> str:

@@ -34,6 +34,7 @@ from minijvm.runtime.program import NO_SUCH_BARRIER, Role, StoreKind
 
 STATIC = "a static field is a root"
 NEVER_ALLOCATED = "the holder never escapes, so it is never allocated"
+REMOVED_BY_PASS = "a lab's pass has removed it"
 
 
 class Barrier(NamedTuple):
@@ -176,6 +177,9 @@ class Stores:
         attributes, replaced = self.plan.attributes, self.cursor.part.translator.replaced
         holder = holder._replace(is_fresh=holder.is_fresh and attributes.may_skip_barriers_of_fresh_holder)
         no_pre_write = replaced(why_no_pre_write)(holder, target)
+        frame = self.cursor.frame
+        if (removed := self.cursor.unit.removed_barriers.get(frame.body)) is not None:
+            return no_pre_write, REMOVED_BY_PASS if frame.index in removed else None
         holder = holder._replace(is_fresh=holder.is_fresh and self.settings.reduce_initial_card_marks)
         target = target._replace(is_null=target.is_null and attributes.may_skip_post_write_of_null)
         return no_pre_write, replaced(why_no_post_write)(holder, target)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from itertools import count
+from typing import TYPE_CHECKING
 
 from minijvm.classfile.model import ClassFile
 from minijvm.classfile.model import Method as MethodFile
@@ -18,6 +19,9 @@ from minijvm.jit.image.statics import Statics
 from minijvm.jit.link.classes import Class, Method
 from minijvm.jit.settings import Settings
 from minijvm.runtime.program import Position, SafepointNote, Store
+
+if TYPE_CHECKING:
+    from minijvm.jit.passes.results import RootMaps
 
 NOWHERE = Position("", "", "", None, 0, -1, True, 0)
 
@@ -54,6 +58,14 @@ class Unit:
         self.wanted: dict[Body, None] = {}  # The methods that get a function of their own.
         self.statics = Statics()
         self.null_message = functools.cache(self._null_message_finder)
+        # What a lab's own passes have found. These are empty in any other run.
+        self.root_maps: dict[Body, RootMaps] = {}
+        self.removed_barriers: dict[Body, Set[int]] = {}
+        if settings.in_program.functions:
+            from minijvm.jit.passes import results
+
+            self.root_maps = results.root_maps(world, settings.in_program)
+            self.removed_barriers = results.removed_barriers(world, settings.in_program, self.has_polls)
 
     def initialised_on_entry(self, method: Method) -> Class | None:
         """Give a class that needs no test for initialisation inside this method."""
