@@ -52,6 +52,9 @@ class Layouts:
         for name in [*self.builder.own_classes, *selection.likely_classes()]:
             with suppress(Missing):
                 self.linker.load(name)
+        arrays = [cls for cls in self.linker.classes.values() if cls.component]
+        if named := [cls for cls in arrays if selection.wanted in (cls.java_name, _simple(cls.java_name))]:
+            return list(map(self._layout, named))
         classes = [cls for cls in self.linker.classes.values() if not (cls.primitive or cls.component)]
         chosen = [cls for cls in classes if _is_selected(cls, selection, cls.in_library)]
         if selection.wanted and not chosen:  # A bare `String` may mean the library's, if it is not ours.
@@ -159,7 +162,9 @@ def lines_of(layout: Layout) -> Iterator[str]:
         yield "an interface, which has no instances of its own"
     else:
         yield from _memory(layout)
-    shown = [row for row in layout.dispatch if row.found_by or not row.in_library]
+    shown = [
+        row for row in layout.dispatch if row.found_by or not row.in_library or row.target == layout.name
+    ]
     if shown or not layout.name.endswith("[]"):
         index = "" if layout.number is None else f", for class number {layout.number}"
         yield f"dispatch table{index}:"

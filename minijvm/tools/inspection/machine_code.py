@@ -105,7 +105,7 @@ class MachineCode:
             text = texts[index]
             if label:
                 text = f"{text.split()[0]} {label}"
-            elif each.target is None:
+            elif each.target is None and not text.startswith("nop"):
                 text = self._field_names.written_into(text, known[index], each.python)
             own = [labels[index]] if index in labels else []
             instruction = each.instruction._replace(text=text, labels=own, jumps_to=label)

@@ -62,6 +62,7 @@ class RootMaps:
             roots.append(_root(record, offset, names or [UNKNOWN], is_kept=False))
         with_slot = {name for root in roots for name in root.variables}
         dropped = [name for names in note.roots for name in names if name not in with_slot]
+        dropped = [name for name in dropped if not name.startswith(("operand ", "local "))]
         return Safepoint(
             gc=self.collector,
             function=self.code.name_of(symbol),
@@ -133,5 +134,6 @@ def _lines_of_one(safepoint: Safepoint) -> Iterator[str]:
             yield f"      {root.slot:<{width}}  {'kept: ' * root.is_kept}{', '.join(root.variables)}"
     if empty := sum(not root.variables for root in safepoint.roots):
         yield f"      null: {counted(empty, 'slot')} for kept locals"
-    if safepoint.not_roots:
-        yield f"      no root: {', '.join(f'{name} ({why})' for name, why in safepoint.not_roots.items())}"
+    for reason in dict.fromkeys(safepoint.not_roots.values()):
+        names = [name for name, why in safepoint.not_roots.items() if why == reason]
+        yield f"      no root: {', '.join(names)} ({reason})"

@@ -43,7 +43,9 @@ def _variables(frame: Activation, state: State) -> Iterator[tuple[str, Value | N
     for each in frame.chain():
         method = each.body.method
         where = f" in {re.split('[/$]', method.owner.name)[-1]}.{method.name}" if each.caller else ""
-        in_scope = {v.slot: v for v in each.body.code.variables if v.start <= each.index < v.end}
+        # Code that the linker adds, such as a synchronized method's locking, sees the parameters.
+        index = each.index if method.file.code and each.index < len(method.file.code.instructions) else 0
+        in_scope = {v.slot: v for v in each.body.code.variables if v.start <= index < v.end}
         for slot, value in enumerate(locals_):
             variable = in_scope.get(slot)
             is_declared = bool(variable and is_reference(variable.descriptor) and not method.owner.in_library)
