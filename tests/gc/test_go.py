@@ -12,7 +12,7 @@ from minijvm.gc.interface.collector import Request
 from minijvm.gc.observe.faults import FaultKind
 from minijvm.gc.observe.pauses import PauseKind
 
-from .toy_vm import OBJECTS, POST, PRE, run
+from .toy_vm import BYTES, OBJECTS, POST, PRE, run
 
 HERE = Path(__file__).parent
 MOVES = HERE / "HybridMoves.mj"
@@ -75,6 +75,16 @@ def test_a_larger_gogc_makes_fewer_cycles():
         return len(run("go", churn_beside_live_chains, **given).pauses)
 
     assert pauses(50) > 2 * pauses(400)
+
+
+def test_small_survivors_between_larger_garbage_do_not_cut_up_the_heap():
+    def scenario(machine):
+        machine.new(0, OBJECTS, 500)
+        for index in range(500):
+            assert machine.fill(0, range(index, index + 1), 1) and machine.new(1, BYTES, 1000)
+        return machine.new(1, BYTES, 16 * KB), machine.count_intact(0)
+
+    assert run("go", scenario, Deterministic=True).result == (True, 500)
 
 
 def test_a_full_collection_gives_up_the_cycle_and_keeps_no_floating_garbage():

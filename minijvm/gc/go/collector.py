@@ -19,11 +19,11 @@ from minijvm.gc.build import BUILD
 from minijvm.gc.concurrent.background import BackgroundTask, turnstile
 from minijvm.gc.flags import KB, Flag, flags
 from minijvm.gc.go import barrier
-from minijvm.gc.go.heap import GoHeap
+from minijvm.gc.go.heap import GoHeap, choose_sizes, span_bytes
 from minijvm.gc.go.marker import StackState, marker
 from minijvm.gc.interface import vm
 from minijvm.gc.interface.attributes import Attributes
-from minijvm.gc.interface.collector import Request, most_taken_for
+from minijvm.gc.interface.collector import Request
 from minijvm.gc.interface.plan import Plan
 from minijvm.gc.mutator import Mutator
 from minijvm.gc.objects import ObjectRef
@@ -150,11 +150,11 @@ class Go(GoHeap):
 
     @safepoint
     def poll(self, mutator: Mutator, size: int) -> None:
-        if size <= mutator.end - mutator.top:
+        if size <= mutator.end - mutator.top or self.fits_in_span(size):
             return
         # Below the trigger, a marking is one that the program has started. It waits for the program's steps.
         if cycle.step == Step.SWEEP or self.used_bytes() >= self.trigger_bytes:
-            work = most_taken_for(size) * self.work_per_byte
+            work = max(size, span_bytes()) * self.work_per_byte
             cycle.nudge(work)
             if self.is_marking_behind() and cycle.has_work():
                 cycle.assist(work)
@@ -218,6 +218,7 @@ class Go(GoHeap):
         # At this rate marking ends before the goal is reached, even if everything is live.
         self.used_at_start, room = self.used_bytes(), max(self.goal_bytes - self.used_bytes(), 1)
         self.work_per_byte = min(self.used_at_start // room + 1, MOST_WORK_PER_BYTE)
+        self.close_span()
         marker.cycle_id = pause.id
         marker.begin()
 
@@ -267,6 +268,7 @@ PLAN = Plan(
         thread_state=StackState,
         has_walkable_areas=True,
         own_flags=own_flags,
+        choose_sizes=choose_sizes,
     ),
     pre_write=satb.pre_write,
     pre_write_range=satb.pre_write_range,
