@@ -5,13 +5,16 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from programs_support import SECONDS, line_of
 
 from minijvm.runtime import host
+from minijvm.runtime.program import JAVA_FILE, Position
 from minijvm.tools.debugger import dwarf
-from minijvm.tools.debugger.spans import Line
+from minijvm.tools.debugger.spans import Line, Sources
+from minijvm.tools.reports.debug_info import Frame
 
 ROOT = Path(__file__).parents[2]
 PROGRAM = ROOT / "programs/OldToYoung.mj"
@@ -79,6 +82,14 @@ def test_an_inlined_function_gets_one_breakpoint_for_each_copy():
     for address, lines in enumerate(turn * 2):
         copy.cover(address, address + 1, lines)
     assert [call.ranges for call in copy.calls] == [[(0, 1), (2, 3)], [(4, 5), (6, 7)]]
+
+
+def test_a_generated_method_has_no_source():
+    generated = Position("Main$$Lambda$1", "run", "()V", None, 0, -1, True, 0)
+    places = SimpleNamespace(call_chain=lambda number: [generated])
+    info = SimpleNamespace(changes_between=lambda *_: [8], frames_at=lambda _: [Frame(JAVA_FILE, 1, 0)])
+    (span,) = Sources(places).function("symbol", 8, 16, info).spans
+    assert span == (8, 16, (Line("Main$$Lambda$1.run", "(no source)", 1),))
 
 
 def test_only_a_run_under_gdb_describes_itself(monkeypatch):

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from minijvm.lowlevel.source import tree_of
-from minijvm.runtime.program import JAVA_FILE
+from minijvm.runtime.program import JAVA_FILE, Position
 from minijvm.tools.reports.debug_info import DebugInfo, Frame
 from minijvm.tools.reports.places import Places, method_name
 
@@ -67,8 +67,12 @@ class Sources:
         if frame.file != JAVA_FILE:
             name = self._python_names(frame.file).get(frame.line, os.path.basename(frame.file))
             return [Line(name, os.path.abspath(frame.file), frame.line)]
-        chain = reversed(list(self._places.call_chain(frame.line)))
-        return [Line(method_name(each), self._places.full_path(each), each.line) for each in chain]
+        return [self._java_line(each) for each in self._places.call_chain(frame.line)][::-1]
+
+    def _java_line(self, position: Position) -> Line:
+        if position.line <= 0:  # A lambda's class, for one. Given line 0, gdb would show some other line.
+            return Line(method_name(position), "(no source)", 1)
+        return Line(method_name(position), self._places.full_path(position), position.line)
 
 
 def _python_names(path: str) -> dict[int, str]:
