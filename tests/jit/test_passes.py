@@ -237,13 +237,15 @@ vm_options = ["-Xmx{heap}"]
 )
 def test_a_program_runs_as_usual_with_both_passes(name, tmp_path):
     program = PROGRAMS / f"{name}.mj"
-    heap = header_of(program).get("heap", "32m")
+    header = header_of(program)
+    heap, status = header.get("heap", "32m"), int(header.get("exit", 0))
     (tmp_path / "lab.toml").write_text(BOTH_PASSES.format(program=program, heap=heap))
     (tmp_path / "handout.md").touch()
     answers = (ANSWERS / f"{lab}.py" for lab in ("root-maps", "barrier-pass"))
     (tmp_path / "answer.py").write_text("\n".join(answer.read_text() for answer in answers))
     result = command("lab", "run", tmp_path, "program", "--labs", tmp_path, "--lab", "99")
-    assert (result.returncode, result.stdout) == (0, program.with_suffix(".out").read_text()), result.stderr
+    assert result.returncode == status, result.stderr
+    assert result.stdout == program.with_suffix(".out").read_text()
 
 
 @pytest.mark.long
