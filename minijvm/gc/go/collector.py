@@ -32,14 +32,17 @@ from minijvm.gc.observe.log import Level, Tags
 from minijvm.gc.observe.logs import log_gc
 from minijvm.gc.observe.pauses import Pause, PauseKind
 from minijvm.gc.observe.phases import ConcurrentPhase
+from minijvm.gc.observe.stalls import StallCause, note_stall
 from minijvm.gc.spaces import c_heap
 from minijvm.gc.stack import ENTRY_BYTES
 from minijvm.gc.trace.tracing import ALL
 from minijvm.lowlevel import Address, Embedded, Struct, address_of, noinline, safepoint, static
+from minijvm.lowlevel.system import nanoseconds, usleep
 
 QUEUE_ENTRIES = 512
 TRIGGER_PERCENT = 70  # A cycle starts this far along the way from the live bytes to the goal.
 MOST_WORK_PER_BYTE = 64
+WAIT_MICROSECONDS = 50
 SWEEP_SPEED = 16  # A slice sweeps this many times what it could mark, since a sweep reads only the bitmap.
 
 
@@ -156,6 +159,8 @@ class Go(GoHeap):
         if cycle.step == Step.SWEEP or self.used_bytes() >= self.trigger_bytes:
             work = max(size, span_bytes()) * self.work_per_byte
             cycle.nudge(work)
+            if 2 * self.used_bytes() > self.trigger_bytes + self.goal_bytes and not vm.handshake_is_over():
+                self.await_handshake(mutator)
             if self.is_marking_behind() and cycle.has_work():
                 cycle.assist(work)
         if self.is_pause_due():
@@ -163,6 +168,17 @@ class Go(GoHeap):
             if self.is_pause_due():  # Another thread may have run it meanwhile.
                 self.collect_young("Allocation Threshold")
             self.resume()
+
+    @safepoint
+    @noinline
+    def await_handshake(self, mutator: Mutator) -> None:
+        """Wait for a thread that is slow to reach its safepoint. Otherwise the others would fill the heap."""
+        began = nanoseconds()
+        vm.begin_blocking(mutator)
+        while not vm.handshake_is_over():
+            usleep(WAIT_MICROSECONDS)
+        vm.end_blocking(mutator)
+        note_stall(StallCause.PACING, began)
 
     def is_pause_due(self) -> bool:
         return cycle.step == Step.AWAIT_PAUSE or (
