@@ -31,7 +31,9 @@ def is_observers(function: Function) -> bool:
 def is_collectors(function: Function) -> bool:
     """Say whether the function is an answer's, or one of the parts from which collectors are made."""
     file = function.__code__.co_filename
-    is_part = Path(file).is_relative_to(_GC) or file == memory.__file__
+    # An Atomic's methods are left out, because the host's thread calls them too, at no fixed moment.
+    is_of_address = file == memory.__file__ and function.__qualname__.startswith("Address.")
+    is_part = Path(file).is_relative_to(_GC) or is_of_address
     return is_users(file) or (is_part and not is_observers(function))
 
 
