@@ -24,6 +24,9 @@ from minijvm.jit.link.classes import NULL
 from minijvm.runtime import safepoints, stacks
 
 _RESULT_SUFFIXES = {REFERENCE: "p1", "ptr": "p0", **FLOAT_SUFFIXES}
+# `gc.relocate` becomes a load from a stack slot that the next statepoint may use for another root. But LLVM
+# takes it for pure arithmetic, and would move it past that statepoint. A call with this bundle reads memory.
+_READS_MEMORY = '[ "deopt"() ]'
 
 Operand = tuple[str, str]
 """An LLVM type, and a register or a constant."""
@@ -181,7 +184,8 @@ class Safepoints:
         moved = {
             pointer: self._let_named(
                 root_tags.root_name(at) if self.cursor.unit.settings.keep_notes else "v",
-                f"call {REFERENCE} @llvm.experimental.gc.relocate.p1(token {token}, i32 {at}, i32 {at})",
+                f"call {REFERENCE} @llvm.experimental.gc.relocate.p1(token {token}, i32 {at}, i32 {at})"
+                f" {_READS_MEMORY}",
             )
             for at, pointer in enumerate(roots)
         }
