@@ -29,7 +29,7 @@ from minijvm.lowlevel import (
     static,
     u8,
 )
-from minijvm.lowlevel.system import MADV_DONTNEED, Mutex, madvise, nanoseconds
+from minijvm.lowlevel.system import MADV_DONTNEED, MADV_NOHUGEPAGE, Mutex, madvise, nanoseconds
 
 
 class Space(IntEnum):
@@ -112,6 +112,9 @@ class Regions(Struct):
         self.table = Array[Embedded[Region]](reserve(self.table_length * size_of(Region)))
         self.spaces, self.snapshot = new_table_of_bytes(), new_table_of_bytes()
         marks.initialise()
+        # Only a large object lies beyond -Xmx, and a huge page there would take more memory than it has.
+        beyond = (HEAP_BOTTOM + flags.MaxHeapSize).align_down(PAGE_BYTES)
+        madvise(beyond, heap_end() - beyond, MADV_NOHUGEPAGE)
 
     def in_use(self) -> Iterator[Region]:
         """Give the regions that hold objects, from the lowest up."""
