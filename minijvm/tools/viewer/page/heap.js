@@ -22,7 +22,9 @@ function drawHeap() {
         step.collection && (side === "before" ? "Before " : "After "),
         html("small", {}, summary),
       ),
-      run.phases.length > 0 && html("p.relocation.faint", {}, summariseRelocation(picture)),
+      run.phases.length > 0 &&
+        run.region_bytes > 0 &&
+        html("p.relocation.faint", {}, summariseRelocation(picture)),
       drawPlots(step, side),
     );
   });
