@@ -12,7 +12,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from types import ModuleType
+from types import FunctionType, ModuleType
 
 from minijvm.gc.build import BUILD
 from minijvm.gc.flags import flags
@@ -85,6 +85,16 @@ def _is_within(module: str, packages: tuple[str, ...]) -> bool:
     return f"{module}.".startswith(tuple(f"{package}." for package in packages))
 
 
+def _is_internal(name: str) -> bool:
+    """Say whether an attribute of this name leads into Python's own workings."""
+    return name in _FRAMES or (name.startswith("__") and name.endswith("__") and name not in _HARMLESS)
+
+
+def _is_fixed(owner: object) -> bool:
+    """Say whether not even a function may assign to this. The answer's Python could call that function."""
+    return owner is flags or owner is BUILD or isinstance(owner, ModuleType | FunctionType | type)
+
+
 def _member(module: str, name: str) -> object:
     """Give what a module of ours or of Python's has by this name. Any other module is not imported."""
     if _is_within(module, ("minijvm", *_MODULES_OF_PYTHON)):
@@ -118,21 +128,24 @@ class _Screen:
             if isinstance(node, ast.ImportFrom) and node.names[0].name == "*":
                 if not self._is_open(node.module or ""):
                     yield node, f"use `{node.module}`"
+            elif isinstance(node, ast.MatchClass):  # `case object(a=x)` reads the attribute `a`.
+                yield from ((node, f"use `{name}`") for name in node.kwd_attrs if _is_internal(name))
             elif isinstance(node, ast.Name | ast.Attribute) and not self._may_use(node, node in bases):
                 yield node, f"use `{ast.unparse(node)}`"
             elif isinstance(node, ast.Attribute) and not isinstance(node.ctx, ast.Load):
                 owners = (value for _, _, value in self._meanings(node.value))
-                if node not in in_bodies or any(each is flags or each is BUILD for each in owners):
+                if node not in in_bodies or any(map(_is_fixed, owners)):
                     yield node, f"change `{ast.unparse(node)}`"
 
     def _may_use(self, node: ast.Name | ast.Attribute, is_base: bool) -> bool:
         name = node.id if isinstance(node, ast.Name) else node.attr
-        is_special = name.startswith("__") and name.endswith("__") and name not in _HARMLESS
-        if is_special or name in (_BUILT_INS if isinstance(node, ast.Name) else _FRAMES):
+        if _is_internal(name) or (isinstance(node, ast.Name) and name in _BUILT_INS):
             return False
         return all(self._allows(*meaning, is_base) for meaning in self._meanings(node))
 
     def _allows(self, module: str, member: str, value: object, is_base: bool) -> bool:
+        if _is_internal(member):  # `import ... as` may have given it another name.
+            return False
         if (module in self.given and value is _UNKNOWN) or member in _OPEN_NAMES.get(module, ()):
             return True
         if isinstance(value, ModuleType):  # What is taken from it is judged in its turn.

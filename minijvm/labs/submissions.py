@@ -98,7 +98,8 @@ def _unpack(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, name: str, most: i
 def find_answer(files: Sequence[File], wanted: str) -> File:
     """Find the file with about the wanted name, or else the only one of its kind; or raise `Rejected`."""
     stem, suffix = os.path.splitext(wanted)
-    alike = re.compile(rf"(?i){stem}(?:[-_ ]?\(?\d+\)?)*\{suffix}(?:\{suffix}|\.txt)?")
+    # With a plain `\d+`, each further digit in a name that does not match would double the time.
+    alike = re.compile(rf"(?i){stem}(?:[-_ ]?\(?\d++\)?)*\{suffix}(?:\{suffix}|\.txt)?")
     for found in _with_zips_opened(files):
         if named := [file for file in found if alike.fullmatch(file.path.name)]:
             return min(named, key=lambda file: (len(file.path.parts), file.path.name != wanted))

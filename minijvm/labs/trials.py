@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from minijvm.gc.observe.pauses import history
 from minijvm.jit.settings import Settings
 from minijvm.labs.answers import Answer, load_answer, replaces_runtime
 from minijvm.labs.model import Case, Lab
@@ -80,7 +79,6 @@ class Trials:
         """Run a case, and give its exit status. `once_ended` is called before any report is made."""
 
         def set_up(program: Program) -> None:
-            history.keeps_only_last = False  # `counts` adds up every pause.
             once_loaded()
             for name, value in case.probe.items():
                 if name not in self._tallied():

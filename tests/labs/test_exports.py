@@ -141,6 +141,11 @@ def test_a_bad_zip_costs_only_its_own_student(tmp_path, monkeypatch):
     assert [path.name for path in tmp_path.iterdir()] == ["export.zip"]
 
 
+def test_a_long_number_in_a_name_does_not_stop_the_grader(tmp_path):
+    files = {f"Ann/answer{'7' * 100}_final.py": "ann", "Bo/answer (12)-3.py": "bo", "Bo/notes.py": ""}
+    assert answers_in(export(tmp_path, files, as_zip=True)) == [("Ann", "", "ann"), ("Bo", "", "bo")]
+
+
 def test_a_damaged_export_is_refused_with_a_message(tmp_path):
     whole, rng, refused = zipped(MOODLE | CANVAS), random.Random(0), 0
     for _ in range(500):

@@ -37,6 +37,10 @@ CHEATS = {
     "from minijvm.gc.observe.pauses import history\ndef f():\n    history.count = 0": "use `history`",
     "Address.load_u8 = None": "change `Address.load_u8`",
     "x = post_write.__globals__": "use `post_write.__globals__`",
+    "from minijvm.gc.heap import __builtins__ as b\nb['open']": "use `b`",
+    "match post_write:\n    case object(__globals__=found): ...": "use `__globals__`",
+    "def f():\n    Address.load_u8 = None\nf()": "change `Address.load_u8`",
+    "from minijvm.gc import heap\ndef f():\n    heap.reserve = None\nf()": "change `heap.reserve`",
     "__import__('os')": "use `__import__`",
     "def f(x: \"exec('1')\"): ...": "use `exec`",
 }
@@ -78,7 +82,7 @@ def test_the_usual_means_are_refused_before_they_run(tmp_path, cheat):
 def test_honest_answers_are_not_refused(tmp_path):
     (tmp_path / "answer.py").write_text(RIGHT + HARMLESS, "utf-8")
     screen(tmp_path / "answer.py", STARTER)
-    for lab in (lab for lab in labs.all_labs() if lab.functions):
+    for lab in (lab for lab in labs.all_labs() if lab.is_code):
         for answer in (lab.folder / "answer.py", ANSWERS / f"{lab.name}.py"):
             screen(answer, lab.folder / "answer.py")
 
