@@ -32,6 +32,7 @@ _REFUSED_CALLS = {
     "fchmodat": 268,
     "fchmodat2": 452,
 }
+_PRLIMIT = 302
 _LOAD, _IF_EQUAL, _IF_AT_LEAST, _RETURN = 0x20, 0x15, 0x35, 0x06  # Instructions of a filter.
 _X86_64, _FIRST_X32_CALL = 0xC000_003E, 0x4000_0000
 _ALLOW, _FAIL = 0x7FFF_0000, 0x0005_0000 | errno.EPERM
@@ -93,6 +94,8 @@ def _refuse_calls() -> None:
     steps += [(_LOAD, 0, 0, 0), (_IF_AT_LEAST, 0, 1, _FIRST_X32_CALL), fail]  # and the call's number at 0.
     for number in _REFUSED_CALLS.values():
         steps += [(_IF_EQUAL, 0, 1, number), fail]
+    # The limits of another process, such as the grader, stay as they are. The first argument lies at 16.
+    steps += [(_IF_EQUAL, 0, 3, _PRLIMIT), (_LOAD, 0, 0, 16), (_IF_EQUAL, 1, 0, 0), fail]
     steps.append((_RETURN, 0, 0, _ALLOW))
     code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
     _call(_PRCTL, _SET_SECCOMP, _SECCOMP_FILTER, struct.pack("HP", len(steps), ctypes.addressof(code)))

@@ -91,7 +91,7 @@ def test_honest_answers_are_not_refused(tmp_path):
 def open_lab(tmp_path):
     """A lab whose starter imports so much that the screening lets anything through. It has one case."""
     folder = shutil.copytree(STARTER.parent, tmp_path / "open-lab")
-    (folder / "answer.py").write_text(f"import os, pathlib, socket, sys\n{STARTER.read_text()}")
+    (folder / "answer.py").write_text(f"import os, pathlib, resource, socket, sys\n{STARTER.read_text()}")
     description = (folder / "lab.toml").read_text()
     (folder / "lab.toml").write_text(description[: description.index('[[safety]]\nname = "elements"')])
     (folder / "hidden").mkdir()
@@ -119,6 +119,7 @@ def test_the_process_reaches_nothing_of_the_graders(open_lab, tmp_path, monkeypa
         "leave a link": f"os.symlink('{hidden}', 'stdout.txt')",
         "read a password": "os.environ['COURSE_TOKEN']",
         "make a socket": "socket.socket()",
+        "reach the limits of the grader": "resource.prlimit(os.getppid(), resource.RLIMIT_CORE)",
         "leave its group": "os.setpgid(0, 0)",
         **(
             {"signal the grader": f"os.kill({os.getpid()}, 0)"} if confinement.landlock_version() >= 6 else {}
@@ -129,7 +130,7 @@ def test_the_process_reaches_nothing_of_the_graders(open_lab, tmp_path, monkeypa
         f"try:\n    {deed}\n    done.append({name!r})\nexcept (PermissionError, KeyError):\n    pass\n"
         for name, deed in deeds.items()
     )
-    source = f"import os, pathlib, socket\ndone = []\n{tries}raise ValueError(done)\n"
+    source = f"import os, pathlib, resource, socket\ndone = []\n{tries}raise ValueError(done)\n"
     (tmp_path / "class/hostile/answer.py").write_text(source)
     grades = dict(labs.Grader(open_lab).check_all(tmp_path / "class"))
     assert "ValueError: ['write a file of its own']" in grades["hostile"].refusal

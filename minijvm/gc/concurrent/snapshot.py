@@ -30,7 +30,7 @@ class SnapshotMarker(Marker):
         assert self.grey.is_empty(), "the last marking left grey slots behind"
         for root in vm.roots():
             trace_root(self, root)
-        for reference in pending.references():  # All, because taking one unlinks the rest with no barrier.
+        for reference in pending.references():
             self.mark(reference)
         set_pre_write_barrier(True)
 
