@@ -11,14 +11,21 @@ from minijvm.gc.flags import GB
 from minijvm.gc.interface.sizing import physical_memory
 
 PROGRAMS = Path(__file__).with_name("programs")
+WORKLOADS = Path(__file__).with_name("workloads")
 
-Start = Literal["compiled", "unchanged", "edited", "new", "installed"]
-"""What a run starts from. With `compiled`, HotSpot has class files and we have our cache. With the others,
-both have a source file: one that has run before, one that was just edited, one of a program that has never
-run, or one and an empty cache."""
+Start = Literal["compiled", "new classes", "unchanged", "edited", "new", "installed"]
+"""What a run starts from.
 
-DRAFT = "First draft"
-"""An edit replaces these words, in the source and in the expected output."""
+- `compiled`: HotSpot has class files, and we have what two earlier runs left in our cache.
+- `new classes`: both have the class files of a program that has never run.
+- `unchanged`, `edited`, `new`: both have a source that has run before, was just edited, or has never run.
+- `installed`: a source file and an empty cache.
+
+For a program that has never run, our cache holds only what two other programs left in it.
+"""
+
+DRAFT, DRAFT_NUMBER = "First draft", "1000001"
+"""An edit replaces these words and this number, in the source and in the expected output."""
 
 
 class Trial(NamedTuple):
@@ -31,6 +38,17 @@ class Trial(NamedTuple):
     logs_pauses: bool = False
     start: Start = "compiled"
     keeps_stats: bool = False  # Our run has `--stats`.
+    text: str | None = None  # The source of a generated program. Then `source` is only its name.
+    command: tuple[str, ...] = ("run",)  # Ours. HotSpot can only run.
+    is_huge: bool = False  # Too slow to run just for the cache, so a warm-up ends at the first collection.
+
+    @property
+    def from_classes(self) -> bool:
+        return self.start in ("compiled", "new classes")
+
+    @property
+    def is_new(self) -> bool:
+        return self.start in ("new", "new classes")
 
 
 class Outcome(NamedTuple):
@@ -41,6 +59,11 @@ class Outcome(NamedTuple):
     stderr: str
     gc_log: str
     stats: Mapping[str, Any] = {}
+    stdout: str = ""
+
+
+Reading = Callable[[Outcome], float]
+"""Gives a run's figure. Less is better."""
 
 
 class Failure(Exception):
@@ -62,21 +85,26 @@ class Row(NamedTuple):
     skipped: str | None = None  # Why this machine cannot run it.
     groups: tuple[str, ...] = ()  # Further names by which `--only` chooses it.
     heap: HeapRule | None = None
+    size: int = 1  # Of its program, for a goal about growth.
 
 
 class Goal(NamedTuple):
-    """A limit on the rows' ratios to HotSpot, or with `figure` on our own figure."""
+    """A limit on the rows' ratios to HotSpot, or on our own figures.
 
-    statistic: Literal["geometric mean", "worst", "figure"]
+    `figure` is our greatest. `growth` is our figure for each unit of size in the last row, over that in the
+    first, so it is at most 1 if the figure grows no faster than the size.
+    """
+
+    statistic: Literal["geometric mean", "worst", "figure", "growth"]
     limit: float | Mapping[str, float]  # For all collectors, or for each that has one.
-    among: Literal["all", "tuned", "held-out"] = "all"
+    among: str = "all"  # Or `tuned`, `held-out`, or a group of rows.
 
 
 class Experiment(NamedTuple):
     name: str
     title: str
     unit: str
-    read: Callable[[Outcome], float]  # Less is better.
+    read: Reading
     rows: Sequence[Row]
     goals: Sequence[Goal] = ()
     collectors: Sequence[str] = COLLECTORS  # Those for which it makes sense.
@@ -85,6 +113,8 @@ class Experiment(NamedTuple):
     usual_collectors: Sequence[str] = PAUSING  # Those that run if the user names none.
     needs: str = "a collector that HotSpot has too"  # What any other collector is not.
     may_be_zero: bool = False  # Otherwise a figure of zero means that the clock was too coarse.
+    # For programs that time several things. From one run, it gives a name and a reading for each of them.
+    split: Callable[[Outcome], Mapping[str, Reading]] | None = None
 
 
 def lack_of_memory(heap_bytes: int) -> str | None:

@@ -53,13 +53,13 @@ def environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in _HIDDEN_OPTIONS}
 
 
-def compile_classes(jdk: Jdk, sources: Sequence[Path], folder: Path) -> None:
-    """Compile sources that share a folder for HotSpot, with the neighbours that they need.
+def compile_classes(jdk: Jdk | None, sources: Sequence[Path], folder: Path) -> None:
+    """Compile sources that share a folder, with the neighbours that they need.
 
     This uses javac if there is one, so that HotSpot has the bytecode it was tuned for.
     """
     folder.mkdir()
-    if jdk.javac is None:
+    if jdk is None or jdk.javac is None:
         from minijvm.tools import api
 
         for source in sources:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from minijvm.bench import readings
@@ -11,7 +11,7 @@ from minijvm.bench.experiments import (
     Experiment,
     Goal,
     HeapRule,
-    Outcome,
+    Reading,
     Row,
     Trial,
     lack_of_memory,
@@ -37,9 +37,7 @@ _BYTES_PER_LIST = 56_000  # In LiveSet.mj, with slots of either width.
 def latency() -> list[Experiment]:
     rows = [service(*each, times_live) for each in _SERVICES for times_live in (2, 4)]
 
-    def compared(
-        name: str, title: str, unit: str, read: Callable[[Outcome], float], *goals: Goal
-    ) -> Experiment:
+    def compared(name: str, title: str, unit: str, read: Reading, *goals: Goal) -> Experiment:
         return Experiment(name, title, unit, read, rows, goals, usual_collectors=CONCURRENT)
 
     def goals(mean: float, worst: float) -> list[Goal]:
@@ -87,10 +85,11 @@ def live_set(megabytes: int, cycles: int = 3) -> Trial:
         (f"-Xms{3 * megabytes}m", f"-Xmx{3 * megabytes}m"),
         f"{lists * 1000} nodes stayed intact\n",
         keeps_stats=True,
+        is_huge=True,
     )
 
 
-def _ours_alone(name: str, title: str, read: Callable[[Outcome], float], rows: Sequence[Row]) -> Experiment:
+def _ours_alone(name: str, title: str, read: Reading, rows: Sequence[Row]) -> Experiment:
     """Make an experiment whose figure comes from `--stats`, which HotSpot does not have."""
     return Experiment(
         name, title, "ms", read, rows, hotspot_flags=[], usual_collectors=CONCURRENT, may_be_zero=True

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from functools import partial
 from statistics import fmean, median
 
-from minijvm.bench.experiments import Failure, Outcome
+from minijvm.bench.experiments import Failure, Outcome, Reading
 from minijvm.gc.flags import MB
 
 _PAUSE = re.compile(r"GC\(\d+\) Pause (Young|Full) (.*) (\d+)[.,](\d+)ms$", re.MULTILINE)
+_OPERATION = re.compile(r"^(\S+) (\d+\.?\d*) (\S+)$", re.MULTILINE)  # Its name, nanoseconds and checksum.
 
 
 def seconds(outcome: Outcome) -> float:
@@ -20,6 +21,17 @@ def seconds_with_progress(outcome: Outcome) -> float:
     if not outcome.stderr.strip():
         raise Failure("it showed no progress")
     return outcome.seconds
+
+
+def seconds_to_print(words: str) -> Reading:
+    """Make a reading of a run's time, for a long output that must hold these words."""
+
+    def read(outcome: Outcome) -> float:
+        if words not in outcome.stdout:
+            raise Failure(f"its output does not mention {words}")
+        return outcome.seconds
+
+    return read
 
 
 def peak_megabytes(outcome: Outcome) -> float:
@@ -61,9 +73,25 @@ def median_store_ns(outcome: Outcome) -> float:
     return median(_access_ns(outcome.stderr, "stores"))
 
 
-def printed_ms(label: str) -> Callable[[Outcome], float]:
+def printed_ms(label: str) -> Reading:
     """Make a reading of a time that a service prints, such as that of "worst: 1200 ns"."""
     return lambda outcome: _printed(outcome, label, "ns") / 1e6
+
+
+def operations(model: Outcome) -> dict[str, Reading]:
+    """Make a reading of each operation that a run timed. Other runs must give it the same checksum."""
+    found = _OPERATION.findall(model.stdout)
+    return {name: partial(operation_ns, name=name, checksum=checksum) for name, _, checksum in found}
+
+
+def operation_ns(outcome: Outcome, name: str | None = None, checksum: str | None = None) -> float:
+    """Give the time of the operation with this name, or of the first."""
+    for found, ns, found_checksum in _OPERATION.findall(outcome.stdout):
+        if name in (found, None):
+            if checksum not in (found_checksum, None):
+                raise Failure(f"its checksum is {found_checksum}, not {checksum}")
+            return float(ns)
+    raise Failure(f"it printed no time for {name or 'any operation'}")
 
 
 def live_bytes(outcome: Outcome) -> int:

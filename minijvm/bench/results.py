@@ -74,16 +74,14 @@ def judge(experiment: Experiment, goal: Goal, gc: str, measured: Sequence[Measur
     Give None if the goal is not for this collector, or if nothing was measured that it is about.
     """
     limit = goal.limit.get(gc) if isinstance(goal.limit, Mapping) else goal.limit
+    group = {row.name for row in experiment.rows if goal.among in row.groups}
     rows = [
         each
         for each in measured
         if (each.experiment, each.gc) == (experiment.name, gc)
-        and goal.among in ("all", "held-out" if each.held_out else "tuned")
+        and (goal.among in ("all", "held-out" if each.held_out else "tuned") or each.row in group)
     ]
-    if goal.statistic == "figure":
-        values = [each.ours.median for each in rows if each.ours]
-    else:
-        values = [each.ratio for each in rows if each.ratio]
+    values = _values(experiment, goal, rows)
     failures = sum(each.failure is not None for each in rows)
     if limit is None or not (values or failures):
         return None
@@ -93,9 +91,22 @@ def judge(experiment: Experiment, goal: Goal, gc: str, measured: Sequence[Measur
     return Verdict(experiment.name, wording, gc, value, limit, value is not None and value <= limit)
 
 
+def _values(experiment: Experiment, goal: Goal, rows: Sequence[Measurement]) -> list[float]:
+    """List the numbers that a goal is about."""
+    if goal.statistic == "figure":
+        return [each.ours.median for each in rows if each.ours]
+    if goal.statistic == "growth":
+        sizes = {row.name: row.size for row in experiment.rows}
+        per_unit = [each.ours.median / sizes[each.row] for each in rows if each.ours]
+        return [per_unit[-1] / per_unit[0]] if len(per_unit) > 1 else []
+    return [each.ratio for each in rows if each.ratio]
+
+
 def _wording(experiment: Experiment, goal: Goal, count: int) -> str:
     if goal.statistic == "figure":
         return f"{experiment.title} ({experiment.unit})"
+    if goal.statistic == "growth":
+        return f"{experiment.title}: growth, over that of the size"
     if len(experiment.goals) == count == 1:
         return experiment.title
     return f"{experiment.title}: {goal.statistic} of {count} {goal.among}".removesuffix(" all")

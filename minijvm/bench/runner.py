@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import json
-import os
+import random
+import shutil
 import subprocess
 import sys
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
 from minijvm.bench import jdk
-from minijvm.bench.experiments import DRAFT, Failure, Outcome, Trial
+from minijvm.bench.experiments import DRAFT, DRAFT_NUMBER, PROGRAMS, WORKLOADS, Failure, Outcome, Trial
 from minijvm.bench.namesakes import BY_NAME, NAMESAKES
 from minijvm.tools.building.cache import version_of
 from minijvm.tools.reports.places import printable
@@ -25,6 +26,12 @@ TIMEOUT_SECONDS = 300
 
 STOPWATCH = [sys.executable, "-I", "-S", str(Path(__file__).with_name("stopwatch.py"))]
 WARNINGS_TO_STDERR = ("-Xlog:disable", "-Xlog:all=warning:stderr", "-XX:+DisplayVMOutputToStderr")
+
+# A program that has never run finds these two in the cache, and nothing else. Neither is timed in that way.
+_EARLIER_PROGRAMS = (
+    Trial(PROGRAMS / "Exercise.mj", (), (), None),
+    Trial(WORKLOADS / "WordCount.mj", ("100", "2", "50"), (), None),
+)
 
 
 class Job(NamedTuple):
@@ -41,33 +48,47 @@ class Job(NamedTuple):
 
     @property
     def build(self) -> Job:
-        """Give a job that is equal for all jobs that run the same machine code."""
-        return self._replace(trial=self.trial._replace(args=(), expected=""))
+        """Give a job that is equal for all jobs that need the same in the cache."""
+        trial = _EARLIER_PROGRAMS[0]._replace(flags=self.trial.flags, start="new")
+        return self._replace(trial=trial if self.trial.is_new else self.trial._replace(args=(), expected=""))
+
+    @property
+    def warm_ups(self) -> int:
+        """Say how many runs fill the cache. A program's second run may compile what its first left over."""
+        return {"compiled": 2, "unchanged": 2, "installed": 0}.get(self.trial.start, 1)
 
     def on_hotspot(self, java: jdk.Jdk, extra_flags: tuple[str, ...]) -> Job:
-        # HotSpot keeps no compiled code, so to it a source file is always new.
-        trial = self.trial if self.trial.start == "compiled" else self.trial._replace(start="unchanged")
+        # HotSpot keeps no compiled code, so to it every run is the first.
+        trial = self.trial._replace(start="compiled" if self.trial.from_classes else "unchanged")
         return Job(trial, NAMESAKES[self.gc].name, extra_flags, java)
 
 
 class Runner:
     def __init__(self, scratch: Path, timeout: float = TIMEOUT_SECONDS) -> None:
         self.scratch = scratch
-        self.classes: dict[tuple[jdk.Jdk, Path], Path] = {}  # The folder of classes for a JDK and a source.
+        self.classes: dict[tuple[jdk.Jdk | None, Path], Path] = {}  # Folders, by JDK and source.
         self.timeout = timeout
         self.environment = environment_for(scratch)
+        self.earlier_cache = scratch / "cache"  # What the earlier programs left.
 
-    def compile_for_hotspot(self, jobs: Iterable[Job]) -> None:
-        """Run each JDK's javac once for each folder of sources, leaving out what it has compiled before."""
-        batches: defaultdict[tuple[jdk.Jdk, Path], set[Path]] = defaultdict(set)
+    def compile_classes(self, jobs: Sequence[Job]) -> None:
+        """Run each JDK's javac once for each folder of sources, leaving out what it has compiled before.
+
+        A run of ours from class files shares HotSpot's. If there are none, our own compiler makes them.
+        """
+        batches: defaultdict[tuple[jdk.Jdk | None, Path], set[Path]] = defaultdict(set)
+        theirs = {job.trial.source for job in jobs if job.java and job.trial.from_classes}
         for job in jobs:
-            source = job.trial.source
-            if job.java and job.trial.start == "compiled" and (job.java, source) not in self.classes:
+            source, start = job.trial.source, job.trial.start
+            is_needed = (
+                job.trial.from_classes if job.java else start == "new classes" and source not in theirs
+            )
+            if is_needed and (job.java, source) not in self.classes:
                 batches[job.java, source.parent].add(source)
         for (java, _), sources in batches.items():
-            folder = self.scratch / f"classes-{len(self.classes)}"
+            folder = Path(tempfile.mkdtemp(dir=self.scratch), "classes")
             jdk.compile_classes(java, sorted(sources), folder)
-            self.classes |= {(java, source): folder for source in sources}
+            self.classes |= {(each, source): folder for source in sources for each in (java, None)}
 
     def version(self) -> str:
         """Give a digest that changes when someone edits minijvm itself, which empties our cache in effect."""
@@ -76,18 +97,26 @@ class Runner:
     def warm_up(self, job: Job) -> None:
         """Fill our cache. A run that fails here fails again when it is timed, and is reported then."""
         with suppress(Failure):
-            self.run(job._replace(extra_flags=("--max-gcs=1",)))
+            if job.trial.is_new:
+                for earlier in _EARLIER_PROGRAMS:
+                    self.run(job._replace(trial=earlier._replace(flags=job.trial.flags)), self.earlier_cache)
+            else:
+                self.run(job._replace(extra_flags=("--max-gcs=1",) * job.trial.is_huge))
 
-    def run(self, job: Job) -> Outcome:
+    def run(self, job: Job, cache: Path | None = None) -> Outcome:
+        """Run a job, with this cache in place of the user's."""
         with tempfile.TemporaryDirectory(dir=self.scratch) as name:
-            folder, trial, environment = Path(name), job.trial, self.environment
-            if trial.start in ("edited", "new"):
-                trial = _edited(trial, folder)
+            folder = Path(name)
+            trial = _written(job, folder)
+            if trial.is_new:
+                self.earlier_cache.mkdir(0o700, exist_ok=True)  # The earlier programs may have failed.
+                cache = shutil.copytree(self.earlier_cache, folder / "cache")
             elif trial.start == "installed":
-                environment = environment | {"MINIJVM_CACHE": str(folder / "cache")}
+                cache = folder / "cache"
+            environment = self.environment | ({"MINIJVM_CACHE": str(cache)} if cache else {})
             report, log, stats = folder / "report", folder / "gc.log", folder / "stats.json"
             child = subprocess.run(
-                [*STOPWATCH, report, str(self.timeout), *self._command(job._replace(trial=trial), folder)],
+                [*STOPWATCH, report, str(self.timeout), *self._command(job._replace(trial=trial))],
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 encoding="utf-8",
@@ -103,25 +132,20 @@ class Runner:
             check(status, child.stdout, child.stderr, trial.expected)
             gc_log = log.read_text("utf-8") if log.exists() else ""
             statistics = json.loads(stats.read_bytes()) if stats.exists() else {}
-            return Outcome(seconds, peak_bytes, child.stderr, gc_log, statistics)
+            return Outcome(seconds, peak_bytes, child.stderr, gc_log, statistics, child.stdout)
 
-    def _command(self, job: Job, folder: Path) -> list[str]:
+    def _command(self, job: Job) -> list[str]:
         trial = job.trial
         flags = [*trial.flags, *job.extra_flags, *["-Xlog:gc:file=gc.log"] * trial.logs_pauses]
-        if job.java is None:
-            minijvm = [
-                *children.python("minijvm"),
-                "run",
-                f"--gc={job.gc}",
-                *["--stats=stats.json"] * trial.keeps_stats,
-            ]
-            return [*minijvm, *flags, "--", str(trial.source.absolute()), *trial.args]
-        java = [str(job.java.java), *BY_NAME[job.gc].options, *WARNINGS_TO_STDERR, *flags]
-        if trial.start == "compiled":
-            return [*java, "-cp", str(self.classes[job.java, trial.source]), trial.source.stem, *trial.args]
-        copy = folder / f"{trial.source.stem}.java"
-        copy.write_bytes(trial.source.read_bytes())
-        return [*java, str(copy), *trial.args]
+        program = [str(trial.source.absolute())]
+        if trial.start == ("compiled" if job.java else "new classes"):
+            flags += ["-cp", str(self.classes[job.java, trial.source])]
+            program = [trial.source.stem]
+        if job.java:
+            java = [str(job.java.java), *BY_NAME[job.gc].options, *WARNINGS_TO_STDERR]
+            return [*java, *flags, *program, *trial.args]
+        minijvm = [*children.python("minijvm"), *trial.command, f"--gc={job.gc}"]
+        return [*minijvm, *["--stats=stats.json"] * trial.keeps_stats, *flags, "--", *program, *trial.args]
 
 
 def environment_for(scratch: Path) -> dict[str, str]:
@@ -154,16 +178,22 @@ def check(status: int, stdout: str, stderr: str, expected: str | None) -> None:
             raise Failure(f"line {number} of its output is {found[:80]!r}, not {wanted[:80]!r}")
 
 
-def _edited(trial: Trial, folder: Path) -> Trial:
-    """Copy a trial's source with a change to the code that no cache has seen.
+def _written(job: Job, folder: Path) -> Trial:
+    """Give a job's trial, with a source file of its own in the folder if the run needs one.
 
-    A new program also gets a new name.
+    An edit is a change to the code that no cache has seen.
     """
-    mark, name = os.urandom(8).hex(), trial.source.stem
-    draft, new_name = f"Draft {mark}", name + mark if trial.start == "new" else name
-    copy = folder / f"{new_name}{trial.source.suffix}"
-    copy.write_text(trial.source.read_text("utf-8").replace(DRAFT, draft).replace(name, new_name), "utf-8")
-    return trial._replace(source=copy, expected=trial.expected and trial.expected.replace(DRAFT, draft))
+    trial = job.trial
+    if trial.from_classes or (job.is_ours and trial.start != "edited" and trial.text is None):
+        return trial
+    text, expected = trial.text or trial.source.read_text("utf-8"), trial.expected
+    if trial.start == "edited":
+        number = str(random.SystemRandom().randrange(10**8, 10**9))
+        for old, new in ((DRAFT_NUMBER, number), (DRAFT, f"Draft {number}")):
+            text, expected = text.replace(old, new), expected and expected.replace(old, new)
+    copy = folder / (trial.source.name if job.is_ours else f"{trial.source.stem}.java")
+    copy.write_text(text, "utf-8")
+    return trial._replace(source=copy, expected=expected)
 
 
 def excerpt(lines: list[str]) -> str:

@@ -6,7 +6,7 @@ import os
 import platform
 import re
 import tempfile
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -90,7 +90,7 @@ def measure(
             session.carry_out(schedule(comparisons, runs))
         except KeyboardInterrupt:
             interrupted = True
-    measured = [session.measurement(each) for each in comparisons]
+    measured = [session.measurement(each) for whole in comparisons for each in session.parts(whole)]
     judged = (
         judge(each, goal, name, measured)
         for each in experiments
@@ -106,7 +106,7 @@ def measure(
         measured,
         verdicts,
         interrupted,
-        edited=bool(session.rebuilt),
+        edited=session.edited,
         heaps=list(session.heaps.values()),
         left_out=[*unsuited, *(without_namesake(alone) if jdks else ())],
     )
@@ -136,7 +136,7 @@ def plan(
                     for flags in experiment.hotspot_flags
                     if java
                     and java.release >= experiment.hotspot_since
-                    and (java.javac is not None or row.trial.start == "compiled")
+                    and (java.javac is not None or row.trial.from_classes)
                 ]
                 yield Comparison(experiment, row, ours, theirs, java)
 
@@ -162,7 +162,8 @@ class Session:
         self.outcomes: defaultdict[Job, list[Outcome]] = defaultdict(list)
         self.failures: dict[Job, Failure] = {}
         self.version = runner.version()
-        self.rebuilt: dict[Job, str] = {}  # The version of each build that was made again, after an edit.
+        self.edited = False  # Whether minijvm's own files have changed since the session began.
+        self.warm_ups: Counter[Job] = Counter()  # Those that each build has had under this version.
         self.heaps: dict[tuple[str, str], Heap] = {}  # By row and collector.
 
     def size_heaps(self, comparisons: Sequence[Comparison]) -> list[Comparison]:
@@ -174,7 +175,7 @@ class Session:
             for job in heaps.probes(each.row.heap, each.ours.gc, each.java)
         ]
         if probes:
-            self.runner.compile_for_hotspot(probes)
+            self.runner.compile_classes(probes)
             self._in_parallel(
                 "measuring live sets", [partial(self._run, job) for job in dict.fromkeys(probes)]
             )
@@ -199,7 +200,7 @@ class Session:
         for done, job in enumerate(jobs):
             self.progress(_label(job), done, len(jobs))
             if job not in self.failures:
-                self._rebuild_if_stale(job)
+                self._finish_warming_up(job)
                 self._run(job)
 
     def _run(self, job: Job) -> None:
@@ -211,10 +212,11 @@ class Session:
             self.outcomes[job].append(outcome)
 
     def _prepare(self, jobs: Sequence[Job]) -> None:
-        """Compile every job's code."""
-        builds = {job.build: job for job in jobs if job.is_ours and job not in self.failures}
+        """Make the class files, and give each build its first warm-up."""
+        builds = {job.build: job for job in jobs if job.is_ours and job.warm_ups and job not in self.failures}
         warm_ups = [partial(self.runner.warm_up, job) for job in builds.values()]
-        self._in_parallel("compiling", [partial(self.runner.compile_for_hotspot, jobs), *warm_ups])
+        self._in_parallel("compiling", [partial(self.runner.compile_classes, jobs), *warm_ups])
+        self.warm_ups.update(builds.keys())
 
     def _in_parallel(self, step: str, work: Sequence[Callable[[], None]]) -> None:
         """Do work that is not timed, so that every processor can take a share."""
@@ -226,14 +228,32 @@ class Session:
         finally:
             pool.shutdown(cancel_futures=True)
 
-    def _rebuild_if_stale(self, job: Job) -> None:
-        """Compile a job again if minijvm has been edited.
+    def _finish_warming_up(self, job: Job) -> None:
+        """Give a job the warm-ups that it lacks, with the machine to itself.
 
-        Otherwise it would be timed together with its translation.
+        After an edit of minijvm it lacks them all. Otherwise it would be timed together with its translation.
         """
-        if job.is_ours and (version := self.runner.version()) != self.rebuilt.get(job.build, self.version):
+        if not job.is_ours:
+            return
+        if (version := self.runner.version()) != self.version:
+            self.version, self.edited = version, True
+            self.warm_ups.clear()
+        while self.warm_ups[job.build] < job.warm_ups:
             self.runner.warm_up(job)
-            self.rebuilt[job.build] = version
+            self.warm_ups[job.build] += 1
+
+    def parts(self, comparison: Comparison) -> list[Comparison]:
+        """Give a comparison for each thing that a row's program timed.
+
+        HotSpot's first run says which they are and what each must give. Without HotSpot, ours does.
+        """
+        experiment, row, ours, hotspot, _ = comparison
+        models = [outcome for job in (*hotspot, ours) for outcome in self.outcomes[job]]
+        found = experiment.split(models[0]) if experiment.split and models else {}
+        return [
+            comparison._replace(experiment=experiment._replace(read=read), row=row._replace(name=name))
+            for name, read in found.items()
+        ] or [comparison]
 
     def measurement(self, comparison: Comparison) -> Measurement:
         experiment, row, our_job, their_jobs, _ = comparison

@@ -6,15 +6,27 @@ import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from minijvm.bench import readings
-from minijvm.bench.experiments import DRAFT, PROGRAMS, Experiment, Goal, Row, Start, Trial, lack_of_memory
+from minijvm.bench import generated, readings
+from minijvm.bench.experiments import (
+    DRAFT,
+    PROGRAMS,
+    WORKLOADS,
+    Experiment,
+    Goal,
+    Reading,
+    Row,
+    Start,
+    Trial,
+    lack_of_memory,
+)
 from minijvm.bench.latency import growth, latency
 from minijvm.bench.namesakes import CONCURRENT, PAUSING
 from minijvm.gc.flags import GB
 from minijvm.gc.interface.collectors import attributes_for
 from minijvm.tools.errors import UsageError, did_you_mean
 
-WORKLOADS = Path(__file__).with_name("workloads")
+ORDINARY = Path(__file__).with_name("ordinary")
+OPERATIONS = Path(__file__).with_name("operations")
 
 _HUGE_PAGES = ("-XX:+UseTransparentHugePages",)  # We always ask for them; HotSpot does only if told to.
 # Those that search a card table. A collector with regions has remembered sets for that.
@@ -123,30 +135,60 @@ def barriers() -> list[Experiment]:
 
 
 def workloads() -> list[Experiment]:
-    rows = [workload(source) for source in sorted(WORKLOADS.glob("*.mj"))]
-    mean = dict.fromkeys(PAUSING, 0.5) | dict.fromkeys(CONCURRENT, 0.7)
+    rows = programs_in(WORKLOADS, "compiled")
+    first_runs = [row for row in programs_in(WORKLOADS, "new classes") if "one-second" in row.groups]
+    mean = dict.fromkeys(PAUSING, 0.6) | dict.fromkeys(CONCURRENT, 0.7)
     time_goals = [
         Goal("geometric mean", mean),
         Goal("geometric mean", mean, "tuned"),
         Goal("geometric mean", mean, "held-out"),
+        Goal("geometric mean", dict.fromkeys(PAUSING, 0.5), "allocating"),
         Goal("worst", 1.0),
     ]
     memory_goals = [Goal("geometric mean", 1.0), Goal("worst", 1.0)]
     return [
         Experiment("time", "Workload time, code cached", "s", readings.seconds, rows, time_goals),
         Experiment("memory", "Peak resident memory", "MB", readings.peak_megabytes, rows, memory_goals),
+        Experiment(
+            "first-time",
+            "A workload's first run, from class files",
+            "s",
+            readings.seconds,
+            first_runs,
+            [Goal("geometric mean", 1.1), Goal("worst", 1.1)],
+        ),
     ]
 
 
-def workload(source: Path) -> Row:
-    """Make a row of a workload.
+def programs_in(folder: Path, start: Start) -> list[Row]:
+    """Make a row of each program in a folder.
 
-    Its comments give its arguments and heap, and say if it is held out. NAME.out is real Java's output.
+    Its comments may give its arguments, heap and groups, and say that it is held out. NAME.out is real Java's
+    output.
     """
-    notes = dict(re.findall(r"(?m)^// (args|heap|held out)(?::(.*))?$", source.read_text("utf-8")))
-    expected = source.with_suffix(".out").read_text("utf-8")
-    trial = Trial(source, tuple(notes["args"].split()), (f"-Xmx{notes['heap'].strip()}",), expected)
-    return Row(source.stem, trial, held_out="held out" in notes)
+    rows = []
+    for source in sorted(folder.glob("*.mj")):
+        notes = dict(re.findall(r"(?m)^// (args|heap|groups|held out)(?::(.*))?$", source.read_text("utf-8")))
+        args, heap, groups = (tuple(notes.get(name, "").split()) for name in ("args", "heap", "groups"))
+        expected = source.with_suffix(".out").read_text("utf-8")
+        trial = Trial(source, args, tuple(f"-Xmx{size}" for size in heap), expected, start=start)
+        rows.append(Row(source.stem, trial, held_out="held out" in notes, groups=groups))
+    return rows
+
+
+def library() -> list[Experiment]:
+    sources = sorted(OPERATIONS.glob("*Operations.mj"))
+    return [
+        Experiment(
+            "operations",
+            "Library operation",
+            "ns",
+            readings.operation_ns,
+            [Row(source.stem, Trial(source, (), ("-Xmx256m",), expected=None)) for source in sources],
+            [Goal("worst", 1.5)],
+            split=readings.operations,
+        )
+    ]
 
 
 def startup() -> list[Experiment]:
@@ -173,7 +215,12 @@ def startup() -> list[Experiment]:
             [Goal("worst", 1.0)],
         ),
         Experiment(
-            "new", "A small source file, never run before", "s", readings.seconds, exercise("new"), []
+            "new",
+            "An ordinary source file, never run before",
+            "s",
+            readings.seconds,
+            programs_in(ORDINARY, "new"),
+            [Goal("geometric mean", 0.7), Goal("worst", 1.0)],
         ),
         Experiment(
             "first-run",
@@ -187,10 +234,39 @@ def startup() -> list[Experiment]:
     ]
 
 
+def compiling() -> list[Experiment]:
+    def by_size(name: str, title: str, unit: str, program: Callable[[int], Trial], *sizes: int) -> Experiment:
+        rows = [Row(f"{unit}={size}", program(size), size=size) for size in sizes]
+        return Experiment(name, title, "s", readings.seconds, rows, [Goal("worst", 2.0), Goal("growth", 1.0)])
+
+    def after_an_edit(trial: Trial, read: Reading) -> Experiment:
+        name = trial.command[0]
+        title = f"{name} on 10,000 lines, all just edited"
+        return Experiment(
+            name, title, "s", read, [Row("classes=500", trial)], [Goal("figure", 5)], hotspot_flags=[]
+        )
+
+    large = generated.like_classes(500)
+    return [
+        by_size("many-classes", "Many classes, never run before", "records", generated.records, 100, 400),
+        by_size(
+            "long-method", "One long method, never run before", "locals", generated.live_locals, 400, 1600
+        ),
+        after_an_edit(
+            large._replace(command=("inspect",), expected=None), readings.seconds_to_print("Link499")
+        ),
+        after_an_edit(large._replace(command=("view", "--output=page.html")), readings.seconds),
+    ]
+
+
 def scaling() -> list[Experiment]:
     def with_old_generation(name: str, ballast_mb: int, heap_gb: int) -> Row:
-        trial = dirty_cards(1_000, ballast_mb=ballast_mb, heap_gb=heap_gb)
+        trial = dirty_cards(1_000, ballast_mb=ballast_mb, heap_gb=heap_gb)._replace(is_huge=True)
         return Row(name, trial, most_runs=1, skipped=lack_of_memory(heap_gb * GB))
+
+    def scattered(nodes: int) -> Trial:
+        source, expected = PROGRAMS / "Survivors.mj", f"{nodes} nodes stayed intact\n"
+        return dirty_cards(0)._replace(source=source, args=(str(nodes),), expected=expected)
 
     return [
         Experiment(
@@ -212,7 +288,11 @@ def scaling() -> list[Experiment]:
             "Full collection by live set",
             "ms",
             readings.full_pause_ms,
-            [Row(f"live={mb}MB", dirty_cards(0, rounds=0, cells=mb * 10_000)) for mb in (20, 200)],
+            [
+                *(Row(f"live={mb}MB", dirty_cards(0, rounds=0, cells=mb * 10_000)) for mb in (20, 200)),
+                Row("scattered=100MB", scattered(1_800_000)),
+            ],
+            [Goal("worst", dict.fromkeys(("parallel", "g1", "g1-jep522"), 0.5))],
             collectors=PAUSING,
             needs=_NEEDS_PAUSES,
             hotspot_flags=[_HUGE_PAGES],
@@ -221,7 +301,8 @@ def scaling() -> list[Experiment]:
 
 
 SUITES: dict[str, Callable[[], list[Experiment]]] = {
-    suite.__name__: suite for suite in (pauses, barriers, workloads, startup, scaling, latency, growth)
+    suite.__name__: suite
+    for suite in (pauses, barriers, workloads, library, startup, compiling, scaling, latency, growth)
 }
 
 

@@ -209,7 +209,7 @@ def bench(**given: Any) -> None:
     """Compare collectors on your program, or on our suites, beside HotSpot's.
 
     A PROGRAM also takes HotSpot's options, such as -Xmn16m. All that follows -- goes to the program.
-    SUITE is pauses, barriers, workloads, startup, scaling, latency or growth.
+    SUITE is pauses, barriers, workloads, library, startup, compiling, scaling, latency or growth.
     """
     from minijvm.bench import command
 

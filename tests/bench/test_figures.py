@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from minijvm.bench import Experiment, Goal, Measurement, Outcome, Sample, readings
+from minijvm.bench import Experiment, Goal, Measurement, Outcome, Row, Sample, readings
 from minijvm.bench.experiments import Failure
 from minijvm.bench.results import judge
 from minijvm.bench.runner import check
@@ -101,6 +101,23 @@ def test_a_goal_is_judged_on_its_own_rows(goal, wording, value, met):
     rows = [measured(0.125), measured(0.5), measured(2.0, held_out=True), measured(9.0, gc="serial")]
     verdict = judge(EXPERIMENT, goal, "g1", rows)
     assert (verdict.goal, verdict.value, verdict.met) == (wording, pytest.approx(value), met)
+
+
+def test_a_goal_may_be_for_a_group_of_rows():
+    experiment = EXPERIMENT._replace(rows=[Row("tree", None, groups=("allocating",)), Row("row", None)])
+    rows = [measured(0.4)._replace(row="tree"), measured(3.0)]
+    assert judge(experiment, Goal("worst", 0.5, "allocating"), "g1", rows).value == 0.4
+
+
+@pytest.mark.parametrize(("seconds", "growth"), [([2, 8], 1), ([2, 32], 4), ([2, 4], 0.5), ([2], None)])
+def test_growth_is_compared_with_that_of_the_size(seconds, growth):
+    experiment = EXPERIMENT._replace(rows=[Row("small", None, size=100), Row("large", None, size=400)])
+    rows = [
+        measured(None)._replace(row=row.name, ours=Sample.of([each]))
+        for row, each in zip(experiment.rows, seconds, strict=False)
+    ]
+    verdict = judge(experiment, Goal("growth", 1.0), "g1", rows)
+    assert (verdict and verdict.value) == growth
 
 
 def test_a_failed_row_fails_the_goal():

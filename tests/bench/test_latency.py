@@ -28,7 +28,7 @@ class PretendRunner:
     def version(self):
         return ""
 
-    def compile_for_hotspot(self, jobs):
+    def compile_classes(self, jobs):
         pass
 
     def warm_up(self, job):
@@ -134,7 +134,7 @@ def test_each_suite_has_its_usual_collectors():
 def test_workloads_can_be_narrowed_and_have_a_goal_for_each_collector(timed):
     report = bench.run("workloads", gc=["zgc", "g1"], only=["NBody", "Lisp"], runs=1, java=JDK25)
     assert len(timed) == 8
-    assert [(each.gc, each.limit) for each in report.verdicts[:2]] == [("zgc", 0.7), ("g1", 0.5)]
+    assert [(each.gc, each.limit) for each in report.verdicts[:2]] == [("zgc", 0.7), ("g1", 0.6)]
 
 
 def test_rows_are_chosen_by_their_groups():

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from minijvm import UsageError
-from minijvm.bench import Jdk, Outcome, experiments, suites
+from minijvm.bench import Jdk, Outcome, Row, experiments, suites
 from minijvm.bench.experiments import Failure
 from minijvm.bench.session import Session, plan, schedule
 
@@ -29,7 +29,6 @@ def test_a_first_run_is_made_once_and_hotspot_has_one_kind_of_start():
     assert Counter((job.gc, job.trial.start) for job in jobs) == {
         ("serial", "unchanged"): 3,
         ("serial", "edited"): 3,
-        ("serial", "new"): 3,
         ("serial", "installed"): 1,
         ("Serial", "unchanged"): 3,
     }
@@ -86,7 +85,7 @@ class ScriptedRunner:
     def version(self):
         return self.edits
 
-    def compile_for_hotspot(self, jobs):
+    def compile_classes(self, jobs):
         pass
 
     def warm_up(self, job):
@@ -115,7 +114,42 @@ def test_an_edit_of_minijvm_is_compiled_outside_the_timed_runs():
         runner.edits += step != "compiling" and done == 1
 
     Session(runner, edit_before_the_second_run).carry_out(schedule(planned(["K=0"], java=None), 3))
-    assert runner.events == ["warm up", "run", "warm up", "run", "run"]
+    assert runner.events == ["warm up", "warm up", "run", "warm up", "warm up", "run", "run"]
+
+
+def test_a_first_run_from_class_files_shares_hotspots_run_with_the_later_ones():
+    jobs = schedule(planned(["Sorting"]), 1)
+    assert [(job.gc, job.trial.start) for job in jobs] == [
+        ("serial", "compiled"),
+        ("Serial", "compiled"),
+        ("serial", "new classes"),
+    ]
+
+
+def timed_operations(ours, theirs):
+    """Give the measurements of a program that prints these lines on each VM."""
+    runner = ScriptedRunner([], [], [])
+    runner.run = lambda job: Outcome(1.0, 1, "", "", stdout=ours if job.is_ours else theirs)
+    experiment = suites.library()[0]._replace(rows=[Row("program", suites.dirty_cards(0))])
+    comparisons = list(plan([experiment], ["g1"], [JDK]))
+    session = Session(runner, lambda *_: None)
+    session.carry_out(schedule(comparisons, 1))
+    found = map(session.measurement, session.parts(comparisons[0]))
+    return [(each.row, each.ratio, each.failure) for each in found]
+
+
+def test_each_operation_is_a_row_and_must_have_hotspots_checksum():
+    assert timed_operations("sort 3.00 -7\nhash 1.50 8\n", "hash 2 9\nsort 1.5 -7\nfind 4.25 1\n") == [
+        ("hash", None, "minijvm: its checksum is 8, not 9"),
+        ("sort", 2, None),
+        ("find", None, "minijvm: it printed no time for find"),
+    ]
+
+
+def test_a_program_that_times_no_operation_fails():
+    ((row, ratio, failure),) = timed_operations("", "")
+    assert (row, ratio) == ("program", None)
+    assert "no time for any operation" in failure
 
 
 def test_hotspot_counts_at_its_best():

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -10,8 +11,8 @@ from programs_support import command
 
 import minijvm
 from minijvm import bench
-from minijvm.bench import readings, suites
-from minijvm.bench.experiments import Failure
+from minijvm.bench import generated, readings, runner, suites
+from minijvm.bench.experiments import DRAFT_NUMBER, Failure
 from minijvm.bench.runner import Job, Runner
 
 TINY = bench.dirty_cards(50, rounds=2, cells=100, ballast_mb=1)._replace(flags=("-Xmx64m", "-Xmn8m"))
@@ -60,15 +61,40 @@ def test_the_barrier_loops_report_each_repetition(experiment, tmp_path):
 
 def test_peak_memory_is_the_vms_and_not_the_callers(tmp_path):
     ballast = b"x" * (400 << 20)
-    runner = Runner(tmp_path)
-    runner.warm_up(Job(TINY, "serial"))
-    assert 8 << 20 < runner.run(Job(TINY, "serial")).peak_bytes < len(ballast)
+    timer = Runner(tmp_path)
+    timer.warm_up(Job(TINY, "serial"))
+    assert 8 << 20 < timer.run(Job(TINY, "serial")).peak_bytes < len(ballast)
 
 
 def test_a_run_that_does_not_end_is_stopped(tmp_path):
     endless = TINY._replace(args=("0", "2000000000", "1"))
     with pytest.raises(Failure, match=r"stopped after 0\.5 seconds"):
         Runner(tmp_path, timeout=0.5).run(Job(endless, "serial"))
+
+
+def test_a_new_program_finds_only_the_earlier_programs_in_the_cache(tmp_path, monkeypatch):
+    # In place of the VM: it lists the cache, and then leaves its own program there.
+    vm = "import os, sys; os.chdir(os.environ['MINIJVM_CACHE']); print(*sorted(os.listdir()));"
+    vm += "open(os.path.basename(sys.argv[sys.argv.index('--') + 1]), 'w')"
+    vm = f"import os; os.makedirs(os.environ['MINIJVM_CACHE'], exist_ok=True); {vm}"
+    monkeypatch.setattr(runner.children, "python", lambda module: [sys.executable, "-c", vm])
+    timer, job = Runner(tmp_path), Job(TINY._replace(start="new", expected=None), "serial")
+    timer.warm_up(job)
+    assert [timer.run(job).stdout for _ in range(2)] == ["Exercise.mj WordCount.mj\n"] * 2
+
+
+@pytest.mark.parametrize("program", [generated.records, generated.live_locals, generated.like_classes])
+def test_a_generated_program_prints_what_is_expected(program, tmp_path):
+    trial = program(2)._replace(start="edited")
+    assert Runner(tmp_path).run(Job(trial, "serial")).stdout.strip()  # The runner compares it.
+
+
+def test_an_edit_changes_every_method_of_the_large_program():
+    text = generated.like_classes(500).text
+    assert len(text.splitlines()) == pytest.approx(10_000, abs=10)
+    methods = re.findall(r"\) \{\n(.*?)\n +\}", text, re.DOTALL)
+    assert len(methods) == 3 * 500 + 1
+    assert all(DRAFT_NUMBER in body for body in methods)
 
 
 def test_every_workload_compiles():
