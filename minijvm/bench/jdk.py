@@ -71,6 +71,8 @@ def compile_classes(jdk: Jdk | None, sources: Sequence[Path], folder: Path) -> N
         copies = [folder / f"{source.stem}.java" for source in sources]
         command: list[str | Path] = [jdk.javac, "-encoding", "UTF-8", "-cp", folder, "-d", folder, *copies]
         javac = subprocess.run(command, capture_output=True, text=True, errors="replace", env=environment())
+        for copy in folder.glob("*.java"):  # A run from class files must find nothing else.
+            copy.unlink()
         if javac.returncode:
             raise Error(f"{jdk.javac} failed:\n{javac.stderr.strip()}")
 

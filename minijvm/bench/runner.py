@@ -74,17 +74,15 @@ class Runner:
     def compile_classes(self, jobs: Sequence[Job]) -> None:
         """Run each JDK's javac once for each folder of sources, leaving out what it has compiled before.
 
-        A run of ours from class files shares HotSpot's. If there are none, our own compiler makes them.
+        A program that we run from class files gets a folder to itself, which HotSpot shares. If HotSpot does
+        not run it, our own compiler fills that.
         """
         batches: defaultdict[tuple[jdk.Jdk | None, Path], set[Path]] = defaultdict(set)
-        theirs = {job.trial.source for job in jobs if job.java and job.trial.from_classes}
-        for job in jobs:
-            source, start = job.trial.source, job.trial.start
-            is_needed = (
-                job.trial.from_classes if job.java else start == "new classes" and source not in theirs
-            )
-            if is_needed and (job.java, source) not in self.classes:
-                batches[job.java, source.parent].add(source)
+        theirs = {(job.java, job.trial.source) for job in jobs if job.java and job.trial.from_classes}
+        ours = {job.trial.source for job in jobs if job.trial.start == "new classes"}
+        alone = {(None, source) for source in ours - {source for _, source in theirs}}
+        for java, source in (theirs | alone) - self.classes.keys():
+            batches[java, source if source in ours else source.parent].add(source)
         for (java, _), sources in batches.items():
             folder = Path(tempfile.mkdtemp(dir=self.scratch), "classes")
             jdk.compile_classes(java, sorted(sources), folder)

@@ -12,7 +12,7 @@ from programs_support import command
 import minijvm
 from minijvm import bench
 from minijvm.bench import generated, readings, runner, suites
-from minijvm.bench.experiments import DRAFT_NUMBER, Failure
+from minijvm.bench.experiments import DRAFT_NUMBER, PROGRAMS, Failure
 from minijvm.bench.runner import Job, Runner
 
 TINY = bench.dirty_cards(50, rounds=2, cells=100, ballast_mb=1)._replace(flags=("-Xmx64m", "-Xmn8m"))
@@ -81,6 +81,19 @@ def test_a_new_program_finds_only_the_earlier_programs_in_the_cache(tmp_path, mo
     timer, job = Runner(tmp_path), Job(TINY._replace(start="new", expected=None), "serial")
     timer.warm_up(job)
     assert [timer.run(job).stdout for _ in range(2)] == ["Exercise.mj WordCount.mj\n"] * 2
+
+
+def test_a_first_run_has_the_class_files_of_its_own_program_alone(tmp_path):
+    trials = [
+        TINY._replace(start="new classes"),
+        TINY._replace(source=PROGRAMS / "Survivors.mj", start="new classes"),
+    ]
+    timer = Runner(tmp_path)
+    timer.compile_classes([Job(trial, "serial") for trial in trials])
+    assert sorted(os.listdir(timer.classes[None, TINY.source])) == [
+        "DirtyCards$Cell.class",
+        "DirtyCards.class",
+    ]
 
 
 @pytest.mark.parametrize("program", [generated.records, generated.live_locals, generated.like_classes])
