@@ -146,6 +146,12 @@ class MarkBitmap(Bitmap):
         index = self.index_of(address)
         return unsigned(self.words[index // 64] & low_bits(index % 64)).bit_count()
 
+    @inline
+    def bits_between(self, start: Address, end: Address) -> int:
+        """Give the marks of a part of one block, with that of `start` as the lowest bit."""
+        first, limit = self.index_of(start), self.index_of(end)
+        return logical_shift_right(self.words[first // 64] << (-limit % 64), 64 - (limit - first))
+
     def objects_between(self, start: Address, end: Address) -> Iterator[ObjectRef]:
         """Give each marked object. The loop's body may move it."""
         address = self.next_in(start, end)
@@ -184,12 +190,12 @@ class SlotMap(Bitmap):
 
     @noinline
     def add_slots_of_other(self, holder: ObjectRef) -> None:
-        if holder.descriptor.kind == Kind.REFERENCE_ARRAY:
-            first = holder.elements()
-            self.add_range(first, first + holder.length * SLOT_BYTES)
-        else:
+        if holder.descriptor.kind != Kind.REFERENCE_ARRAY:
             for slot in holder.slots():
                 self.add(slot)
+        elif holder.length > 0:  # An empty range may lie in the next word too.
+            first = holder.elements()
+            self.add_range(first, first + holder.length * SLOT_BYTES)
 
     @inline
     def slots_in_strip(self, strip: Address) -> int:

@@ -29,6 +29,13 @@ class WorkList(Struct, Generic[T]):
         self.entries[length] = entry
         self.length = length + 1
 
+    def extend(self) -> T:
+        """Add an entry and give it, for the caller to fill in. This is `push` for embedded structs."""
+        if self.length == self.capacity:
+            self.grow()
+        self.length += 1
+        return self.peek()
+
     @inline
     def pop(self) -> T:
         assert self.length > 0, "an entry is taken from an empty work list"

@@ -1,11 +1,14 @@
 """Full collections: what stays, what moves, and what is still known afterwards."""
 
+import random
+
 import pytest
 
 from minijvm.gc.flags import KB, MB
+from minijvm.gc.trace.parallel_marking import STRIPE_BYTES
 from minijvm.gc.trace.workers import gang
 
-from .toy_vm import BYTES, COLLECTORS, NODE, OBJECTS, WEAK, run
+from .toy_vm import BYTES, COLLECTORS, NODE, OBJECTS, WEAK, WIDE, run
 
 every_collector = pytest.mark.parametrize("collector", COLLECTORS)
 
@@ -43,6 +46,26 @@ def test_the_dense_prefix_follows_what_moves_above_it(collector, garbage):
 
 
 @pytest.mark.parametrize("collector", ["parallel", "g1"])
+def test_a_dense_prefix_of_many_batches_has_each_slot_adjusted_once(collector):
+    def scenario(machine):
+        machine.new(0, OBJECTS, 1)
+        assert machine.fill(root=0, elements=range(1), chain_length=4 * STRIPE_BYTES // NODE.base_bytes)
+        for root in (1, 2):
+            machine.full()
+            machine.new(root, number=root)
+        machine.full()
+        node = machine.get(machine[0])
+        while not node.is_null():
+            machine.set(node, 1, machine[2])
+            node = machine.get(node)
+        machine[1] = None
+        machine.full()  # The verifier checks every slot.
+        assert machine.pauses()[-1].copied_bytes == NODE.base_bytes
+
+    run(collector, scenario, MaxHeapSize=4 * MB, G1HeapRegionSize=512 * KB)
+
+
+@pytest.mark.parametrize("collector", ["parallel", "g1"])
 def test_workers_that_race_to_mark_lose_nothing_and_discover_each_reference_once(collector):
     def scenario(machine):
         machine.new(0, OBJECTS, 20_000)
@@ -63,3 +86,39 @@ def test_workers_that_race_to_mark_lose_nothing_and_discover_each_reference_once
         assert len(machine.pending()) == 100
 
     run(collector, scenario, MaxHeapSize=16 * MB)
+
+
+def places_after_compactions(machine):
+    """Compact objects of many sizes, some longer than a stripe, with garbage ever lower in the heap.
+
+    The verifier checks the graph and the slot map after each pause.
+    """
+    chance, count, places = random.Random(1), 120, []
+    machine.new(0, OBJECTS, count)
+    for index in range(count):
+        shape = chance.choice([NODE, WIDE, OBJECTS, OBJECTS, BYTES])
+        longest = 2 * STRIPE_BYTES if index % 5 == 0 else 3000
+        assert machine.new(1, shape, chance.randrange(1, longest) if shape in (OBJECTS, BYTES) else 0)
+        machine.set(machine[0], index, machine[1])
+    for index in range(count):
+        holder = machine.get(machine[0], index)
+        if machine.shape(holder) != BYTES:
+            for slot in (0, holder.length - 1) if machine.shape(holder) == OBJECTS else (0, 1):
+                machine.set(holder, slot, machine.get(machine[0], min(index + slot % 5, count - 1)))
+    machine[1] = None
+    for lowest_dead in (count, 90, 60, 0):
+        for index in range(lowest_dead, count, 2):
+            machine.set(machine[0], index, None)
+        machine.full()
+        places += [int(machine.get(machine[0], index).address) for index in range(count)]
+    assert all(pause.copied_bytes for pause in machine.pauses())
+    return gang.size, places
+
+
+@pytest.mark.parametrize("collector", ["parallel", "g1"])
+def test_any_number_of_workers_moves_each_object_to_the_same_place(collector):
+    sizes = {"MaxHeapSize": 32 * MB, "NewSize": 16 * MB, "MaxNewSize": 16 * MB, "G1HeapRegionSize": 512 * KB}
+    _, alone = run(collector, places_after_compactions, ParallelGCThreads=1, **sizes).result
+    for workers in (2, 8):
+        outcome = run(collector, places_after_compactions, ParallelGCThreads=workers, **sizes)
+        assert outcome.result == (workers, alone)

@@ -50,6 +50,7 @@ from minijvm.gc.scavenge import scavenge
 from minijvm.gc.spaces import c_heap
 from minijvm.gc.spaces.areas import Area, tlab_bytes
 from minijvm.gc.spaces.pretouch import HUGE_PAGE_BYTES, LOOKAHEAD_BYTES
+from minijvm.gc.trace.parallel_marking import stripes
 from minijvm.gc.trace.workers import gang
 from minijvm.lowlevel import Address, inline, noinline, safepoint, size_of
 
@@ -64,6 +65,7 @@ class G1Collector(GenerationalCollector):
         regions.lay_out()
         policy.initialise()
         gang.initialise(size_of(G1Evacuator))
+        stripes.initialise()
         self.refinement.initialise()
         pictures.initialise()
 

@@ -17,6 +17,7 @@ from minijvm.gc.observe.pauses import Pause
 from minijvm.gc.spaces.areas import Area
 from minijvm.gc.trace.compaction import mark_and_compact
 from minijvm.gc.trace.packing import Packing
+from minijvm.gc.trace.parallel_compaction import gang_crew
 from minijvm.lowlevel import Address, inline, local
 
 
@@ -47,7 +48,7 @@ class Compaction(Packing):
 def compact_regions(pause: Pause, clears_soft: bool) -> None:
     compaction = local(Compaction)
     compaction.filling = regions.no_region
-    mark_and_compact(compaction, pause, clears_soft)
+    mark_and_compact(compaction, gang_crew, pause, clears_soft)
 
     regions.young.clear()
     regions.young_remembered_set.clear()

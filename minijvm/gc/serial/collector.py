@@ -31,6 +31,7 @@ from minijvm.gc.serial.full import compact_spaces
 from minijvm.gc.serial.generations import SURVIVOR_1, generations
 from minijvm.gc.spaces.areas import Area, Buffer
 from minijvm.gc.spaces.prediction import Average, next_young_size
+from minijvm.gc.trace.compaction import Crew, one_thread
 from minijvm.gc.trace.workers import gang
 from minijvm.lowlevel import Address, Embedded, inline, noinline, size_of, static, unsigned_below
 
@@ -72,6 +73,7 @@ class SerialEvacuator(Evacuator):
 
 class SerialCollector(GenerationalCollector):
     EVACUATOR: ClassVar[type[SerialEvacuator]] = SerialEvacuator
+    CREW: ClassVar[Crew] = one_thread
 
     promoted: Embedded[Average]
     survived: Embedded[Average]
@@ -167,7 +169,7 @@ class SerialCollector(GenerationalCollector):
     @noinline
     def compact(self, cause: str, clears_soft: bool, wanted_bytes: int) -> None:
         pause = self.begin_pause(PauseKind.FULL, "Pause Full", cause)
-        compact_spaces(pause, clears_soft)
+        compact_spaces(self.CREW, pause, clears_soft)
         self.resize_after_compaction(pause, wanted_bytes)
         self.is_eden_crowded = not generations.eden.is_empty()
         if generations.young_used():  # Any old slot may refer to what did not fit in old.

@@ -6,7 +6,7 @@ from minijvm.gc.cards import CLEAN, set_cards
 from minijvm.gc.observe.pauses import Pause
 from minijvm.gc.serial.generations import SURVIVOR_0, SURVIVOR_1, generations
 from minijvm.gc.spaces.areas import Area
-from minijvm.gc.trace.compaction import mark_and_compact
+from minijvm.gc.trace.compaction import Crew, mark_and_compact
 from minijvm.lowlevel import Address, Struct, inline, local
 
 
@@ -36,11 +36,11 @@ class Compaction(Struct):
         return self.is_old(address)
 
 
-def compact_spaces(pause: Pause, clears_soft: bool) -> None:
+def compact_spaces(crew: Crew, pause: Pause, clears_soft: bool) -> None:
     """Mark and compact all spaces. The caller must then `resize` old, whose objects may pass its end."""
     for space in generations.all_spaces():
         space.new_top = space.bottom
-    mark_and_compact(local(Compaction), pause, clears_soft)
+    mark_and_compact(local(Compaction), crew, pause, clears_soft)
     set_cards(generations.old.bottom, generations.old.top, CLEAN)
     for space in generations.all_spaces():
         space.cut_back_to(space.new_top)

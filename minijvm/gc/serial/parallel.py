@@ -1,4 +1,4 @@
-"""Parallel: Serial's heap and barrier, with a gang of workers for the young collections and for marking.
+"""Parallel: Serial's heap and barrier, with a gang of workers for the young and the full collections.
 
 It also sizes its heap by a policy of its own, in `adaptive.py`, and has the limit in `overhead.py`.
 """
@@ -17,6 +17,9 @@ from minijvm.gc.serial.costs import costs
 from minijvm.gc.serial.generations import generations
 from minijvm.gc.serial.overhead import overhead
 from minijvm.gc.serial.parallel_attributes import PARALLEL, parallel_flags
+from minijvm.gc.trace.compaction import Crew
+from minijvm.gc.trace.parallel_compaction import gang_crew
+from minijvm.gc.trace.parallel_marking import stripes
 from minijvm.lowlevel import Address, address_of, safepoint, static
 
 
@@ -33,11 +36,13 @@ def help_to_evacuate(member: Address) -> None:
 
 class ParallelCollector(serial.SerialCollector):
     EVACUATOR: ClassVar[type[serial.SerialEvacuator]] = ParallelEvacuator
+    CREW: ClassVar[Crew] = gang_crew
 
     is_making_room: bool  # Otherwise the program has asked for this pause, and it says nothing of the sizes.
 
     def lay_out_generations(self) -> None:
         serial.SerialCollector.lay_out_generations(self)
+        stripes.initialise()
         if parallel_flags.UseAdaptiveSizePolicy and flags.MaxTenuringThreshold <= MAX_AGE:
             self.tenuring_threshold = min(parallel_flags.InitialTenuringThreshold, flags.MaxTenuringThreshold)
 

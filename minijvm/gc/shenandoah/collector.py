@@ -31,6 +31,7 @@ from minijvm.gc.shenandoah.evacuation import evacuation
 from minijvm.gc.shenandoah.full import compact_regions
 from minijvm.gc.trace.compaction import compactor
 from minijvm.gc.trace.marking import Marker
+from minijvm.gc.trace.parallel_marking import stripes
 from minijvm.gc.trace.workers import gang
 from minijvm.lowlevel import Address, address_of, noinline, safepoint, size_of, static
 
@@ -45,6 +46,7 @@ class Shenandoah(Cycle):
         evacuation.initialise()
         compactor.initialise()
         gang.initialise(size_of(Marker))
+        stripes.initialise()
 
     def thread_start(self) -> Address:
         return address_of(serve)

@@ -18,6 +18,7 @@ from minijvm.gc.observe.pauses import Pause
 from minijvm.gc.spaces.areas import Area
 from minijvm.gc.trace.compaction import mark_and_compact
 from minijvm.gc.trace.packing import Packing
+from minijvm.gc.trace.parallel_compaction import gang_crew
 from minijvm.lowlevel import Address, inline, local, noinline
 
 
@@ -45,7 +46,7 @@ def compact_regions(pause: Pause, clears_soft: bool) -> None:
     """Compact the heap. No object may be marked or forwarded. With generations, all are old afterwards."""
     compaction = local(Compaction)
     allocators.close(ALL_SPACES)
-    mark_and_compact(compaction, pause, clears_soft)
+    mark_and_compact(compaction, gang_crew, pause, clears_soft)
     for region in regions.in_use():
         regions.release(region)
     used = number = 0

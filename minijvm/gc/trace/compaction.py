@@ -1,30 +1,44 @@
 """The full collection: mark, then slide the live objects to the bottom of the heap, keeping their order.
 
+Invariant: no object moves up. So if the lowest go first, each overwrites only garbage or what has left.
+
 It follows Kermany and Petrank's Compressor. An object's new address is stored nowhere: it is the new address
 of its 512-byte *block* plus the live words before it in that block, which one word of the mark bitmap counts.
-So references can be adjusted in the same pass that moves their holders.
+So the words can move first, with no regard to objects, and the references in them be adjusted afterwards.
 
 What survived the last full collection tends to lie at the bottom with no garbage in between. That *dense
 prefix* stays where it is, and its objects are not even walked.
 """
 
 from collections.abc import Iterator
-from typing import Protocol
+from typing import ClassVar, Protocol
 
-from minijvm.gc.bitmaps import BLOCK_BYTES, marks, slot_map
+from minijvm.gc.bitmaps import BLOCK_BYTES, STRIP_BYTES, WALK_PREFETCH_BYTES, marks, slot_map
 from minijvm.gc.flags import flags
-from minijvm.gc.heap import heap_end, reserve
+from minijvm.gc.heap import HEAP_BOTTOM, heap_end, reserve
 from minijvm.gc.objects import HEAP_START, ObjectRef, load_slot, store_slot
 from minijvm.gc.observe.logs import Phase
 from minijvm.gc.observe.pauses import Pause
 from minijvm.gc.observe.recording import hooks as recording
 from minijvm.gc.spaces.areas import Area
+from minijvm.gc.spaces.pretouch import HUGE_PAGE_BYTES, pretoucher
 from minijvm.gc.stack import WorkList
-from minijvm.gc.trace.marking import Marker, drain_with_gang
+from minijvm.gc.trace.marking import Marker
 from minijvm.gc.trace.references import add_pending, all_roots, roots_to_update, unlink_pending
 from minijvm.gc.trace.tracing import trace_root
 from minijvm.gc.trace.workers import gang
-from minijvm.lowlevel import Address, Array, Embedded, Struct, inline, local, static, u32
+from minijvm.lowlevel import (
+    Address,
+    Array,
+    Embedded,
+    Struct,
+    inline,
+    local,
+    noinline,
+    ones_in,
+    static,
+    u32,
+)
 
 
 class Compactable(Protocol):
@@ -44,8 +58,54 @@ class Compactable(Protocol):
         """Say whether this address will lie in the old generation afterwards."""
 
 
+class Batch(Struct):
+    """The `size` bytes of live objects from `start` to `end`, which will lie side by side from `target`."""
+
+    start: Address
+    end: Address
+    target: Address
+    size: int
+    prefix_bytes: int  # How many of them belong to a dense prefix.
+    will_be_old: bool
+
+    @noinline
+    def slide(self) -> int:
+        """Move the live words, and say how many bytes moved."""
+        start = marks.next_not_in(self.start, self.end) if self.target == self.start else self.start
+        target = first_target = self.target + (start - self.start)
+        while start < self.end:
+            end = min((start + 1).align_up(BLOCK_BYTES), self.end)
+            live = marks.bits_between(start, end)
+            if live == -1:  # A long run is copied in one piece.
+                end = marks.next_not_in(end, self.end)
+                target.copy_from(start, end - start)
+                target += end - start
+            else:
+                for index in ones_in(live):
+                    target.store_word((start + index * marks.UNIT).load_word())
+                    target += marks.UNIT
+            start = marks.next_in(end, self.end)
+        assert target == self.target + self.size, "a batch has more or fewer live words than were planned"
+        return target - first_target
+
+    @noinline
+    def adjust_slots(self, mapped_from: Address) -> None:
+        """Adjust the objects where they now lie. Enter the old ones in the slot map, from this address up."""
+        address, end = self.target + self.prefix_bytes, self.target + self.size
+        adjust_in_place(self.target, address)
+        while address < end:
+            moved = ObjectRef.at(address)
+            (address + WALK_PREFETCH_BYTES).prefetch()
+            address += moved.size()
+            if self.will_be_old and moved.address >= mapped_from:
+                slot_map.add_slots_of(moved)
+            for slot in moved.slots():
+                adjust(slot)
+
+
 class Compactor(Struct):
     were_pending: Embedded[WorkList[ObjectRef]]
+    batches: Embedded[WorkList[Embedded[Batch]]]  # From the lowest up.
     block_targets: Array[u32]  # In words, and indexed as if the heap began at address 0.
     first_moved: Address  # Nothing below this moves, so null and the literals need no test of their own.
 
@@ -57,45 +117,58 @@ class Compactor(Struct):
 compactor = static(Compactor)
 
 
-def mark_and_compact(heap: Compactable, pause: Pause, clears_soft: bool) -> None:
+class Crew(Struct):
+    """Who does the work. Here it is one thread."""
+
+    MARKER: ClassVar[type[Marker]] = Marker
+
+    def end_of_batch(self, first: Address, top: Address) -> Address:
+        return top
+
+    def move_batches(self) -> int:
+        """Slide and adjust every batch. Say how many bytes moved."""
+        moved_bytes = 0
+        for batch in compactor.batches.contents():
+            moved_bytes += batch.slide()
+            batch.adjust_slots(batch.target)
+        return moved_bytes
+
+
+one_thread = static(Crew)
+
+
+def mark_and_compact(heap: Compactable, crew: Crew, pause: Pause, clears_soft: bool) -> None:
     """Mark the live objects and slide them down.
 
     Afterwards they lie below each area's `new_top`, and the caller moves `top` there.
     """
     phase = local(Phase)
     phase.begin(pause.id, "Phase 1: Mark live objects")
-    mark_from_roots(clears_soft)
+    mark_from_roots(crew.MARKER.at(gang.member(0)), clears_soft)
 
     phase.begin(pause.id, "Phase 2: Compute new object addresses")
     compactor.first_moved = heap_end()
+    compactor.batches.clear()
     for area in heap.areas():
-        plan_moves(heap, area)
+        plan_moves(heap, crew, area)
     recording.note_compaction(new_place_of)
 
     phase.begin(pause.id, "Phase 3: Adjust pointers and move objects")
     for root in roots_to_update():
         root.target = new_place_of(root.target)
-    for area in heap.areas():
-        start = area.bottom
-        if heap.is_old(start):
-            start = end_of_dense_prefix(area)
-            adjust_in_place(area.bottom, start)
-            slot_map.remove_range(start, area.top)
-        pause.copied_bytes += adjust_and_move(heap, start, area.top)
+    pause.copied_bytes += crew.move_batches()
     for area in heap.areas():
         marks.remove_range(area.bottom, area.top)
     phase.end()
 
 
-def mark_from_roots(clears_soft: bool) -> None:
-    gang.begin_alone()
-    marker = Marker.at(gang.member(0))
+def mark_from_roots(marker: Marker, clears_soft: bool) -> None:
     marker.discovered.clears_soft = clears_soft
     if clears_soft:  # A Reference that nothing but the pending list holds is not worth running out for.
         unlink_pending(compactor.were_pending)
     for root in all_roots():
         trace_root(marker, root)
-    drain_with_gang(marker)
+    marker.finish_tracing()
     marker.process_references()
     while not compactor.were_pending.is_empty():
         reference = compactor.were_pending.pop()
@@ -103,24 +176,38 @@ def mark_from_roots(clears_soft: bool) -> None:
             add_pending(marker, reference)
 
 
-def plan_moves(heap: Compactable, area: Area) -> None:
-    """Work out where an area's objects will go, from the bitmap.
+def plan_moves(heap: Compactable, crew: Crew, area: Area) -> None:
+    """Divide an area's live objects into batches, and work out from the bitmap where each will go."""
+    first, prefix_end, is_old = marks.next_in(area.bottom, area.top), area.bottom, heap.is_old(area.bottom)
+    while first < area.top:
+        end = crew.end_of_batch(first, area.top)
+        if marks.live_bytes_between(first, end) > heap.room():
+            end = end_of_what_fits(first, end, heap.room())
+        batch = compactor.batches.extend()
+        batch.start, batch.end, batch.size = first, end, marks.live_bytes_between(first, end)
+        batch.target = heap.place(area, batch.size)
+        assert batch.target <= first, "objects slide up, over others that have not moved yet"
+        batch.will_be_old, batch.prefix_bytes = heap.will_be_old(batch.target), 0
+        if is_old and batch.target == first == prefix_end:
+            prefix_end = marks.next_not_in(first, end)
+            batch.prefix_bytes = prefix_end - first
+        plan_move(first, end, batch.target)
+        if batch.target < first and batch.target + batch.size > HEAP_BOTTOM + HUGE_PAGE_BYTES:
+            pretoucher.expect(batch.target, batch.target + batch.size)
+        first = marks.next_in(end, area.top)
+    if is_old:
+        slot_map.remove_range(prefix_end, area.top)
 
-    Only objects that must be split among areas are walked, to see where they end.
-    """
-    first, left = marks.next_in(area.bottom, area.top), marks.live_bytes_between(area.bottom, area.top)
-    while left > 0:
-        end = area.top if left <= heap.room() else end_of_objects_in_block(first, area.top)
-        size = marks.live_bytes_between(first, end)
-        plan_move(first, end, heap.place(area, size))
-        first, left = marks.next_in(end, area.top), left - size
 
-
-def end_of_objects_in_block(first: Address, top: Address) -> Address:
-    """Give the end of the objects that start in this block. They share an entry, so they move as a group."""
-    end = first
-    for live in marks.objects_between(first, min((first + 1).align_up(BLOCK_BYTES), top)):
-        end = live.address + live.size()
+def end_of_what_fits(first: Address, limit: Address, room: int) -> Address:
+    """Say where to split objects that do not all fit. Those that start in one block must stay together."""
+    end, previous = limit, first
+    for live in marks.objects_between(first, limit):
+        if live.address.align_down(BLOCK_BYTES) > previous:
+            if room < 0 and end < limit:
+                break
+            end = live.address
+        room, previous = room - live.size(), live.address
     return end
 
 
@@ -150,30 +237,10 @@ def adjust(slot: Address) -> None:
     store_slot(slot, new_place_of(load_slot(slot)))
 
 
-def end_of_dense_prefix(area: Area) -> Address:
-    end, first = marks.next_not_in(area.bottom, area.top), ObjectRef.at(area.bottom)
-    return end if end > area.bottom and new_place_of(first) == first else area.bottom
-
-
 def adjust_in_place(start: Address, end: Address) -> None:
     """Adjust the slots of old objects that stay. As on a card, the slot map finds the few that matter."""
-    if compactor.first_moved < heap_end():
-        for slot in slot_map.slots_referring_above(compactor.first_moved, start, end - start):
-            if slot < end:
+    if start < end and compactor.first_moved < heap_end():
+        strip = start.align_down(STRIP_BYTES)
+        for slot in slot_map.slots_referring_above(compactor.first_moved, strip, end - strip):
+            if start <= slot < end:
                 adjust(slot)
-
-
-def adjust_and_move(heap: Compactable, start: Address, end: Address) -> int:
-    """Adjust each live object's slots and move it. Say how many bytes moved."""
-    moved_bytes = 0
-    for live in marks.objects_between(start, end):
-        for slot in live.slots():
-            adjust(slot)
-        moved, size = new_place_of(live), live.size()
-        assert moved.address <= live.address, "an object slides up, over others that have not moved yet"
-        if moved != live:
-            moved.address.copy_from(live.address, size)
-            moved_bytes += size
-        if heap.will_be_old(moved.address):
-            slot_map.add_slots_of(moved)
-    return moved_bytes

@@ -110,6 +110,9 @@ def run_helper(member: Address) -> None:
 
 class Worker(Tracer):
     surplus: Embedded[SharedWorkList[Address]]
+    # For `parallel_marking.py`. A field that its markers added would overlay one of the evacuator's.
+    held_block: int
+    held_marks: int
 
     def colleagues(self) -> Iterator[Self]:
         """Give all the workers of this pause, this one among them."""
