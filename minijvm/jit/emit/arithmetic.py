@@ -53,6 +53,8 @@ class Arithmetic:
             result = self._shift(name, pop(), last)
         elif is_integer and name in ("div", "rem"):
             result = self._divide(name, pop(), last)
+        elif name == "rem":
+            result = self._floating_remainder(pop(), last)
         else:
             instruction = name if is_integer else f"f{name}"
             result = Number(type, self.let(f"{instruction} {type} {pop().ir}, {last.ir}"))
@@ -81,6 +83,35 @@ class Arithmetic:
             likely=False,
         )
         return self.values.pop_number()
+
+    def _floating_remainder(self, dividend: Number, divisor: Number) -> Number:
+        """Give what `%` does. LLVM's `frem` calls the C library, which takes a step for each bit.
+
+        Below 2^52 the rounded quotient is right or one too large, and either way `fma` is exact.
+        """
+        type, let = dividend.type, self.let
+        x, y = (
+            let(f"fpext float {each.ir} to double") if type == "float" else each.ir
+            for each in (dividend, divisor)
+        )
+        size, step = (let(f"call double @llvm.fabs.f64(double {each})") for each in (x, y))
+        quotient = let(f"call double @llvm.trunc.f64(double {let(f'fdiv double {size}, {step}')})")
+        back = let(f"fneg double {step}")
+        rest = let(f"call double @llvm.fma.f64(double {quotient}, double {back}, double {size})")
+        is_negative = let(f"fcmp olt double {rest}, 0.0")
+        rest = let(f"select i1 {is_negative}, double {let(f'fadd double {rest}, {step}')}, double {rest}")
+        is_small = let(f"fcmp olt double {quotient}, {2.0**52:f}")
+        is_right = let(f"fcmp ord double {rest}, 0.0")  # An infinite divisor makes a NaN.
+        self.paths.either(
+            let(f"and i1 {is_small}, {is_right}"),
+            lambda: self.values.push(
+                Number("double", let(f"call double @llvm.copysign.f64(double {rest}, double {x})"))
+            ),
+            lambda: self.values.push(Number("double", let(f"frem double {x}, {y}"))),
+            likely=True,
+        )
+        result = self.values.pop_number()
+        return self._convert(result, "f") if type == "float" else result
 
     def _compare(self, name: str, left: Number, right: Number) -> Number:
         """Give -1, 0 or 1."""

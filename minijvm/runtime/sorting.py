@@ -1,0 +1,217 @@
+"""The native methods under `java.util.NumberSort`. Each takes a bounded step, so that no pause waits long.
+
+They see each element as a *key*: a signed word with the element's order, and with its bits at the top.
+So one sort serves every type of number.
+"""
+
+from enum import IntEnum
+
+from minijvm.gc.objects import ObjectRef
+from minijvm.gc.spaces import c_heap
+from minijvm.lowlevel import (
+    Address,
+    Array,
+    Struct,
+    entry,
+    i32,
+    inline,
+    leading_zeros,
+    local,
+    logical_shift_right,
+    noinline,
+    system,
+    u16,
+)
+
+_LARGEST_KEY = (1 << 63) - 1
+_FEW_KEYS = 16  # Up to so many are sorted by insertion.
+
+
+class Order(IntEnum):
+    """How an element's bits give its order. NumberSort has the same numbers."""
+
+    SIGNED = 0
+    UNSIGNED = 1
+    FLOATING = 2
+
+
+class Keys(Struct):
+    """An array of numbers, seen as keys."""
+
+    elements: Address
+    shift: int
+    flipped: int  # The bits that run backwards in a negative number.
+    offset: int  # What is subtracted last. It wraps the NaNs that have a sign bit round to the end.
+
+    @inline
+    def view(self, array: ObjectRef, order: int) -> None:
+        self.elements, self.shift = array.elements(), array.descriptor.element_shift
+        if order == Order.UNSIGNED:
+            self.offset = -1 << 63
+        elif order == Order.FLOATING:
+            self.flipped = _LARGEST_KEY if self.shift == 3 else 0x7FFF_FFFF << 32
+            self.offset = (1 << 52) - 1 if self.shift == 3 else ((1 << 23) - 1) << 32
+
+    @inline
+    def bits(self, index: int) -> int:
+        if self.shift == 2:
+            return (self.elements + 4 * index).load_u32() << 32
+        if self.shift == 3:
+            return (self.elements + 8 * index).load_word()
+        if self.shift == 1:
+            return (self.elements + 2 * index).load_u16() << 48
+        return (self.elements + index).load_u8() << 56
+
+    @inline
+    def set_bits(self, index: int, bits: int) -> None:
+        if self.shift == 2:
+            (self.elements + 4 * index).store_u32(bits >> 32)
+        elif self.shift == 3:
+            (self.elements + 8 * index).store_word(bits)
+        elif self.shift == 1:
+            (self.elements + 2 * index).store_u16(bits >> 48)
+        else:
+            (self.elements + index).store_u8(bits >> 56)
+
+    @inline
+    def key_of(self, bits: int) -> int:
+        return (bits ^ ((bits >> 63) & self.flipped)) - self.offset
+
+    @inline
+    def key(self, index: int) -> int:
+        return self.key_of(self.bits(index))
+
+    @inline
+    def set_key(self, index: int, key: int) -> None:
+        bits = key + self.offset
+        self.set_bits(index, bits ^ ((bits >> 63) & self.flipped))
+
+
+@entry
+def key_at(array: ObjectRef, order: i32, index: i32) -> int:
+    keys = local(Keys)
+    keys.view(array, order)
+    return keys.key(index)
+
+
+@entry
+def end_of_run(array: ObjectRef, order: i32, start: i32, end: i32, descends: bool) -> i32:
+    keys = local(Keys)
+    keys.view(array, order)
+    inverted = -int(descends)
+    previous = keys.key(start) ^ inverted
+    for index in range(start + 1, end):
+        key = keys.key(index) ^ inverted
+        if key < previous:
+            return index
+        previous = key
+    return end
+
+
+@entry
+def swap_ends(array: ObjectRef, first: i32, last: i32, count: i32) -> None:
+    keys = local(Keys)
+    keys.view(array, Order.SIGNED)
+    for step in range(count):
+        bits = keys.bits(first + step)
+        keys.set_bits(first + step, keys.bits(last - step))
+        keys.set_bits(last - step, bits)
+
+
+@entry
+def merge_runs(
+    array: ObjectRef, order: i32, right: i32, end: i32, spare: ObjectRef, left: i32, left_end: i32
+) -> int:
+    keys, lefts = local(Keys), local(Keys)
+    keys.view(array, order)
+    lefts.elements, lefts.shift = spare.elements(), keys.shift
+    place = right - (spare.length - left)
+    while left < left_end and right < end:
+        first, second = lefts.bits(left), keys.bits(right)
+        if keys.key_of(first) <= keys.key_of(second):
+            keys.set_bits(place, first)
+            left += 1
+        else:
+            keys.set_bits(place, second)
+            right += 1
+        place += 1
+    return (left << 32) | right
+
+
+@entry
+def partition(array: ObjectRef, order: i32, split: i32, start: i32, end: i32, pivot: int) -> i32:
+    keys = local(Keys)
+    keys.view(array, order)
+    for index in range(start, end):  # There is no branch here to mispredict.
+        bits = keys.bits(index)
+        keys.set_bits(index, keys.bits(split))
+        keys.set_bits(split, bits)
+        split += int(keys.key_of(bits) <= pivot)
+    return split
+
+
+@entry
+def sort_piece(array: ObjectRef, order: i32, start: i32, count: i32) -> None:
+    keys = local(Keys)
+    keys.view(array, order)
+    copy = Array[int](c_heap.resize(Address(0), 8 * count, "a sort"))
+    for index in range(count):
+        copy[index] = keys.key(start + index)
+    if count <= _FEW_KEYS:
+        _insert_all(copy, copy, count)
+    else:
+        _distribute(copy, count)
+    for index in range(count):
+        keys.set_key(start + index, copy[index])
+    system.free(copy.address)
+
+
+@noinline
+def _insert_all(source: Array[int], target: Array[int], count: int) -> None:
+    """Sort keys by insertion. The two latest are ordered without a branch, since most move no further."""
+    greatest = source[0]
+    for index in range(1, count):
+        key = min(source[index], greatest)
+        greatest = max(source[index], greatest)
+        hole = index - 1
+        while hole > 0 and target[hole - 1] > key:
+            target[hole] = target[hole - 1]
+            hole -= 1
+        target[hole] = key
+    target[count - 1] = greatest
+
+
+def _distribute(keys: Array[int], count: int) -> None:
+    """Sort fewer than 65,536 keys, by dealing them into about as many buckets of equal width.
+
+    A crowded bucket is dealt again. Each deal settles at least four more bits, so the time is linear.
+    """
+    least, greatest = keys[0], keys[0]
+    for index in range(count):
+        least, greatest = min(least, keys[index]), max(greatest, keys[index])
+    if least == greatest:
+        return
+    shift = max(leading_zeros(count) - leading_zeros(greatest - least), 0)
+    buckets = logical_shift_right(greatest - least, shift) + 1
+    dealt = Array[int](c_heap.resize(Address(0), 8 * count + 2 * buckets, "a sort"))
+    places = Array[u16](dealt.address + 8 * count)
+    places.address.fill(2 * buckets, 0)
+    for index in range(count):
+        places[logical_shift_right(keys[index] - least, shift)] += 1
+    total, fullest = 0, 0
+    for bucket in range(buckets):
+        size = places[bucket]
+        places[bucket] = total
+        total, fullest = total + size, max(fullest, size)
+    for index in range(count):
+        bucket = logical_shift_right(keys[index] - least, shift)
+        place = places[bucket]
+        dealt[place], places[bucket] = keys[index], place + 1
+    if fullest > _FEW_KEYS:
+        start = 0
+        for bucket in range(buckets):
+            if places[bucket] - start > _FEW_KEYS:
+                _distribute(Array[int](dealt.address + 8 * start), places[bucket] - start)
+            start = places[bucket]
+    _insert_all(dealt, keys, count)
+    system.free(dealt.address)
