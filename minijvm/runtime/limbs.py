@@ -205,7 +205,7 @@ def _reciprocal(divisor: int) -> int:
 
 @inline
 def _quotient(high: int, low: int, divisor: int, reciprocal: int) -> int:
-    """Divide two limbs by one, with the multiplications of Möller and Granlund. `high` is below the divisor."""
+    """Divide two limbs by one, as Möller and Granlund do. `high` is below the divisor."""
     fraction = reciprocal * high + low
     guess = _high_product(reciprocal, high) + high + int(unsigned_below(fraction, low)) + 1
     guess -= int(unsigned_below(fraction, low - guess * divisor))
@@ -231,7 +231,7 @@ def divide_by_limb(result: ObjectRef, a: ObjectRef, count: i32, divisor: int) ->
 
 @entry
 def divide_limbs(result: ObjectRef, a: ObjectRef, b: ObjectRef) -> None:
-    """Do long division. A guess from the top limbs, scaled to fill the divisor's, is at most two too large."""
+    """Do long division. A guess from the top 64 bits of the divisor is at most two too large."""
     rest, divisor, count = _limbs(a), _limbs(b), b.length
     scale = leading_zeros(divisor[count - 1])
     leading = _shifted_in(divisor[count - 1], divisor[count - 2], scale)

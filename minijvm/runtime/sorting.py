@@ -5,12 +5,14 @@ So one sort serves every type of number.
 """
 
 from enum import IntEnum
+from typing import Annotated
 
 from minijvm.gc.objects import ObjectRef
 from minijvm.gc.spaces import c_heap
 from minijvm.lowlevel import (
     Address,
     Array,
+    InPlace,
     Struct,
     entry,
     i32,
@@ -33,6 +35,10 @@ class Order(IntEnum):
     SIGNED = 0
     UNSIGNED = 1
     FLOATING = 2
+
+
+class FewKeys(Struct):
+    keys: Annotated[Array[int], InPlace(_FEW_KEYS)]
 
 
 class Keys(Struct):
@@ -154,16 +160,18 @@ def partition(array: ObjectRef, order: i32, split: i32, start: i32, end: i32, pi
 def sort_piece(array: ObjectRef, order: i32, start: i32, count: i32) -> None:
     keys = local(Keys)
     keys.view(array, order)
-    copy = Array[int](c_heap.resize(Address(0), 8 * count, "a sort"))
+    are_few = count <= _FEW_KEYS
+    copy = local(FewKeys).keys if are_few else Array[int](c_heap.resize(Address(0), 8 * count, "a sort"))
     for index in range(count):
         copy[index] = keys.key(start + index)
-    if count <= _FEW_KEYS:
+    if are_few:
         _insert_all(copy, copy, count)
     else:
         _distribute(copy, count)
     for index in range(count):
         keys.set_key(start + index, copy[index])
-    system.free(copy.address)
+    if not are_few:
+        system.free(copy.address)
 
 
 @noinline

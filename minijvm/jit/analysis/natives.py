@@ -38,6 +38,10 @@ class Native(StrEnum):
     COMPARE_AND_SET_VALUE = "compareAndSetValue"
     COMPARE_AND_SET_ELEMENT = "compareAndSetElement"
     EXCHANGE_VALUE = "exchangeValue"
+    ADD_TO_VALUE = "addToValue"
+    ADD_TO_ELEMENT = "addToElement"
+    RELEASE_VALUE = "releaseValue"
+    RELEASE_ELEMENT = "releaseElement"
     GET_VOLATILE = "getVolatile"
     SET_VOLATILE = "setVolatile"
     REFERENT_OF = "referentOf"
@@ -66,7 +70,7 @@ def add_edges(world: World, call: Call) -> None:
 
 
 def atomic_field(caller: Body) -> Field:
-    """Give the field that `compareAndSetValue` and `exchangeValue` change: `value`, in the caller's class."""
+    """Give the field that `compareAndSetValue` and its like change: `value`, in the caller's class."""
     return caller.method.owner.field("value")
 
 
@@ -174,6 +178,10 @@ FLOWS: dict[str, Callable[[World, Call], None]] = {
     Native.COMPARE_AND_SET_VALUE: _set_value,
     Native.COMPARE_AND_SET_ELEMENT: _set_element,
     Native.EXCHANGE_VALUE: _exchange_value,
+    Native.ADD_TO_VALUE: _adds_nothing,
+    Native.ADD_TO_ELEMENT: _adds_nothing,
+    Native.RELEASE_VALUE: _set_value,
+    Native.RELEASE_ELEMENT: _set_element,
     Native.GET_VOLATILE: _get_element,
     Native.SET_VOLATILE: _set_element,
     Native.REFERENT_OF: _referent_of,
