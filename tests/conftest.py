@@ -20,6 +20,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 def pytest_addoption(parser):
     parser.addoption("--all-labs", action="store_true", help="grade every starter and mistake of every lab")
     parser.addoption("--all-collectors", action="store_true", help="run each program under every collector")
+    parser.addoption("--all-tiers", action="store_true", help="run each program in every tier")
     parser.addoption("--all-crossings", action="store_true", help="cross each program with javac and HotSpot")
     parser.addoption("--all-variants", action="store_true", help="run every variant of each long test")
 

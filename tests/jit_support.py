@@ -14,7 +14,9 @@ from minijvm.classfile.reader import read_class
 from minijvm.classfile.writer import write_class
 from minijvm.gc.build import Build
 from minijvm.gc.interface.collectors import plans_from_files
-from minijvm.jit.compiler import analyse_program, compile_part, emit_parts
+from minijvm.jit.code import compile_part
+from minijvm.jit.compiler import analyse_program, emit_parts
+from minijvm.jit.emit.accounts import check_dropped_barriers, other_stores
 from minijvm.jit.settings import Settings
 from minijvm.lang.compiler import compile_sources
 from minijvm.tools.building import builder as building
@@ -33,13 +35,17 @@ def classes_of(source):
         return compile_sources([path], library())
 
 
-def emit(program, gc="serial", **settings):
-    """Write the IR of a program, which is source text or class files."""
+def emit(program, gc="serial", with_library=False, **settings):
+    """Write the IR of a program, which is source text or class files. By default it is optimised ahead."""
     classes = classes_of(program) if isinstance(program, str) else program
-    unit = analyse_program(classes, "Main", library().class_bytes, Settings(Build(collector=gc), **settings))
-    unit.parts = list(emit_parts(unit))
+    settings = Settings(Build(collector=gc), **{"ahead": "program", **settings})
+    unit = analyse_program(classes, "Main", library().class_bytes, settings)
+    unit.parts = [part for part, _ in emit_parts(unit, has_code=lambda _: not with_library)]
     unit.modules = [part.text() for part in unit.parts]
     unit.ir = "".join(unit.modules)
+    unit.functions = [function for part in unit.parts for function in part.functions]
+    unit.functions.append(other_stores(unit, unit.functions))
+    check_dropped_barriers(unit, unit.functions)
     return unit
 
 
@@ -59,7 +65,7 @@ def optimised(unit, name):
 @functools.lru_cache(16)
 def _optimised(text, part):
     return compile_part(
-        text, part.kind, part.unit.settings._replace(keep_ir=True), part.expansion
+        text, part.tier, part.unit.settings._replace(keep_ir=True), part.expansion
     ).optimised_ir
 
 
@@ -70,15 +76,17 @@ def function(unit, name):
 
 def definition(ir, method):
     """Find the function of a method, such as `java.lang.String.length`, in some IR."""
-    (text,) = re.findall(rf'(?ms)^define[^\n]*@"java:{re.escape(method)}\(.*?^}}', ir)
+    (text,) = re.findall(rf'(?ms)^define[^\n]*@"(?:java|baseline):{re.escape(method)}\(.*?^}}', ir)
     return text
 
 
+def stores_in(unit):
+    """Give each store with its position."""
+    return [(store, each.positions[store.position - 1]) for each in unit.functions for store in each.stores]
+
+
 def stores_on(unit, line):
-    positions = list(unit.positions)
-    return [
-        s for s in unit.stores if not positions[s.position].in_library and positions[s.position].line == line
-    ]
+    return [store for store, position in stores_in(unit) if not position.in_library and position.line == line]
 
 
 def assemble(name, descriptor, text, access=PUBLIC | STATIC):

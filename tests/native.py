@@ -2,7 +2,7 @@
 
 import contextlib
 
-from minijvm.jit.image import backend, elf
+from minijvm.jit.image import backend, linking
 from minijvm.lowlevel import bind_statics, ir
 from minijvm.lowlevel.translator import Translator
 
@@ -18,7 +18,9 @@ def translate(*entries, **options):
 
 
 def build(*entries, **options):
-    return elf.link([backend.emit_object(backend.optimise(str(translate(*entries, **options))))], BASE, {})
+    return linking.link(
+        [backend.emit_object(backend.optimise(str(translate(*entries, **options))))], BASE, {}
+    )
 
 
 @contextlib.contextmanager

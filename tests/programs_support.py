@@ -14,6 +14,9 @@ TEXTBOOK = ("semispace", "mark-sweep", "immix", "ref-count", "baker")  # Those t
 CONCURRENT = ("shenandoah", "shenandoah-generational", "zgc-single", "zgc")
 COLLECTORS = (*GENERATIONAL, *TEXTBOOK, *CONCURRENT, "go", "v8")
 
+# The flags that put a program's code into one tier, or move it up again and again.
+TIERS = {"usual": "", "ahead": "-XX:-TieredCompilation", "changing": "-Xbatch -XX:CompileThreshold=50"}
+
 SECONDS = 300  # Only so that a hang cannot stop the suite.
 
 

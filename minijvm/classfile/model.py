@@ -134,6 +134,7 @@ class Code:
     missing_classes: dict[int, str] = field(default_factory=dict)
     # What a file claims, for the verifier to check. The writer works out both for itself.
     max_stack: int | None = None
+    size: int = field(default=0, compare=False)  # In bytes, if the code was read from a file.
     stack_map: StackMapTable | None = None  # Only from Java 7 on, which demands one.
 
 

@@ -274,7 +274,7 @@ class _ClassReader:
         if max(lines, default=0) >= len(bytecode):
             raise ClassFileError(f"a line starts at offset {max(lines)}, which is past the code")
         instructions, indexes = decode(bytecode, self.pool, lines)
-        code = Code(max_locals, instructions, max_stack=max_stack)
+        code = Code(max_locals, instructions, max_stack=max_stack, size=len(bytecode))
         for *offsets, catches in handlers:
             start, end, target = (index_at(indexes, offset) for offset in offsets)
             if start >= end or target == len(instructions):

@@ -96,6 +96,7 @@ def compile(program: str, directory: str, **given: Any) -> None:
     help="List whole methods instead; or the roots at their safepoints; or the layouts of classes.",
 )
 @click.option("--plain", is_flag=True, help="Compile with no vectorising, unrolling or inlining.")
+@click.option("--last-run", is_flag=True, help="The baseline, and what earlier runs found hot and optimised.")
 @click.option("--library", is_flag=True, help="Also the library's code that the program reaches.")
 @click.option("--json", "as_json", is_flag=True, help="Write the same facts as JSON.")
 @run_options(*(name for name in RUN_OPTIONS if name not in ("--gc", "--stats")))
@@ -105,11 +106,12 @@ def inspect(
     method: str | None,
     stage: str | None,
     plain: bool,
+    last_run: bool,
     library: bool,
     as_json: bool,
     **given: Any,
 ) -> None:
-    """Show the barriers of each store and load, as `run` executes them with the same options."""
+    """Show the barriers of each store and load, in the machine code of one tier or of both."""
     from minijvm.tools import terminal
     from minijvm.tools.inspection import view
     from minijvm.tools.inspection.inspector import Inspector
@@ -117,7 +119,9 @@ def inspect(
 
     collectors: list[str | None] = list(dict.fromkeys(gc[:1] if stage == "bytecode" else gc)) or [None]
     # One at a time, because the files of two collectors may have modules of the same name.
-    inspectors = (Inspector(program, Options(each, **given), method, library, plain) for each in collectors)
+    inspectors = (
+        Inspector(program, Options(each, **given), method, library, plain, last_run) for each in collectors
+    )
     if as_json and stage in ("roots", "layout"):
         key, find = (
             ("safepoints", Inspector.safepoints) if stage == "roots" else ("layouts", Inspector.layouts)

@@ -19,8 +19,9 @@ class Build(SimpleNamespace):  # Every run imports this, and `dataclasses` is sl
     record: bool = False  # For the heap viewer.
 
     def become(self, other: "Build") -> None:
-        vars(self).clear()
-        vars(self).update(vars(other))
+        if self != other:  # Another thread may be translating.
+            vars(self).clear()
+            vars(self).update(vars(other))
 
 
 BUILD = Build()

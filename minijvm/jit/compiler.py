@@ -1,40 +1,40 @@
-"""From class files to machine code: analyse the whole program, emit what can run, optimise and link."""
+"""From class files to the machine code with which a run starts."""
 
 from __future__ import annotations
 
-import pickle
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from hashlib import blake2b
 from heapq import heappop, heappush
-from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from minijvm.gc.build import BUILD
-from minijvm.gc.objects import PROGRAM_IMAGE
+from minijvm.jit.analysis.heat import Heat
 from minijvm.jit.analysis.method_flow import analyse
 from minijvm.jit.analysis.world import Body, Helper
 from minijvm.jit.barriers import plan_with_barriers
-from minijvm.jit.emit.accounts import account_for_other_stores, check_dropped_barriers
+from minijvm.jit.code import Code, Compiled, code_of, compile_part
+from minijvm.jit.emit.accounts import check_dropped_barriers, other_stores
+from minijvm.jit.emit.core.cursor import Root
 from minijvm.jit.emit.function import GC_STRATEGY, emit_function
 from minijvm.jit.emit.program.llvm_types import JAVA_CONVENTION
-from minijvm.jit.emit.program.parts import STATEPOINT, Kind, Part
-from minijvm.jit.emit.program.unit import Unit, symbol_of
+from minijvm.jit.emit.program.parts import STATEPOINT, Part
+from minijvm.jit.emit.program.unit import Unit
 from minijvm.jit.forks import Forks, Job
-from minijvm.jit.image import backend, elf, layouts, root_tags
-from minijvm.jit.image.late_barriers import Expansion, expand
+from minijvm.jit.image.symbols import baseline_of
 from minijvm.jit.link.linker import ClassFiles
 from minijvm.jit.settings import Settings
-from minijvm.jit.tables import write_tables
 from minijvm.lowlevel import ir
 from minijvm.lowlevel.translator import ATTRIBUTES
-from minijvm.runtime.image import Image
-from minijvm.runtime.program import JAVA_FILE, Details, Program
+from minijvm.runtime.program import JAVA_FILE, Function, Tier
 
-PROGRAM_CODE = PROGRAM_IMAGE + 0x0800_0000
 
-# The library's methods that need the host's facts about the system. Other programs start without them.
-_READ_SURROUNDINGS = ("minijvm/internal/Words.putPairs", "minijvm/internal/LaunchOptions.timeZone")
+class SharedCode(Protocol):
+    """Where the library's baseline code is kept from one program to the next."""
+
+    def find(self, symbol: str) -> Code | None: ...
+
+    def add(self, code: Code) -> Code: ...
 
 
 def analyse_program(
@@ -49,108 +49,109 @@ def analyse_program(
     return Unit(analyse(ClassFiles(classes, library), main_class), settings, plan)
 
 
-def emit_parts(unit: Unit) -> Iterator[Part]:
-    """Write the program's IR, and give each part as soon as it is full.
+def first_tier(unit: Unit, body: Body) -> Tier:
+    """Give the tier in which a method starts."""
+    ahead = unit.settings.ahead
+    is_ahead = ahead == "all" or (ahead == "program" and unit.is_programs(body))
+    return Tier.OPTIMISED if is_ahead else Tier.BASELINE
 
+
+def emit_parts(unit: Unit, has_code: Callable[[Body], bool] = lambda _: False) -> Iterator[tuple[Part, bool]]:
+    """Write the IR that a run starts with, and give each part as soon as it is full.
+
+    With each comes whether other programs can share it. `has_code` says which shared methods need no IR.
     Raises `SettingsError`, or a `TranslationError` for a barrier file.
     """
     world = unit.world
-    parts = {kind: Part(unit, kind) for kind in Kind}
+    parts = {(Tier.BASELINE, False): Part(unit, Tier.BASELINE)}
     for helper in (Helper.MAIN, Helper.RUN_THREAD):
         if helper in world.helpers:
-            _emit_entry(parts[Kind.LIBRARY], helper.name, world.helpers[helper])
-    initialisers = [world.bodies[cls.initialiser] for cls in world.initialised if cls.initialiser]
-    unit.wanted |= dict.fromkeys([world.bodies[world.main], *initialisers, *world.enum_values.values()])
-    program_is_written = False
-    for kind, body in _in_turn(unit):
-        if kind != Kind.PROGRAM and not program_is_written:  # But for callbacks from the library.
-            program_is_written = True
-            yield from _take(parts, Kind.PROGRAM)
-        emit_function(parts[kind], body)
-        if parts[kind].is_full:
-            yield from _take(parts, kind)
-    account_for_other_stores(unit)
-    check_dropped_barriers(unit)
-    for kind in Kind:
-        yield from _take(parts, kind)
+            _emit_entry(parts[Tier.BASELINE, False], helper.name, world.helpers[helper])
+    # Those that take LLVM longest come first, in an order that an edit leaves alone.
+    waiting: list[tuple[bool, bool, str, Body]] = []
+    wanted: set[Body] = set()
+
+    def want(bodies: list[Body]) -> None:
+        for body in bodies:
+            if body not in wanted:
+                wanted.add(body)
+                is_baseline = first_tier(unit, body) == Tier.BASELINE
+                heappush(waiting, (is_baseline, not unit.is_programs(body), str(body.method), body))
+
+    want([world.bodies[cls.initialiser] for cls in world.initialised if cls.initialiser])
+    want([world.bodies[world.main], *world.enum_values.values(), *world.helpers.values()])
+    while waiting:
+        is_baseline, _, _, body = heappop(waiting)
+        kind = tier, is_shared = first_tier(unit, body), is_baseline and unit.is_shared(body)
+        if is_baseline:
+            want([callee for _, callee in body.calls])
+        if not (is_shared and has_code(body)):
+            part = parts[kind] = parts.get(kind) or Part(unit, tier)
+            emitted = emit_function(part, Root(body), Heat() if is_baseline else unit.estimate)
+            want([] if is_baseline else [world.bodies[method] for method in emitted.callees])
+            if part.is_full:
+                yield parts.pop(kind), is_shared
+    for kind in sorted(parts, reverse=True):
+        yield parts[kind], kind[1]
 
 
-def _in_turn(unit: Unit) -> Iterator[tuple[Kind, Body]]:
-    """Give each method that is wanted, or becomes so meanwhile.
-
-    Those that take LLVM longest come first, in an order that an edit leaves alone.
-    """
-    waiting: list[tuple[Kind, str, Body]] = []
-    known = 0
-    while waiting or known < len(unit.wanted):
-        for body in islice(reversed(unit.wanted), len(unit.wanted) - known):
-            heappush(waiting, (Kind.of(unit, body), symbol_of(body.method), body))
-        known = len(unit.wanted)
-        kind, _, body = heappop(waiting)
-        yield kind, body
+class Finished(NamedTuple):
+    key: bytes  # A digest of a part's IR.
+    compiled: Compiled
+    codes: list[Code]
 
 
-def _take(parts: dict[Kind, Part], kind: Kind) -> Iterator[Part]:
-    """Give the present part of this kind, unless it is empty, and start a new one."""
-    if (part := parts[kind]).module.functions:
-        parts[kind] = Part(part.unit, kind)
-        yield part
+class Compiler:
+    """Hands parts to LLVM, in copies of this process if it has `forks`. `earlier` ones need no compiling."""
 
+    def __init__(self, earlier: Mapping[bytes, Compiled], forks: Forks | None) -> None:
+        self.earlier, self.forks = earlier, forks
+        self.kept: dict[bytes, Compiled] = {}  # The parts that are this program's own, for after an edit.
 
-class Compiled(NamedTuple):
-    object_code: bytes
-    optimised_ir: str
-
-
-def compile_part(text: str, kind: Kind, settings: Settings, expansion: Expansion | None) -> Compiled:
-    tuning = backend.Tuning(settings.vectorises, unrolls=settings.unroll_limit != 0)
-    module = backend.optimise(text, layout=expansion.layout if expansion else "", tuning=tuning)
-    if expansion:
-        module = backend.inline_and_tidy(expand(str(module), expansion))
-    if settings.keep_notes:
-        module = backend.edited(module, root_tags.add_tags)
-    optimised = str(module) if settings.keep_ir else ""
-    return Compiled(backend.emit_object(module, 0 if kind == Kind.IDLE else 2), optimised)
-
-
-def compile_parts(unit: Unit, earlier: Mapping[bytes, Compiled], forks: Forks) -> dict[bytes, Compiled]:
-    """Compile all the parts, and give them by the digest of their IR.
-
-    `earlier` is what this gave for the same settings before an edit. Its parts are not compiled again.
-    """
-    jobs: dict[bytes, Job[Compiled] | None] = {}
-    for part in emit_parts(unit):
-        text = part.text()
+    def start(self, part: Part, is_last: bool = False) -> Callable[[], Finished]:
+        """Start on a part, and give a function that waits for its code. The last needs no other process."""
+        text, functions = part.text(), part.functions
         key = blake2b(text.encode()).digest()
-        work = partial(compile_part, text, part.kind, unit.settings, part.expansion)
-        jobs[key] = None if key in earlier else forks.start(work)
-    return {key: job.result() if job else earlier[key] for key, job in jobs.items()}
+        work = partial(compile_part, text, part.tier, part.unit.settings, part.expansion)
+        job = self.forks.start(work) if self.forks and key not in self.earlier and not is_last else Job(work)
+
+        def finish() -> Finished:
+            compiled = self.earlier.get(key) or job.result()
+            return Finished(key, compiled, list(code_of(functions, compiled)))
+
+        return finish
 
 
-def link_program(unit: Unit, compiled: Collection[Compiled], runtime: Image) -> Program:
-    """Link the compiled parts with the runtime. No earlier step needs that, so it is compiled meanwhile."""
-    objects, statics = [each.object_code for each in compiled], unit.statics.place(unit.data)
-    code = elf.link(objects, PROGRAM_CODE, runtime.symbols | statics.symbols)
-    tables = write_tables(unit, code, statics)
-    details = Details(
-        positions=unit.positions,
-        stores=unit.stores,
-        fields={
-            unit.data.info(cls): {field.offset: str(field) for field in cls.instance_fields()}
-            for cls in unit.world.instantiated
-        },
-        functions={
-            symbol_of(body.method): (body.method.owner.name, body.method.name, body.method.descriptor)
-            for body in unit.wanted
-        },
-        objects=objects,
-        ir="".join(each.optimised_ir for each in compiled),
-        classes=layouts.class_layouts(unit.data, unit.statics, statics),
-        main_thread=layouts.stand_in_for_main_thread(unit.data),
-        safepoints=unit.safepoints,
-    )
-    reads_surroundings = any(method.full_name in _READ_SURROUNDINGS for method in unit.world.bodies)
-    return Program(code, unit.data.image(), tables, pickle.dumps(details), reads_surroundings)
+def compile_program(unit: Unit, compiler: Compiler, library: SharedCode) -> list[Code]:
+    """Give the code of every method that a run starts with."""
+    codes: list[Code] = []
+    shared: set[str] = set()
+
+    def has_code(body: Body) -> bool:
+        shared.add(baseline_of(body.method))
+        code = library.find(baseline_of(body.method))
+        codes.extend([code] if code else [])
+        return code is not None
+
+    started, unfilled = [], []
+    for part, is_shared in emit_parts(unit, has_code):
+        if part.is_full:
+            started.append((compiler.start(part), is_shared))
+        else:
+            unfilled.append((part, is_shared))
+    started += [
+        (compiler.start(part, is_last=part is unfilled[-1][0]), is_shared) for part, is_shared in unfilled
+    ]
+    for finish, is_shared in reversed(started):
+        key, compiled, new = finish()
+        codes += map(library.add, new) if is_shared else new
+        if not is_shared:
+            compiler.kept[key] = compiled
+    codes.sort(key=lambda code: code.function.symbol)  # So the cache has no say in where the code lies.
+    own = [code.function for code in codes if code.function.symbol not in shared]
+    others = other_stores(unit, own)
+    check_dropped_barriers(unit, [*own, others])
+    return [*codes, Code(others, [], [], b"")]
 
 
 def _emit_entry(part: Part, name: str, body: Body) -> None:
@@ -158,7 +159,6 @@ def _emit_entry(part: Part, name: str, body: Body) -> None:
 
     It saves the registers that C expects back, and is the last frame of each stack walk.
     """
-    part.unit.wanted[body] = None
     header = f"define dso_local void @{name}(ptr %thread) {ATTRIBUTES} {GC_STRATEGY}"
     out = ir.Function(part.module, header, part.module.subprogram(name, JAVA_FILE, 0))
     out.locate(part.module.location(out.scope, 0))
@@ -167,3 +167,4 @@ def _emit_entry(part: Part, name: str, body: Body) -> None:
         f" ptr elementtype(void ()) {part.function(body.method)}, i32 0, i32 0, i32 0, i32 0)"
     )
     out.end("ret void")
+    part.functions.append(Function(name, ("", "", ""), Tier.BASELINE, [], [], {}, [], 0))

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from minijvm.gc.build import BUILD
 from minijvm.gc.interface.collectors import plan_for
 from minijvm.gc.objects import RUNTIME_IMAGE
-from minijvm.jit.image import backend, elf
+from minijvm.jit.image import backend, linking
 from minijvm.jit.settings import Settings
 from minijvm.lowlevel import ir
 from minijvm.lowlevel.translator import Translator
@@ -32,4 +32,4 @@ def translate_runtime(settings: Settings) -> bytes:
 
 def link_runtime(object_code: bytes) -> Image:
     """Give the image that a run maps."""
-    return elf.link([object_code], RUNTIME_IMAGE, {})
+    return linking.link([object_code], RUNTIME_IMAGE, {})

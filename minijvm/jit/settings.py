@@ -42,6 +42,10 @@ def unreplaced(function: F) -> F:
     return cast(F, twin)
 
 
+Ahead = Literal["nothing", "program", "all"]
+"""What is optimised before the run starts. Every other method starts in the baseline."""
+
+
 class Settings(NamedTuple):
     build: Build  # The runtime's code depends only on this and on `in_runtime`.
     dropped: tuple[DroppedBarrier, ...] = ()
@@ -55,6 +59,7 @@ class Settings(NamedTuple):
     inlines: bool = True
     unroll_limit: int | None = None  # The most bytecodes of a loop that is unrolled. None leaves it to LLVM.
     keep_notes: bool = False  # On roots and virtual calls, for `inspect`. The machine code stays the same.
+    ahead: Ahead = "nothing"
 
     def has_users_python(self) -> bool:
         """Say whether a user has written a barrier, a collector or a part of one."""

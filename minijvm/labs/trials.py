@@ -126,7 +126,9 @@ class Trials:
         return self._builders[case.program]
 
     def _plain_configuration(self, case: Case) -> Configuration:
-        return resolve(self.options._replace(vm_options=[*case.vm_options, *self.options.vm_options]))
+        return resolve(self.options._replace(vm_options=[*case.vm_options, *self.options.vm_options])).pinned(
+            "program"
+        )
 
     def configuration(self, case: Case) -> Configuration:
         found = self._plain_configuration(case)

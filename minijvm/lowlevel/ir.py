@@ -179,10 +179,11 @@ class Function:
     def jump(self, label: str) -> str:
         return self.end(f"br label %{label}")
 
-    def branch(self, condition: str, yes: str, no: str, likely: bool | None = None) -> str:
+    def branch(self, condition: str, yes: str, no: str, likely: float | None = None) -> str:
+        """End the block with a choice. `likely` is the chance of `yes`, if that is known."""
         weights = ""
         if likely is not None:
-            odds = "i32 1000000, i32 1" if likely else "i32 1, i32 1000000"
+            odds = ", ".join(f"i32 {max(round(1_000_000 * each), 1)}" for each in (likely, 1 - likely))
             weights = ", !prof " + self.module.node(f'!{{!"branch_weights", {odds}}}')
         return self.end(f"br i1 {condition}, label %{yes}, label %{no}{weights}")
 

@@ -30,6 +30,7 @@ from minijvm.runtime import (
     tables,
     thread_dumps,
     threads,
+    tiers,
     users_stores,
 )
 from minijvm.runtime.output import output
@@ -81,7 +82,7 @@ FOR_COLLECTORS: dict[Function, Function] = {
 
 def entries() -> Iterator[Function]:
     """Give the runtime's own entry points."""
-    for module in (*NATIVE_MODULES, counters, profile, safepoints, slots):
+    for module in (*NATIVE_MODULES, counters, profile, safepoints, slots, tiers):
         yield from (value for value in vars(module).values() if "entry" in marks_of(value))
 
 

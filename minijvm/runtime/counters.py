@@ -22,7 +22,7 @@ class Counters(Struct):
     all: Array[Embedded[Counter]]
 
     def allocate(self) -> None:
-        size = 2 * tables.position_count * len(Role) * MAX_STEPS * size_of(Counter)
+        size = 2 * tables.position_limit * len(Role) * MAX_STEPS * size_of(Counter)
         self.all = Array[Embedded[Counter]](c_heap.allocate(size, "the counts of barriers"))
 
 

@@ -23,6 +23,7 @@ from minijvm.lowlevel.system import Semaphore, start_thread, usleep
 from minijvm.runtime import faults, signals
 from minijvm.runtime.examination import ASKED, examination
 from minijvm.runtime.platform import current_frame
+from minijvm.runtime.points import WANTS_COMPILER, tiers
 from minijvm.runtime.process import end_run, process
 from minijvm.runtime.safepoints import begin_blocking, end_blocking
 from minijvm.runtime.signals import SIGHUP, SIGINT, SIGTERM, Action, Information
@@ -63,11 +64,13 @@ def _on_request(signal: i32, information: Information, context: Address) -> None
 def await_end() -> int:
     """Wait until the run has ended, and give its exit status. The host then gets its signals back.
 
-    Give ASKED instead if a thread wants the heap examined. The host then calls this again.
+    Give ASKED instead if a thread wants the heap examined, or WANTS_COMPILER. The host then calls this again.
     """
     while not process.has_ended() and not faults.has_faulted():
         if examination.is_asked.compare_and_set(1, 0):
             return ASKED
+        if tiers.is_news.compare_and_set(1, 0):
+            return WANTS_COMPILER
         process.news.wait()
         if _request.status.load() != 0:
             if _request.goes_to_program.load():

@@ -1,4 +1,4 @@
-"""Runs a compiled program inside this Python process, which only waits meanwhile. One run to a process."""
+"""Runs a compiled program inside this Python process. One run to a process."""
 
 import ctypes
 import functools
@@ -12,13 +12,14 @@ from minijvm import __version__
 from minijvm.gc.interface import container
 from minijvm.gc.objects import RUNTIME_IMAGE
 from minijvm.lowlevel import Address, Array, bind_statics, size_of
-from minijvm.lowlevel.system import PROT_NONE, mallopt, map_at
+from minijvm.lowlevel.system import PROT_NONE, Mapping, mallopt, map_at
 from minijvm.runtime.examination import ASKED, examination
 from minijvm.runtime.image import Image
 from minijvm.runtime.platform import JAVA_MACHINE, PAGE_BYTES
+from minijvm.runtime.points import NEVER, WANTS_COMPILER, Point, tiers
 from minijvm.runtime.process import VM_FAILED, WordList, process
-from minijvm.runtime.program import Program
-from minijvm.runtime.tables import Tables, tables
+from minijvm.runtime.program import Batch, Program
+from minijvm.runtime.tables import PROGRAM_POSITIONS, CallSites, SourcePosition, Tables, tables
 
 _USUAL_STACK_BYTES = 8 << 20
 _THRIFTY_STACK_BYTES = 1 << 20  # As much as HotSpot gives.
@@ -37,6 +38,7 @@ class Launch(NamedTuple):
     catches_requests: bool = True  # Whether SIGINT, SIGTERM and SIGHUP end the run, or stay Python's.
     names_crashed_function: bool = True  # False if the caller has a better report on a crash.
     examine_heap: Callable[[], None] = lambda: examination.answered.post()  # It must not wait for long.
+    wake_compiler: Callable[[], None] = lambda: None  # Nor must this.
 
 
 @functools.cache
@@ -51,12 +53,36 @@ def keep_room() -> None:
 
 def load(runtime: Image, program: Program) -> None:
     """Map the images. From now on, statics show CPython the memory that machine code sees."""
-    _images[:] = runtime, program.code, program.data
     _programs[:] = [program]
-    for image in _images:
-        image.load()
+    add_image(runtime)
+    if map_at(Address(PROGRAM_POSITIONS), program.position_limit * size_of(SourcePosition)) != Mapping.DONE:
+        raise OSError("the system refused the memory for the program's source lines; see `ulimit -v`")
+    _map(program.batches[0])
     bind_statics(program.code.symbols | runtime.symbols)
     tables.address.copy_from(Address(program.tables), size_of(Tables))
+    tiers.calls_to_trip = tiers.turns_to_trip = tiers.patience = NEVER
+
+
+def _map(batch: Batch) -> None:
+    add_image(batch.code)
+    add_image(batch.data)
+    first = PROGRAM_POSITIONS + batch.first_position * size_of(SourcePosition)
+    ctypes.memmove(first, batch.positions, len(batch.positions))
+
+
+def add_batch(batch: Batch) -> None:
+    """Map optimised code, even while the program runs. Its stack maps are there before it can be entered."""
+    _map(batch)
+    tables.call_sites = CallSites.at(Address(batch.call_sites))
+    tables.code_end = Address(batch.code.base + batch.code.code_bytes)
+    tables.data_end = Address(batch.data.base + len(batch.data.memory))
+    for point, code in batch.ready:
+        Point.at(Address(point)).ready = Address(code)
+
+
+def announce(line: str) -> None:
+    """Write a line to the program's standard output."""
+    _entry("tiers.announce", None, ctypes.c_char_p)(line.encode(errors="replace") + b"\n")
 
 
 def is_under_gdb() -> bool:
@@ -73,7 +99,7 @@ def is_under_gdb() -> bool:
 
 
 def add_image(image: Image) -> None:
-    """Map further machine code, which the host itself calls."""
+    """Map further machine code or data."""
     image.load()
     _images.append(image)
 
@@ -93,8 +119,9 @@ def run(launch: Launch) -> int:
     process.catches_requests = launch.catches_requests
     _entry("start.start", None)()
     await_end: Callable[[], int] = _entry("endings.await_end", ctypes.c_int64)
-    while (status := await_end()) == ASKED:
-        launch.examine_heap()
+    requests = {ASKED: launch.examine_heap, WANTS_COMPILER: launch.wake_compiler}
+    while (status := await_end()) in requests:
+        requests[status]()
     if status == VM_FAILED and launch.names_crashed_function and not process.fault_address.is_null():
         print(f"  in {_function_at(int(process.fault_address))}", file=sys.stderr)
     return status
@@ -117,9 +144,9 @@ def _system_properties() -> Iterator[str]:
         yield from ("user.name=?", f"user.home={os.environ.get('HOME', '?')}")
 
 
-def _entry(name: str, result: Any) -> Any:
+def _entry(name: str, result: Any, *parameters: Any) -> Any:
     """Find a function of the runtime by name, because importing it would import the whole runtime."""
-    return ctypes.CFUNCTYPE(result)(_images[0].symbols[f"minijvm.runtime.{name}"])
+    return ctypes.CFUNCTYPE(result, *parameters)(_images[0].symbols[f"minijvm.runtime.{name}"])
 
 
 def _pass(which: WordList, texts: Sequence[str | bytes]) -> None:

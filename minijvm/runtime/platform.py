@@ -53,6 +53,11 @@ def jump_to(address: int) -> bytes:
     return b"\xff\x25\0\0\0\0" + struct.pack("<Q", address)
 
 
+def jump_through(place: int) -> bytes:
+    """Give the bytes of a jump to the address that a word below 2 GB holds."""
+    return b"\xff\x24\x25" + struct.pack("<i", place)
+
+
 def instruction_sets() -> tuple[int, ...]:
     """Ask the processor which instructions it has. Under an emulator, /proc/cpuinfo describes another one."""
     code = bytes.fromhex(

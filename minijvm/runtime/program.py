@@ -1,12 +1,12 @@
 """A compiled program, as plain data that a cache can hold."""
 
-from enum import IntEnum
-from typing import Literal, NamedTuple
+from enum import IntEnum, StrEnum
+from typing import Any, Literal, NamedTuple
 
 from minijvm.runtime.image import Image
 
 JAVA_FILE = "<java>"
-"""The debug information's name for all Java code. A line in it is an index into `Details.positions`."""
+"""The debug information's name for all Java code. A line in it is a number of a `Function`'s position."""
 
 NO_SUCH_BARRIER = "this collector has none"
 
@@ -34,6 +34,9 @@ class Position(NamedTuple):
     instruction: int  # For a reference store or load, its index in the method's code; else -1.
     in_library: bool  # Generated code, such as a lambda's class, counts as the library's.
     inlined_into: int  # The position of the call, or 0.
+
+
+NOWHERE = Position("", "", "", None, 0, -1, True, 0)
 
 
 class Store(NamedTuple):
@@ -78,29 +81,120 @@ class ClassLayout(NamedTuple):
     statics: list[FieldLayout]
 
 
+class Tier(StrEnum):
+    BASELINE = "baseline"
+    OPTIMISED = "optimised"
+
+
+class Function(NamedTuple):
+    """What the compiler notes about one function of machine code.
+
+    A function numbers its own positions, from 1, so its code is the same wherever it is linked.
+    """
+
+    symbol: str
+    method: tuple[str, str, str]  # Its class, name and descriptor.
+    tier: Tier
+    positions: list[Position]
+    stores: list[Store]
+    literals: dict[str, str]  # The text of each, by its symbol.
+    point_sizes: list[int]  # In the baseline, the size of the method's `Point`, and of its loops'.
+    counter_words: int
+
+
 class Details(NamedTuple):
     """What only reports and listings need."""
 
-    positions: list[Position]  # Number 0 stands for none, and some others are unused.
+    positions: list[Position]  # Number 0 stands for none.
     stores: list[Store]
     fields: dict[int, dict[int, str]]  # By descriptor address and offset: `Node.next`
-    functions: dict[str, tuple[str, str, str]]  # By symbol: the class, method and descriptor.
-    objects: list[bytes]  # ELF, with debug information. `Program.code.sections` says where each is linked.
+    functions: dict[str, Function]  # By symbol.
+    position_bases: dict[str, int]  # For each function, what to add to the numbers of its own positions.
+    # ELF files with debug information, or their names in the cache; each with where its sections start.
+    objects: list[tuple[bytes | str, dict[str, int]]]
     ir: str  # After optimisation. Empty unless the settings ask for it.
     classes: list[ClassLayout]  # By number.
     main_thread: int  # The address of a Thread that stands in, as long as the main thread has none.
     safepoints: list[SafepointNote]
 
 
-class Program(NamedTuple):
+class Contents(NamedTuple):
+    """What a run needs to know of a batch only for a report, or to link another."""
+
+    functions: list[Function]
+    objects: list[bytes | str]  # `Batch.code.sections` says where each is linked.
+    ir: str
+    symbols: dict[str, int]  # Of its data.
+
+
+class Batch(NamedTuple):
+    """Functions that were linked together, with their data."""
+
     code: Image
     data: Image
+    call_sites: int  # The address of its `tables.CallSites`.
+    first_position: int
+    position_end: int
+    positions: bytes  # A `tables.SourcePosition` for each number from the first up to the end.
+    ready: list[tuple[int, int]]  # The address of a `Point`, and that of its optimised code.
+    packed_contents: bytes
+
+    def contents(self) -> Contents:
+        contents: Contents = _unpacked(self.packed_contents)
+        return contents
+
+
+class Origin(NamedTuple):
+    """What a program was compiled from, and what its classes came to."""
+
+    class_files: dict[str, bytes]
+    main_class: str
+    fields: dict[int, dict[int, str]]
+    classes: list[ClassLayout]
+    main_thread: int
+    safepoints: list[SafepointNote]
+
+
+class Program(NamedTuple):
+    batches: list[Batch]  # The first holds all that a run needs. The run adds those of its hot code.
     tables: int  # The address of its `tables.Tables`.
-    packed_details: bytes
+    position_limit: int
+    points: range  # The address of each `Point`.
+    counters_end: int  # The other counters follow the points, up to here.
+    packed_origin: bytes
     reads_surroundings: bool  # It can ask for the system's properties or the environment.
+    identity: str  # No other linking has the same, so this names the batches that fit it.
+
+    @property
+    def code(self) -> Image:
+        """Give the code with which a run starts."""
+        return self.batches[0].code
+
+    def origin(self) -> Origin:
+        origin: Origin = _unpacked(self.packed_origin)
+        return origin
 
     def details(self) -> Details:
-        import pickle  # A plain run has no use for it.
-
-        details: Details = pickle.loads(self.packed_details)
+        """Gather the notes on all the functions so far, with one numbering for all their positions."""
+        _, _, fields, classes, main_thread, safepoints = self.origin()
+        details = Details([NOWHERE], [], fields, {}, {}, [], "", classes, main_thread, safepoints)
+        for batch in self.batches:
+            contents = batch.contents()
+            details.objects.extend(zip(contents.objects, batch.code.sections, strict=True))
+            details = details._replace(ir=details.ir + contents.ir)
+            for function in contents.functions:
+                base = details.position_bases[function.symbol] = len(details.positions) - 1
+                if function.method[0]:  # Not an entry from C, nor the stand-in for stores with no code.
+                    details.functions[function.symbol] = function
+                details.positions.extend(
+                    Position(*at[:-1], at.inlined_into + base) if at.inlined_into else at
+                    for at in function.positions
+                )
+                details.stores.extend(Store(each.position + base, *each[1:]) for each in function.stores)
         return details
+
+
+def _unpacked(packed: bytes) -> Any:
+    import pickle  # A plain run has no use for it.
+
+    return pickle.loads(packed)

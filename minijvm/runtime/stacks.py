@@ -18,7 +18,7 @@ from minijvm.runtime.tables import CallSite, call_site_hash, tables
 from minijvm.runtime.threads import STACK_RESERVE_BYTES, Thread, world
 
 WORD_BYTES = 8
-MAX_TRACE_FRAMES = 1024
+MAX_TRACE_FRAMES = 1024 + 32  # As `Traces.MAX_POSITIONS`
 
 
 def called_from_java(innermost: Frame) -> Iterator[Frame]:
@@ -30,9 +30,11 @@ def called_from_java(innermost: Frame) -> Iterator[Frame]:
 
 
 def call_site_of(callee: Frame) -> CallSite:
-    index = call_site_hash(int(callee.return_address))
+    batch, index = tables.call_sites, call_site_hash(int(callee.return_address))
+    while callee.return_address < batch.code_start:
+        batch = batch.earlier
     while True:
-        site = tables.call_sites[index & tables.call_site_mask]
+        site = batch.entries[index & batch.mask]
         if site.return_address == int(callee.return_address):
             return site
         if site.return_address == 0:
@@ -125,8 +127,11 @@ def capture_stack_of(me: Thread, java_thread: ObjectRef, positions: ObjectRef) -
 def _capture(innermost: Frame, positions: ObjectRef) -> int:
     count = 0
     for callee in called_from_java(innermost):
+        position = call_site_of(callee).position
+        if position == 0:  # Such as a baseline frame whose optimised loop has a frame of its own.
+            continue
         if count < positions.length:
-            Array[u32](positions.elements())[count] = call_site_of(callee).position
+            Array[u32](positions.elements())[count] = position
         elif count >= MAX_TRACE_FRAMES:
             break
         count += 1

@@ -144,7 +144,7 @@ def _run(thread: Thread) -> None:
         if BUILD.count_barriers:
             counters.allocate()
         if BUILD.profile_allocations:
-            sites.initialise(tables.position_count)
+            sites.initialise(tables.position_limit)
     system.call_function(tables.run_main if thread == main_thread else tables.run_thread, thread.address)
     if thread == main_thread:
         fail("main thread", "it returned without ending the run")

@@ -13,6 +13,7 @@ class ClassInfo(Descriptor):
     initialiser: u32  # The address of its <clinit>, or 0.
     enum_values: u32  # The address of its `values()`, or 0.
     supertypes: u32  # The address of a bitmap with a bit for each class's number.
+    is_finalizable: bool
 
     @inline
     def is_subtype_of(self, other: ClassInfo) -> bool:
@@ -20,6 +21,9 @@ class ClassInfo(Descriptor):
 
 
 INFO_SHIFT = 6  # Each descriptor takes a power of two of bytes, so that its number can index a table.
+
+PROGRAM_POSITIONS = PROGRAM_IMAGE + 0x0600_0000
+PROGRAM_CODE = PROGRAM_IMAGE + 0x0800_0000
 
 
 class SourcePosition(Struct):
@@ -44,6 +48,15 @@ class CallSite(Struct):
     root_offsets: Array[i32]
 
 
+class CallSites(Struct):
+    """The calls in one batch of code. Each batch lies above those that were linked before it."""
+
+    code_start: Address
+    earlier: CallSites
+    entries: Array[Embedded[CallSite]]  # A hash table with open addressing.
+    mask: int
+
+
 class Tables(Struct):
     classes_end: Address  # The descriptors lie in an array from PROGRAM_IMAGE up to here.
     data_end: Address
@@ -55,9 +68,8 @@ class Tables(Struct):
     static_root_count: int
     literals: ObjectRef
     positions: Array[Embedded[SourcePosition]]
-    position_count: int
-    call_sites: Array[Embedded[CallSite]]  # A hash table with open addressing.
-    call_site_mask: int
+    position_limit: int  # There is room for this many, with those of code that is optimised later.
+    call_sites: CallSites  # Of the latest batch.
 
 
 tables = static(Tables)

@@ -195,8 +195,9 @@ def inspect(
     method: str | None = None,
     library: bool = False,
     plain: bool = False,
+    last_run: bool = False,
 ) -> Inspection:
-    """List the stores and loads of references, with the instructions that `run` executes for them.
+    """List the stores and loads of references, with their instructions in one tier or both.
 
     Loads are listed only under a collector that has a load barrier.
     """
@@ -213,7 +214,7 @@ def inspect(
         quiet=True,
         encoding=encoding,
     )
-    return Inspector(os.fspath(program), options, method, library, plain).stores()
+    return Inspector(os.fspath(program), options, method, library, plain, last_run).stores()
 
 
 def listing(
@@ -228,6 +229,7 @@ def listing(
     method: str | None = None,
     library: bool = False,
     plain: bool = False,
+    last_run: bool = False,
 ) -> list[Listing]:
     """List whole methods at one stage of their compilation, or classes at the stage `layout`."""
     inspector = _inspector(
@@ -240,6 +242,7 @@ def listing(
         method=method,
         library=library,
         plain=plain,
+        last_run=last_run,
     )
     return inspector.listings(stage)
 
@@ -265,13 +268,14 @@ def _inspector(
     method: str | None = None,
     library: bool = False,
     plain: bool = False,
+    last_run: bool = False,
 ) -> Inspector:
     from minijvm.tools.inspection.inspector import Inspector
 
     options = Options(
         _path(gc), as_list(vm_options), paths_of(class_path), main, quiet=True, encoding=encoding
     )
-    return Inspector(os.fspath(program), options, method, library, plain)
+    return Inspector(os.fspath(program), options, method, library, plain, last_run)
 
 
 def demo(name: str | int, *, gc: str | None = None, output: AnyPath | None = None) -> list[Scene]:

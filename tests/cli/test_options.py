@@ -127,7 +127,7 @@ def test_refusals(words, message, capsys):
     assert message in err
 
 
-@pytest.mark.parametrize("word", ["-XX:+UseNUMA", "-XX:MaxMetaspaceSize=1g", "-Xint"])
+@pytest.mark.parametrize("word", ["-XX:+UseNUMA", "-XX:MaxMetaspaceSize=1g", "-Xshare:off"])
 def test_hotspots_other_options_are_named_as_such(word, capsys):
     configured(word)
     assert "a HotSpot" in capsys.readouterr().err

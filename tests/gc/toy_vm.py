@@ -42,7 +42,7 @@ from minijvm.gc.observe.log import Decorator, Level, Tags, add_output
 from minijvm.gc.observe.pauses import Pause, history, recorded_pauses
 from minijvm.gc.observe.provenance import note_stores
 from minijvm.gc.trace.references import take_pending_reference
-from minijvm.jit.image import backend, elf
+from minijvm.jit.image import backend, linking
 from minijvm.lowlevel import (
     Address,
     Array,
@@ -375,7 +375,7 @@ def compiled(collector):
         module = translate(*entries.values(), replacements=REPLACEMENTS, on_failed_assertion=fail)
     finally:
         BUILD.become(before)
-    return elf.link([backend.emit_object(backend.optimise(str(module)))], RUNTIME_IMAGE, {}), entries
+    return linking.link([backend.emit_object(backend.optimise(str(module)))], RUNTIME_IMAGE, {}), entries
 
 
 class Machine:

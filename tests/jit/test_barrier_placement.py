@@ -4,7 +4,7 @@ import functools
 import re
 
 import pytest
-from jit_support import emit, function, stores_on
+from jit_support import emit, function, stores_in, stores_on
 
 from minijvm.jit import elision
 from minijvm.jit.emit import accounts
@@ -133,8 +133,7 @@ def test_dropping_a_line_reaches_each_library_method_that_it_may_call():
         list.set(0, args);
     } }"""
     unit = emit(source, dropped=(DroppedBarrier("post", line=4),))
-    positions = list(unit.positions)
-    dropped = {positions[s.position].class_name for s in unit.stores if s.no_post_write == DROPPED}
+    dropped = {at.class_name for s, at in stores_in(unit) if s.no_post_write == DROPPED}
     assert {"java/util/ArrayList", "java/util/LinkedList"} <= dropped
 
 

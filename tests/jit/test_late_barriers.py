@@ -4,7 +4,7 @@ import functools
 import re
 
 import pytest
-from jit_support import definition, emit, function, optimised, stores_on, with_plan
+from jit_support import definition, emit, function, optimised, stores_in, stores_on, with_plan
 
 from minijvm.gc.barriers import satb
 from minijvm.gc.mutator import Mutator
@@ -80,7 +80,7 @@ each_plan = pytest.mark.parametrize("plan", PLANS)
 @functools.cache
 def unit(plan, may_merge_loads=True):
     promises = {"may_merge_loads": may_merge_loads, "may_skip_barriers_of_fresh_holder": True}
-    return emit(SOURCE, with_plan(plan, PLANS[plan], starts_own_pauses=True, **promises))
+    return emit(SOURCE, with_plan(plan, PLANS[plan], starts_own_pauses=True, **promises), with_library=True)
 
 
 def barriers_in(code):
@@ -150,7 +150,7 @@ def test_a_fresh_holder_needs_no_pre_write_but_each_store_is_still_coloured():
 
 def test_a_copy_that_polls_does_not_take_its_target_for_fresh():
     own = unit("own stores")
-    copies = [s for s in own.stores if s.kind == "bulk" and "Main.copy" in s.function]
+    copies = [s for s, _ in stores_in(own) if s.kind == "bulk" and "Main.copy" in s.function]
     assert copies and all(store.no_pre_write is None for store in copies)
     assert "poll_slow" in function(own, "copy")
 
@@ -159,5 +159,5 @@ def test_a_copy_that_polls_does_not_take_its_target_for_fresh():
 def test_a_clone_loads_and_stores_each_reference_through_the_plan(method):
     """Its bytes alone would hold stale references, and its target may have been promoted already."""
     own = unit("own stores")
-    copies = [s for s in own.stores if s.kind == "bulk" and f"Allocation.{method}" in s.function]
+    copies = [s for s, _ in stores_in(own) if s.kind == "bulk" and f"Allocation.{method}" in s.function]
     assert copies and all((store.no_pre_write, store.no_store) == (None, None) for store in copies)

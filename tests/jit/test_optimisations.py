@@ -140,7 +140,8 @@ def test_only_what_is_reachable_is_loaded():
 
 def test_an_object_is_finished_before_another_thread_can_see_it():
     """Its fields are not tested for null, so LLVM must not move their stores past the one that shares it."""
-    unit = emit("""
+    unit = emit(
+        """
         public class Main implements Cloneable {
             static class Box { Object content = "text"; }
             static Object shared;
@@ -149,7 +150,9 @@ def test_an_object_is_finished_before_another_thread_can_see_it():
                 new Thread().start();
                 shared = new Main(args.length).clone();
             }
-        }""")
+        }""",
+        ahead="all",
+    )
     before_sharing = function(unit, "<init>").partition('ptr @"static:Main.shared')[0]
     after_the_last_field = before_sharing.rpartition("store atomic i32")[2]
     assert "fence release" in after_the_last_field

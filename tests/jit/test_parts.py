@@ -12,7 +12,7 @@ from jit_support import emit
 import minijvm
 from minijvm.jit.emit.program import parts
 from minijvm.jit.emit.program.llvm_types import JAVA_CONVENTION
-from minijvm.jit.image import backend, elf
+from minijvm.jit.image import backend, linking
 from minijvm.lowlevel import Struct, static
 from minijvm.lowlevel.translator import ATTRIBUTES
 
@@ -39,7 +39,7 @@ def test_a_static_that_nobody_defines_is_shared_and_a_local_symbol_is_not():
             define internal void @own() noinline {{ store volatile i64 1, ptr @"{shared}" \n ret void }}
             define dso_local void @{name}() {{ call void @own() \n ret void }}""")
 
-    image = elf.link([part("first"), part("second")], BASE, {})
+    image = linking.link([part("first"), part("second")], BASE, {})
     assert set(image.symbols) == {shared, "first", "second", "own", "own'"}
     assert image.symbols[shared] >= BASE + image.code_bytes and not image.imports
 
@@ -49,7 +49,7 @@ def test_a_java_method_saves_no_register_that_a_throw_would_have_to_restore():
     clobbers = ",".join(f"~{{{name}}}" for name in ("rbx", "r12", "r13", "r14", "r15"))
     code = compiled(f"""define dso_local {JAVA_CONVENTION} void @method() {ATTRIBUTES} {{
         call void asm sideeffect "", "{clobbers}"() \n ret void }}""")
-    image = elf.link([code], BASE, {})
+    image = linking.link([code], BASE, {})
     listing = capstone.Cs(capstone.CS_ARCH_X86, capstone.CS_MODE_64).disasm_lite(
         image.memory[: image.sizes["method"]], BASE
     )
@@ -57,11 +57,14 @@ def test_a_java_method_saves_no_register_that_a_throw_would_have_to_restore():
 
 
 def test_each_function_is_defined_once(monkeypatch):
-    monkeypatch.setattr(parts, "FULL_LINES", 300)
-    unit = emit("public class Main { public static void main(String[] a) { System.out.println(a); } }")
+    monkeypatch.setattr(parts, "FULL_LINES", dict.fromkeys(parts.FULL_LINES, 300))
+    unit = emit(
+        "public class Main { public static void main(String[] a) { System.out.println(a); } }",
+        with_library=True,
+    )
     definitions = [line for line in unit.ir.splitlines() if line.startswith("define dso_local preserve")]
     assert len(unit.modules) > 4
-    assert len(definitions) == len(unit.wanted)
+    assert len(definitions) == len({line.partition("(ptr")[0] for line in definitions}) > 100
 
 
 def program(statement, fields="unused", element="String"):
@@ -72,14 +75,6 @@ def program(statement, fields="unused", element="String"):
         {statement}
         System.out.println(list);
     }} }}"""
-
-
-def test_an_edit_leaves_the_parts_of_the_library_as_they_were():
-    before = emit(program('old = "text";', fields="old"))
-    after = emit(program('if (a.length > 1) one = "other"; else two = "longer text";', fields="one, two"))
-    (changed,) = set(after.modules) - set(before.modules)
-    assert len(after.modules) > 2
-    assert '@"java:Main.main' in changed
 
 
 def test_an_edit_that_changes_what_the_library_is_handed_changes_the_library(tmp_path):

@@ -52,7 +52,7 @@ public class Main {
 @functools.cache
 def unit(has_threads=False):
     source = SOURCE.replace("THREAD", "new Thread().start();" if has_threads else "")
-    return emit(source, with_plan("own pauses", semispace.PLAN, starts_own_pauses=True))
+    return emit(source, with_plan("own pauses", semispace.PLAN, starts_own_pauses=True), with_library=True)
 
 
 @pytest.mark.parametrize(

@@ -49,7 +49,9 @@ def test_each_folder_imports_only_those_before_it():
     assert "emit imports link" in backward_imports(JIT, ["emit", "link"])
 
 
-@pytest.mark.parametrize("name", ["passes", "emit", "emit/program", "emit/core", "emit/heap", "emit/natives"])
+@pytest.mark.parametrize(
+    "name", ["passes", "emit", "emit/program", "emit/core", "emit/heap", "emit/natives", "emit/baseline"]
+)
 def test_a_folder_of_the_emitter_lists_its_parts_in_the_order_in_which_they_use_each_other(name):
     folder = JIT / name
     listed = re.findall(r"(?m)^(\w+)  +\S", (folder / "__init__.py").read_text("utf-8"))

@@ -102,7 +102,9 @@ def test_a_barrier_that_writes_out_of_bounds_ends_in_a_message(tmp_path):
 
 def test_a_barrier_outside_the_subset_is_refused_at_its_line(tmp_path):
     with pytest.raises(minijvm.Rejected, match=r"my barrier\.py:6:\d+: error: not supported"):
-        run_source(STORES, ["field"], gc="serial", barrier=barrier_file(tmp_path, "print(slot)"))
+        run_source(
+            STORES, ["field"], gc="serial", barrier=barrier_file(tmp_path, "seen = [slot for _ in ()]")
+        )
 
 
 def test_a_barrier_that_is_not_python_is_refused_likewise(tmp_path):

@@ -15,7 +15,8 @@ import minijvm
 from minijvm.classfile.descriptors import is_reference
 from minijvm.classfile.reader import read_class
 from minijvm.gc import barriers
-from minijvm.tools.inspection import machine_code, view
+from minijvm.tools.inspection import view
+from minijvm.tools.reports import debug_info
 
 SOURCE = """\
 public class Main {
@@ -144,11 +145,12 @@ def test_every_store_is_listed(program):
     assert line_of(SOURCE, "arraycopy") in [store.line for store in stores if store.kind == "bulk"]
 
 
-def test_the_listed_bytes_are_those_of_the_running_process(program):
-    found = inspect(program, "g1")
+@pytest.mark.parametrize("last_run", [False, True])
+def test_the_listed_bytes_are_those_of_the_running_process(program, last_run):
+    found = minijvm.inspect(program, vm_options=[HEAP], last_run=last_run)
     listed = [each for store in found.stores for copy in store.copies for each in copy.instructions]
     listed += [each for path in found.slow_paths.values() for each in path]
-    words = [sys.executable, "-m", "minijvm", "run", program, HEAP]
+    words = [sys.executable, "-m", "minijvm", "run", program, HEAP, *found.runs_with.split()]
     with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as running:
         assert running.stdout.readline() == b"ready\n"
         with open(f"/proc/{running.pid}/mem", "rb", buffering=0) as memory:
@@ -215,7 +217,7 @@ def test_a_misspelt_method(program):
 
 
 def test_a_listing_reads_only_the_part_that_holds_its_method(program, monkeypatch):
-    read, real = [], machine_code.DebugInfo
-    monkeypatch.setattr(machine_code, "DebugInfo", lambda *part: read.append(part) or real(*part))
+    read, real = [], debug_info.DebugInfo
+    monkeypatch.setattr(debug_info, "DebugInfo", lambda *part: read.append(part) or real(*part))
     minijvm.listing(program, "asm", gc="serial", vm_options=[HEAP], method="Main.main")
     assert len(read) == 1

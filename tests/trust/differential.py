@@ -42,6 +42,13 @@ OWN_FLAGS = {
     "ZPageSize": ["16k"],
     "ZTenuringThreshold": [-1, 0, 1],
 }
+# Where the code runs: all optimised ahead; or moving up so soon that most methods and loops do; or never.
+TIERS = [
+    ["-XX:-TieredCompilation"],
+    ["-Xbatch", "-XX:CompileThreshold=2"],
+    ["-XX:CompileThreshold=1"],
+    ["-Xint"],
+]
 SWITCHES = ["-UseTLAB", "-ReduceInitialCardMarks", "-DoEscapeAnalysis"]
 
 
@@ -51,7 +58,7 @@ class Setup(NamedTuple):
     litter: int  # Enough objects to cause a pause.
 
     @staticmethod
-    def random(seed, gc):
+    def random(seed, gc, tiers=None):
         chance = random.Random(f"{seed} {gc}")
         verify, *words = chance.choice(BUILDS)
         young_kb = chance.choice([32, 64, 256])
@@ -69,6 +76,7 @@ class Setup(NamedTuple):
         ]
         own = flags_for(gc)
         words += [f"-XX:{name}={chance.choice(values)}" for name, values in OWN_FLAGS.items() if name in own]
+        words += chance.choice(TIERS) if tiers is None else tiers
         options = {
             "gc": gc,
             "vm_options": words,

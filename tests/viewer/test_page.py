@@ -36,7 +36,9 @@ def open_scene(browser, folder, demo, number):
 
 
 def test_recording_changes_no_collection(mixing):
-    plain = minijvm.run(CHURN, [20000, 90000], vm_options=MIXING, deterministic=True, timeout=SECONDS)
+    plain = minijvm.run(
+        CHURN, [20000, 90000], vm_options=MIXING, deterministic=True, count_barriers=True, timeout=SECONDS
+    )
     _, recorded = mixing
     assert (recorded.status, recorded.stdout) == (0, "done\n")
     assert [pause._replace(ms=0, start_ms=0) for pause in recorded.pauses] == [
@@ -92,6 +94,7 @@ def test_a_bad_output_is_refused_before_the_run(words, complaint, tmp_path):
 
 def test_a_cached_run_imports_nothing_of_the_viewer(tiny):
     words = ("run", TINY, 0, "--gc=serial", "-Xmx8m")
+    command(*words)
     imported = command(*words, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}).stderr
     assert "minijvm.runtime.host" in imported
     assert not re.search("viewer|recording", imported)

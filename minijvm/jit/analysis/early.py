@@ -5,7 +5,7 @@ A class qualifies only if no program could tell the difference.
 """
 
 from minijvm.classfile.opcodes import ARRAY_STORES, LOADS, RETURNS
-from minijvm.jit.analysis.heat import Heat
+from minijvm.jit.analysis.estimate import Estimate
 from minijvm.jit.analysis.world import Body, Helper, World
 from minijvm.jit.link.classes import Class, Field, Method
 
@@ -13,12 +13,12 @@ MAX_METHODS = 24
 MAX_ELEMENTS = 1024
 
 
-def initialised_early(world: World, heat: Heat) -> list[Class]:
+def initialised_early(world: World, estimate: Estimate) -> list[Class]:
     used_when_hot = {
         operand.owner
         for body in world.bodies.values()
         for block in body.graph.blocks
-        if not block.is_cold and (heat.is_hot(body) or block.loop_depth)
+        if not block.is_cold and (estimate.runs_often(body) or block.loop_depth)
         for index in range(block.start, block.end)
         if isinstance(operand := body.operands.get(index), Field | Method) and operand.is_static
     }

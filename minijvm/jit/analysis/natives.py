@@ -111,6 +111,7 @@ def _enum_values(world: World, call: Call) -> None:
 
 
 def _run_main(world: World, call: Call) -> None:
+    world.program_specific.add(call.caller)
     world.initialise(world.main_class)
     world.connect(call.references[0], world.reach(world.main).parameters[0])
 

@@ -41,12 +41,13 @@ class Helper(StrEnum):
     ARRAY_STORE = "minijvm/internal/Faults.arrayStore"
     INCOMPATIBLE_CLASS = "minijvm/internal/Faults.incompatibleClass"
     ABSTRACT_METHOD = "minijvm/internal/Faults.abstractMethod"
+    NO_TARGET = "minijvm/internal/Faults.noTarget"
     STACK_OVERFLOW = "minijvm/internal/Faults.stackOverflow"
     INTERN = "minijvm/internal/StringTable.intern"  # Only if the program calls `String.intern`.
     # Only in a world with threads:
     NOT_OWNER = "minijvm/internal/Faults.notOwner"
     RUN_THREAD = "java/lang/Thread.$run"
-    REGISTER_FINALIZER = "java/lang/ref/FinalReference.register"
+    REGISTER_FINALIZER = "minijvm/internal/Allocation.registerFinalizer"
 
 
 _ON_DEMAND = (
@@ -98,6 +99,7 @@ class World(FlowGraph):
         self.initialised: dict[Class, None] = {}
         self.enum_values: dict[Class, Body] = {}
         self.helpers: dict[Helper, Body] = {}
+        self.program_specific: set[Body] = set()  # The library's methods that start this very program.
         self.missing: list[str] = []  # A message for each instruction that would end the run.
         self.everything = self.holding(NULL)
         self.thrown = Node()
@@ -170,10 +172,13 @@ class World(FlowGraph):
             self.unscanned.append(self.bodies[method])
         return self.bodies[method]
 
+    def method_of(self, helper: Helper) -> Method:
+        owner, _, name = helper.partition(".")
+        return self.linker.method(owner, name)
+
     def helper(self, helper: Helper) -> Body:
         if helper not in self.helpers:
-            owner, _, name = helper.partition(".")
-            body = self.helpers[helper] = self.reach(self.linker.method(owner, name))
+            body = self.helpers[helper] = self.reach(self.method_of(helper))
             self.initialise(body.method.owner)
             for descriptor, node in zip(body.method.parameters, body.parameters, strict=True):
                 if is_reference(descriptor):

@@ -11,6 +11,7 @@ natives     the native methods of the library
 arithmetic  the instructions that compute
 inlining    decides whether to inline a call, and does so
 calls       the `invoke` instructions
+baseline    what the baseline tier does differently
 polls       decides where loops and returns poll
 branches    jumps, comparisons and switches
 strips      takes the poll out of a counted loop

@@ -1,6 +1,6 @@
 """Accounts for each of the program's stores once its code is written: those with no code, and the dropped."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from minijvm.classfile.descriptors import is_reference
@@ -9,20 +9,21 @@ from minijvm.jit.emit.heap.barrier_sites import DROPPED
 from minijvm.jit.emit.program.unit import Unit
 from minijvm.jit.link.linker import ClassFiles
 from minijvm.jit.settings import DroppedBarrier, SettingsError
-from minijvm.runtime.program import Store
+from minijvm.runtime.program import Function, Position, Store, StoreKind, Tier
 
 NEVER_CALLED = "the method is never called"
 NEVER_REACHED = "no path reaches it"
 
 
-def account_for_other_stores(unit: Unit) -> None:
-    """List the program's stores that got no code, so that `inspect` can say why."""
-    files, positions = unit.world.linker.files, unit.positions
-    compiled = {
-        (*positions[store.position][:3], positions[store.position].instruction) for store in unit.stores
-    }
-    entered = {position[:3] for position in positions}
-    for cls, method, code in _readable_methods(files):
+def other_stores(unit: Unit, functions: Iterable[Function]) -> Function:
+    """Give a stand-in for a function, with the program's stores that got no code and the reasons why."""
+    compiled, entered = set(), set()
+    for function in functions:
+        entered |= {position[:3] for position in function.positions}
+        places = (function.positions[store.position - 1] for store in function.stores)
+        compiled |= {(*position[:3], position.instruction) for position in places}
+    others = Function("", ("", "", ""), Tier.BASELINE, [], [], {}, [], 0)
+    for cls, method, code in _readable_methods(unit.world.linker.files):
         key = cls.name, method.name, method.descriptor
         for index, (op, operand, line, _) in enumerate(code.instructions):
             is_store = op == "aastore" or (
@@ -30,9 +31,10 @@ def account_for_other_stores(unit: Unit) -> None:
             )
             if is_store and (*key, index) not in compiled:
                 reason = NEVER_REACHED if key in entered else NEVER_CALLED
-                position = unit.position(cls, method, line, index, 0)
-                kind = "element" if op == "aastore" else "field" if op == "putfield" else "static"
-                unit.stores.append(Store(position, None, kind, reason, reason))  # type: ignore[arg-type]
+                kind: StoreKind = "element" if op == "aastore" else "field" if op == "putfield" else "static"
+                others.positions.append(Position(*key, cls.source_file, line, index, False, 0))
+                others.stores.append(Store(len(others.positions), None, kind, reason, reason))
+    return others
 
 
 def _readable_methods(files: ClassFiles) -> Iterator[tuple[ClassFile, Method, Code]]:
@@ -48,21 +50,20 @@ def _why_absent(store: Store, dropped: DroppedBarrier) -> str | None:
     return {"pre": store.no_pre_write, "post": store.no_post_write, "load": store.no_load}[dropped.barrier]
 
 
-def check_dropped_barriers(unit: Unit) -> None:
+def check_dropped_barriers(unit: Unit, functions: Sequence[Function]) -> None:
     """Raise `SettingsError` if the user has dropped a barrier on a line that has none.
 
     To drop both write barriers, as `store@LINE` does, it is enough that the line has one of them.
     """
-    positions = unit.positions
 
-    def line_of(position: int) -> int:
-        while position and positions[position].in_library:
-            position = positions[position].inlined_into
-        return positions[position].line
+    def line_of(function: Function, position: int) -> int:
+        while position and function.positions[position - 1].in_library:
+            position = function.positions[position - 1].inlined_into
+        return function.positions[position - 1].line if position else 0
 
     for dropped in (each for each in unit.settings.dropped if each.line is not None):
         is_load, line = dropped.barrier == "load", dropped.line
-        on_line = [each for each in unit.stores if line_of(each.position) == line]
+        on_line = [each for f in functions for each in f.stores if line_of(f, each.position) == line]
         reasons = [_why_absent(each, dropped) for each in on_line if (each.kind == "load") == is_load]
         access = "load" if is_load else "store"
         if not reasons:

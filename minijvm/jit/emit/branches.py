@@ -59,8 +59,8 @@ class Branches:
         """Write a conditional jump, and go on writing the path on which it is not taken."""
         frame = self.cursor.frame
         condition, learnt = self._condition(op)
-        graph = frame.body.graph
-        odds = [graph.odds(frame.block, graph.at[index]) for index in (target, frame.index + 1)]
+        at = frame.body.graph.at
+        chance = self.cursor.heat.chance(frame.body, frame.block, at[target], at[frame.index + 1])
 
         def taken() -> None:
             if learnt:
@@ -68,7 +68,7 @@ class Branches:
             self.jump(target)
 
         condition, path = self.polls.with_end_of_strip(condition, taken)
-        self.paths.fork(condition, path, likely=None if all(odds) or not any(odds) else odds[0] > 0)
+        self.paths.fork(condition, path, chance)
         if learnt:
             self.values.narrow(learnt[0], ~learnt[1])
 

@@ -23,14 +23,14 @@ from minijvm.jit.emit.heap.arrays import Arrays
 from minijvm.jit.emit.heap.fields import Fields
 from minijvm.jit.emit.heap.literals import Literals
 from minijvm.jit.emit.heap.monitors import Monitors
-from minijvm.jit.emit.program.llvm_types import INTEGER_BITS
+from minijvm.jit.emit.program.llvm_types import INTEGER_BITS, value_type
 from minijvm.jit.emit.returns import Returns
 from minijvm.jit.emit.strips import StripMining
 from minijvm.jit.link.classes import Class, Field
 from minijvm.lowlevel import ir
 
 _CONSTANT_TYPES = {"int": "i32", "long": "i64", "float": "float", "double": "double"}
-# The descriptor of an array's elements, by the first letter of the instruction that loads or stores one.
+# The descriptor of an element or a local, by the first letter of the instruction that loads or stores one.
 _ELEMENTS = {"b": "B", "c": "C", "s": "S", "i": "I", "l": "J", "f": "F", "d": "D", "a": "L"}
 
 
@@ -56,7 +56,7 @@ class Bytecodes(NamedTuple):
         """Write the instruction at the cursor."""
         frame, state = self.cursor.frame, self.values.state
         if op in LOADS:
-            state.stack.append(self.kept.get_local(operand))
+            state.stack.append(self.kept.get_local(operand, value_type(_ELEMENTS[op[0]])))
         elif op in STORES:
             self.kept.set_local(operand, state.stack.pop())
         elif op in INVOKES:
@@ -110,7 +110,7 @@ class Bytecodes(NamedTuple):
             case "multianewarray":
                 self.allocation.new_multi_array(cls, operand[1])
             case "checkcast":
-                self.checks.check_type(values.peek_ref(), cls.instances, Helper.CLASS_CAST, cls)
+                self.checks.check_type(values.peek_ref(), cls, Helper.CLASS_CAST)
             case "instanceof":
                 self.tests.instance_of(cls)
 
@@ -119,9 +119,9 @@ class Bytecodes(NamedTuple):
         match op:
             case "iinc":
                 slot, step = operand
-                before = values.state.locals[slot]
+                before = self.kept.get_local(slot, "i32")
                 assert isinstance(before, Number)
-                values.state.locals[slot] = Number("i32", self.cursor.out.let(f"add i32 {before.ir}, {step}"))
+                self.kept.set_local(slot, Number("i32", self.cursor.out.let(f"add i32 {before.ir}, {step}")))
             case "goto":
                 self.branches.jump(operand)
             case "switch":

@@ -20,6 +20,7 @@ from minijvm.jit.emit.program.llvm_types import value_type
 from minijvm.jit.link.classes import Method
 
 MAX_TESTS = 3
+COMMON = 0.12  # A target with this share of a call's runs is worth a test.
 
 Target = tuple[Body, int]
 """A method that a call can run, and the types of the receivers for which it does."""
@@ -59,23 +60,31 @@ class Calls:
             self.natives.call(method)
         elif method and method.is_static:
             self.initialisation.ensure(method.owner)
-            self._call(self.world.bodies[method])
+            self.call_directly(method)
         else:
             receiver = self.values.peek_ref(len(parse_method(reference.descriptor)[0]))
             self._prepare(receiver, reference)
-            self._dispatch(receiver, self._targets(op, reference, method, receiver))
+            self.call_on(receiver, op, reference, method)
+
+    def call_directly(self, method: Method) -> None:
+        self._call(self.world.bodies[method])
+
+    def call_on(self, receiver: Ref, op: str, reference: MemberRef, method: Method | None) -> None:
+        """Call the method that the receiver's class selects. The receiver is not null."""
+        owner = self.world.linker.load(reference.owner)
+        if owner.is_interface:
+            self.checks.check_type(receiver, owner, Helper.INCOMPATIBLE_CLASS)
+        self.values.narrow(receiver, owner.instances)
+        targets = self._targets(op, reference, method, receiver)
+        self._dispatch(receiver, targets, self._shares(targets) if len(targets) > 1 else {})
 
     def _prepare(self, receiver: Ref, reference: MemberRef) -> None:
         """Check the receiver of a call. For a constructor, first give it memory."""
-        owner = self.world.linker.load(reference.owner)
         if reference.name == "<init>":
             self.allocation.before_constructor(receiver)
             if reference.owner == OBJECT:  # An object whose constructor fails sooner is never finalised.
                 self.allocation.register_finalizer(receiver)
         self.checks.check_not_null(receiver)
-        if owner.is_interface:
-            self.checks.check_type(receiver, owner.instances, Helper.INCOMPATIBLE_CLASS, owner)
-        self.values.narrow(receiver, owner.instances)
 
     def _targets(self, op: str, reference: MemberRef, method: Method | None, receiver: Ref) -> list[Target]:
         """List the methods that the call can run, and throw for a receiver whose class has none."""
@@ -87,24 +96,29 @@ class Calls:
             for cls in self.world.classes_in(values.types(receiver)):
                 targets[self.world.linker.select(cls, method)] |= cls.bit
         if abstract := targets.pop(None, 0):
-            owner = self.world.linker.load(reference.owner)
-            message = f"No implementation of {reference.name}{reference.descriptor} of {owner}"
+            message = self.why_abstract(reference)
             is_abstract = self.tests.is_among(receiver, abstract)
             self.checks.fail_if(is_abstract, Helper.ABSTRACT_METHOD, lambda: [values.string(message)])
             values.narrow(receiver, ~abstract)
         return [(self.world.bodies[target], types) for target, types in targets.items() if target]
 
-    def _dispatch(self, receiver: Ref, targets: list[Target], tests_left: int = MAX_TESTS) -> None:
+    def why_abstract(self, reference: MemberRef) -> str:
+        owner = self.world.linker.load(reference.owner)
+        return f"No implementation of {reference.name}{reference.descriptor} of {owner}"
+
+    def _dispatch(
+        self, receiver: Ref, targets: list[Target], shares: dict[Target, float], tests_left: int = MAX_TESTS
+    ) -> None:
         """Call the receiver's target. Tests pick off a few, to inline them. A table finds any other."""
         if len(targets) == 1:
             self._note(targets, "direct" if tests_left == MAX_TESTS else "test")
-            self._call(targets[0][0])
+            self._call(targets[0][0], shares.get(targets[0], 1.0))
             return
-        tested = self._worth_testing(targets, tests_left)
+        tested = self._worth_testing(targets, shares, tests_left)
         if tested is None:
             self._note(targets, "table")
             table = {
-                cls: self.safepoints.function_of(body)
+                cls: self.safepoints.function_of(body.method)
                 for body, types in targets
                 for cls in self.world.classes_in(types)
             }
@@ -113,14 +127,17 @@ class Calls:
             )
             return
 
+        left = sum(shares.get(target, 0.0) for target in targets)
+
         def among(types: int, targets: list[Target]) -> None:
             self.values.narrow(receiver, types)
-            self._dispatch(receiver, targets, tests_left - 1)
+            self._dispatch(receiver, targets, shares, tests_left - 1)
 
         self.paths.either(
             self.tests.is_among(receiver, tested[1]),
             lambda: among(tested[1], [tested]),
             lambda: among(~tested[1], [target for target in targets if target != tested]),
+            shares[tested] / left if left else None,
         )
 
     def _note(self, targets: list[Target], how: str) -> None:
@@ -129,25 +146,45 @@ class Calls:
         for body, types in targets if unit.settings.keep_notes else ():
             unit.dispatches.update((cls, body.method, how) for cls in self.world.classes_in(types))
 
-    def _worth_testing(self, targets: list[Target], tests_left: int) -> Target | None:
+    def _shares(self, targets: list[Target]) -> dict[Target, float]:
+        """Give each target's share of this call's runs, if the profile knows any receiver that fits."""
+        frame = self.cursor.frame
+        seen = self.cursor.heat.receivers(frame.body, frame.index)
+        # A shared method has met the receivers of all its callers, and only some of them can get here.
+        possible = sum(types for _, types in targets)
+        total = sum(share for cls, share in seen.items() if cls.bit & possible)
+        return {t: sum(n for cls, n in seen.items() if cls.bit & t[1]) / total for t in targets if total}
+
+    def _worth_testing(
+        self, targets: list[Target], shares: dict[Target, float], tests_left: int
+    ) -> Target | None:
         """Choose the target to test for next, if any. The program's own methods come before the library's."""
         candidates = []
         if self.cursor.is_hot and tests_left > 0 and self.cursor.unit.settings.inlines:
             are_few = len(targets) <= tests_left + 1
+            if shares:
+                commonest = max(targets, key=shares.__getitem__)
+                share = shares[commonest]
+                is_common = share >= COMMON and share * self.cursor.frequency >= self.cursor.heat.rare
+                return commonest if is_common or len(targets) == 2 else None
             candidates = [target for target in targets if are_few or _is_own_leaf(target[0])]
         if not candidates and not self.cursor.is_in_library:
             candidates = [target for target in targets if self.inlining.is_shown_in_place(target[0].method)]
         return min(candidates, key=lambda target: target[0].method.owner.in_library, default=None)
 
-    def _call(self, callee: Body) -> None:
-        if self.inlining.is_worthwhile(callee):
-            self.inlining.inline(callee)
+    def _call(self, callee: Body, share: float = 1.0) -> None:
+        """Call or inline a method, which is the target of this share of the call's runs."""
+        frequency = share * self.cursor.frequency
+        if self.inlining.is_worthwhile(callee, frequency):
+            self.inlining.inline(callee, frequency)
         else:
-            self._call_function(self.safepoints.function_of(callee), [callee])
+            self._call_function(self.safepoints.function_of(callee.method), [callee])
 
     def _call_function(self, function: str, callees: list[Body]) -> None:
         """Call a function, which at run time is that of one of the callees."""
-        can_recurse = any(self.cursor.unit.heat.can_recurse(self.cursor.frame.body, each) for each in callees)
+        can_recurse = any(
+            self.cursor.unit.calls.can_recurse(self.cursor.frame.body, each) for each in callees
+        )
         if can_recurse:
             self.checks.check_stack()
         self.safepoints.note_long_step(can_recurse)

@@ -1,13 +1,20 @@
 """Puts the emitter's parts together, and has them write the function for one method."""
 
+from typing import NamedTuple
+
+from minijvm.jit.analysis.heat import Heat
 from minijvm.jit.analysis.world import Body
 from minijvm.jit.emit.arithmetic import Arithmetic
+from minijvm.jit.emit.baseline.counters import Counters
+from minijvm.jit.emit.baseline.open_world import OpenChecks, OpenInitialisation, OpenTests, OpenValues
+from minijvm.jit.emit.baseline.virtual_calls import BaselineCalls
 from minijvm.jit.emit.branches import Branches
 from minijvm.jit.emit.bytecodes import Bytecodes
 from minijvm.jit.emit.calls import Calls
 from minijvm.jit.emit.core.checks import Checks
-from minijvm.jit.emit.core.cursor import Cursor
+from minijvm.jit.emit.core.cursor import Cursor, Root
 from minijvm.jit.emit.core.escapes import Escapes
+from minijvm.jit.emit.core.frames import BorrowedLocals, FrameLocals
 from minijvm.jit.emit.core.initialisation import Initialisation
 from minijvm.jit.emit.core.kept_locals import KeptLocals
 from minijvm.jit.emit.core.loops import Loops
@@ -38,44 +45,70 @@ from minijvm.jit.emit.natives.numbers import Numbers
 from minijvm.jit.emit.natives.referents import Referents
 from minijvm.jit.emit.natives.table import Natives
 from minijvm.jit.emit.polls import Polls
-from minijvm.jit.emit.program.parts import Part
-from minijvm.jit.emit.program.unit import symbol_of
+from minijvm.jit.emit.program.llvm_types import JAVA_CONVENTION
+from minijvm.jit.emit.program.parts import Part, header_of
 from minijvm.jit.emit.returns import Returns
 from minijvm.jit.emit.strips import StripMining
+from minijvm.jit.image.elf import OWN_SECTION
+from minijvm.jit.link.classes import Method
 from minijvm.lowlevel import ir
 from minijvm.lowlevel.translator import ATTRIBUTES
-from minijvm.runtime.program import JAVA_FILE
+from minijvm.runtime.program import JAVA_FILE, Tier
 
 GC_STRATEGY = 'gc "statepoint-example"'
 
 
-def emit_function(part: Part, body: Body) -> None:
-    """Write a method's function into the part. It may take several attempts, as `core.escapes` explains."""
-    module = part.module
-    quickly = "optnone" * part.unit.heat.is_idle(body)
-    header = f"{part.define(body.method)} noinline {quickly} {ATTRIBUTES} {GC_STRATEGY}"
-    scope = module.subprogram(symbol_of(body.method), JAVA_FILE, 0)
+class Emitted(NamedTuple):
+    """The other methods that a function's code has met."""
+
+    callees: list[Method]  # Each needs a function too.
+    inlined: set[Body]
+
+
+def emit_function(part: Part, root: Root, heat: Heat) -> Emitted:
+    """Write a function into the part. It may take several attempts, as `core.escapes` explains."""
+    module, symbol = part.module, root.symbol(part.tier)
+    part.define(symbol)
+    header = f"dso_local {JAVA_CONVENTION} i32 @{ir.quote(symbol)}(ptr %frame)"
+    header = f"define {header if root.loop else header_of(symbol, root.body.method)} noinline {ATTRIBUTES}"
+    if part.tier == Tier.BASELINE:  # A jump table would tie the function's section to the others.
+        header += f' optnone "no-jump-tables"="true" section "{OWN_SECTION}{len(part.functions)}"'
+    scope = module.subprogram(symbol, JAVA_FILE, 0)
     allocated: dict[Site, Allocated] = {}
     while True:
-        out = ir.Function(module, header, scope)
-        if _attempt(Cursor(part, body, out), Escapes(allocated)):
-            return
-        module.functions.remove(out)
+        cursor = Cursor(part, root, heat, ir.Function(module, f"{header} {GC_STRATEGY}", scope))
+        if emitted := _attempt(cursor, Escapes(allocated)):
+            part.functions.append(cursor.function)
+            return emitted
+        module.functions.remove(cursor.out)
 
 
-def _attempt(cursor: Cursor, escapes: Escapes) -> bool:
-    """Write the function once, with new parts, and say whether the result can be kept."""
-    values = Values(cursor, escapes)
-    kept = (MappedLocals if cursor.root in cursor.unit.root_maps else KeptLocals)(cursor, values)
+def _locals_of(cursor: Cursor, values: Values) -> KeptLocals:
+    if cursor.is_baseline:
+        return FrameLocals(cursor, values)
+    if cursor.loop:
+        return BorrowedLocals(cursor, values, cursor.loop)
+    return (MappedLocals if cursor.root in cursor.unit.root_maps else KeptLocals)(cursor, values)
+
+
+def _attempt(cursor: Cursor, escapes: Escapes) -> Emitted | None:
+    """Write the function once, with new parts. Give None if the result cannot be kept."""
+    is_baseline = cursor.is_baseline
+    values = (OpenValues if is_baseline else Values)(cursor, escapes)
+    kept = _locals_of(cursor, values)
     paths = Paths(cursor, values, kept)
     loops = Loops(cursor, escapes, values, kept, paths)
     scalars = Scalars(cursor.out)
     memory = Memory(cursor, scalars)
     runtime = Runtime(cursor)
     safepoints = Safepoints(cursor, values, kept, paths, loops, runtime)
-    tests = TypeTests(cursor, values, paths, scalars, memory)
-    checks = Checks(cursor, values, paths, scalars, memory, runtime, safepoints, tests)
-    initialisation = Initialisation(cursor, values, paths, memory, safepoints)
+    tests = (OpenTests if is_baseline else TypeTests)(cursor, values, paths, scalars, memory)
+    checks = (OpenChecks if is_baseline else Checks)(
+        cursor, values, paths, scalars, memory, runtime, safepoints, tests
+    )
+    initialisation = (OpenInitialisation if is_baseline else Initialisation)(
+        cursor, values, paths, memory, safepoints
+    )
 
     sites = BarrierSites(cursor, runtime)
     loads = Loads(cursor, values, memory, runtime, sites)
@@ -101,7 +134,7 @@ def _attempt(cursor: Cursor, escapes: Escapes) -> bool:
     arithmetic = Arithmetic(cursor, values, paths, scalars, checks)
     # This is the one way back: an inlined method is written by `methods`, which is made last.
     inlining = Inlining(cursor, values, paths, memory, safepoints, lambda arguments: methods.run(arguments))
-    calls = Calls(
+    calls = (BaselineCalls if is_baseline else Calls)(
         cursor, values, paths, safepoints, tests, checks, initialisation, allocation, natives, inlining
     )
     polls = Polls(cursor, values, paths, loops, scalars, safepoints)
@@ -113,14 +146,14 @@ def _attempt(cursor: Cursor, escapes: Escapes) -> bool:
         allocation, fields, arrays, literals, monitors,
         arithmetic, calls, branches, strips, returns,
     )  # fmt: skip
+    counters = None
+    if isinstance(kept, FrameLocals):
+        counters = Counters(cursor, values, kept, paths, loops, runtime, safepoints, checks)
     methods: Methods = Methods(
         cursor, values, kept, paths, loops, safepoints, tests, initialisation,
-        polls, branches, strips, bytecodes,
+        polls, branches, strips, bytecodes, counters,
     )  # fmt: skip
 
     methods.run_root()
     escapes.demote_unread()
-    if escapes.is_sound:
-        cursor.unit.stores += sites.records
-        cursor.unit.wanted |= safepoints.callees
-    return escapes.is_sound
+    return Emitted(list(safepoints.callees), inlining.inlined) if escapes.is_sound else None

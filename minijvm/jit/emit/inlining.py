@@ -28,7 +28,6 @@ RECURSIVE_SIZE = 50
 # How much may be inlined into one function.
 FUNCTION_SIZE = 1500
 LIBRARY_FUNCTION_SIZE = 300
-RARE = 0.2  # A call with a lower frequency than this is rare.
 MAX_DEPTH = 12
 
 
@@ -49,11 +48,13 @@ class Inlining:
         self.safepoints = safepoints
         self.run_method = run_method  # Writes the method of the cursor's frame, given its arguments.
         self.inlined_size = 0
+        self.inlined: set[Body] = set()
 
-    def inline(self, callee: Body) -> None:
+    def inline(self, callee: Body, frequency: float) -> None:
         """Write the callee's code here. Its arguments are on the stack, and its result is left there."""
         cursor, values, paths = self.cursor, self.values, self.paths
         self.inlined_size += callee.graph.warm_size
+        self.inlined.add(callee)
         caller, arguments = cursor.frame, values.pop_many(len(callee.method.parameters))
         # Such a call is `super(...)` or `this(...)`, whose object is not finished yet.
         is_chained = caller.body.method.name == "<init>" and arguments[:1] == values.state.locals[:1]
@@ -71,7 +72,7 @@ class Inlining:
             callers_values=(locals_, stack),
             is_in_loop=cursor.is_in_loop or _serves_loop(callee.method),
             is_cold=cursor.is_cold,
-            frequency=self._frequency(),
+            frequency=frequency,
             returns=returns,
             unwinds=unwinds,
         )
@@ -92,12 +93,12 @@ class Inlining:
         if callee.method.name == "<init>" and not is_chained:
             self.memory.publish()
 
-    def is_worthwhile(self, callee: Body) -> bool:
+    def is_worthwhile(self, callee: Body, frequency: float) -> bool:
         """Say whether to inline a call here. Its arguments are on the stack."""
-        cursor, heat = self.cursor, self.unit.heat
+        cursor, heat = self.cursor, self.cursor.heat
         size, method = callee.graph.warm_size, callee.method
         chain = [frame.body for frame in cursor.frame.chain()]
-        if callee.graph.blocks[0].is_cold or len(chain) > MAX_DEPTH or keeps_locals(self.unit, callee):
+        if callee.graph.blocks[0].is_cold or len(chain) > MAX_DEPTH or keeps_locals(cursor, callee):
             return False
         if not self.unit.settings.inlines:  # An empty method, such as Object's constructor, needs no call.
             is_shown = self.is_shown_in_place(method) and not cursor.frame.block.is_cold
@@ -105,22 +106,23 @@ class Inlining:
         if callee in chain:
             is_first_turn = chain.count(callee) == 1 and not callee.graph.has_loop
             has_room = size <= RECURSIVE_SIZE and self.inlined_size < FUNCTION_SIZE // 4
-            return is_first_turn and cursor.is_hot and has_room
+            return is_first_turn and cursor.is_hot and has_room and frequency > 0
         if self.is_shown_in_place(method) and not cursor.frame.block.is_cold:
             return True
         if size <= TRIVIAL_SIZE and len(callee.calls) <= (0 if cursor.frame.block.is_cold else 1):
             return True
-        if not cursor.is_hot and not (_serves_loop(method) and heat.is_worth_tuning(cursor.root)):
+        if not cursor.is_hot and not (_serves_loop(method) and heat.is_worth_inlining(cursor.root)):
             is_own_constructor = method.name == "<init>" and not method.owner.in_library
             return (
                 is_own_constructor and size <= HOT_SIZE and not callee.graph.has_loop and not cursor.is_cold
             )
-        budget = LIBRARY_FUNCTION_SIZE if cursor.root.method.owner.in_library else FUNCTION_SIZE
+        is_doubtful = cursor.root.method.owner.in_library and not heat.is_measured
+        budget = LIBRARY_FUNCTION_SIZE if is_doubtful else FUNCTION_SIZE
         if size <= SMALL_SIZE:
             budget *= 2
         return (
-            heat.is_worth_tuning(callee)
-            and size <= self._size_limit(callee)
+            heat.is_worth_inlining(callee)
+            and size <= self._size_limit(callee, frequency)
             and self.inlined_size + size <= budget
         )
 
@@ -137,27 +139,21 @@ class Inlining:
         line = self.cursor.program_line()
         return line is not None and (method.full_name == ARRAYCOPY or line in lines)
 
-    def _size_limit(self, callee: Body) -> int:
+    def _size_limit(self, callee: Body, frequency: float) -> int:
         """Give the largest size at which this callee is inlined into hot code here."""
         state = self.values.state
         arguments = state.stack[len(state.stack) - len(callee.method.parameters) :]
         if any(isinstance(value, Ref) and state.objects[value].fields is not None for value in arguments):
             return IN_LOOP_SIZE  # A call would make the object escape.
-        if self._frequency() == 0:
+        if frequency == 0:
             return 0
-        # The guess is poor for a program's own `switch`, whose every case may be hot.
-        if self._frequency() < RARE and callee.method.owner.in_library and self.cursor.is_in_library:
+        if frequency < self.cursor.heat.rare:
             return SMALL_SIZE
         if callee.graph.has_loop:
             return WITH_LOOP_SIZE
-        if self.unit.heat.callers[callee] == 1:
+        if len(self.unit.calls.callers[callee]) == 1:
             return SOLE_CALLER_SIZE
         return IN_LOOP_SIZE if self.cursor.is_in_loop else HOT_SIZE
-
-    def _frequency(self) -> float:
-        """Guess how often this instruction runs for each call that the program makes into the library."""
-        frame = self.cursor.frame
-        return frame.frequency * frame.block.frequency if frame.body.method.owner.in_library else 1.0
 
 
 def _serves_loop(method: Method) -> bool:

@@ -4,9 +4,9 @@ from contextlib import suppress
 from operator import attrgetter
 from typing import NamedTuple
 
-from minijvm.classfile.descriptors import slot_count
 from minijvm.jit.analysis.blocks import Block
 from minijvm.jit.analysis.loop_kinds import is_worth_peeling
+from minijvm.jit.emit.baseline.counters import Counters
 from minijvm.jit.emit.branches import Branches
 from minijvm.jit.emit.bytecodes import Bytecodes
 from minijvm.jit.emit.core.cursor import Cursor
@@ -19,7 +19,7 @@ from minijvm.jit.emit.core.state import Unreachable, Value
 from minijvm.jit.emit.core.type_tests import TypeTests
 from minijvm.jit.emit.core.values import Values
 from minijvm.jit.emit.polls import Polls
-from minijvm.jit.emit.program.llvm_types import value_type
+from minijvm.jit.emit.program.llvm_types import TRUE
 from minijvm.jit.emit.strips import StripMining
 from minijvm.jit.link.classes import NULL
 
@@ -39,45 +39,41 @@ class Methods(NamedTuple):
     branches: Branches
     strip_mining: StripMining
     bytecodes: Bytecodes
+    counters: Counters | None  # Only the baseline counts.
 
     def run_root(self) -> None:
-        """Write the function's own method, whose arguments are the function's parameters."""
-        cursor, root = self.cursor, self.cursor.root
-        cursor.locate()
-        self.kept.make_array()
-        self.values.state.initialised = frozenset(cursor.unit.early)
-        if not cursor.world.has_threads:  # None of the program's code runs before this class has begun.
-            self.initialisation.assume(cursor.world.main_class)
+        """Write the function's own method, or its loop."""
+        self.cursor.frame.index = self.cursor.frame.block.start
+        self.cursor.locate()
+        self.initialisation.enter_function()
         with suppress(Unreachable):
-            parameters = enumerate(zip(root.method.parameters, root.parameters, strict=True))
-            self.run(
-                [
-                    self.values.value_of(value_type(type), f"%p{n}", node.types)
-                    for n, (type, node) in parameters
-                ]
-            )
+            self.kept.enter()
+            if self.counters:
+                self.counters.count_call()
+            self._run_blocks()
 
     def run(self, arguments: list[Value]) -> None:
-        """Write the method of the cursor's frame, which is the function's own or an inlined one."""
+        """Write the inlined method of the cursor's frame."""
+        self.kept.bind(arguments)
+        self._run_blocks()
+
+    def _run_blocks(self) -> None:
         cursor, frame, state = self.cursor, self.cursor.frame, self.values.state
-        method, graph = frame.body.method, frame.body.graph
-        state.locals, state.stack, slot = [None] * frame.body.code.max_locals, [], 0
-        for descriptor, argument in zip(method.parameters, arguments, strict=True):
-            self.kept.set_local(slot, argument)
-            slot += slot_count(descriptor)
-        if implied := cursor.unit.initialised_on_entry(method):
-            self.initialisation.assume(implied)
+        graph = frame.body.graph
+        self.initialisation.enter_method(frame.body.method)
         at_entry = state.initialised, state.stack_is_checked
-        self.loops.continue_at(graph.blocks[0])
+        self.loops.continue_at(frame.block)
         while frame.joins:
             block = frame.block = min(frame.joins, key=_order)
             if not graph.is_reducible:  # A later block may lead here too, so only what held at first is sure.
                 for edge, _ in frame.joins[block].edges:
                     edge.initialised, edge.stack_is_checked = at_entry
-            elif block.is_header:
-                may_peel = cursor.is_hot and self.loops.may_unroll(block)
+            elif block.is_header and not cursor.is_baseline:
+                may_peel = (
+                    cursor.is_hot and cursor.frequency >= cursor.heat.rare and self.loops.may_unroll(block)
+                )
                 is_peeled = may_peel and is_worth_peeling(frame.body, block)
-                if cursor.unit.has_polls and not cursor.unit.heat.is_idle(cursor.root):
+                if cursor.unit.has_polls:
                     self.polls.count_turns(block)
                     self.strip_mining.open_outer_loop(block, is_peeled)
                     self.polls.open_outer_loop(block)
@@ -96,6 +92,8 @@ class Methods(NamedTuple):
             if as_loop:
                 self.loops.open(block)
                 self.polls.begin_turn(block)
+            if self.counters:
+                self.counters.count_block(block)
             self._run_block(block)
 
     def _peel(self, header: Block) -> None:
@@ -122,12 +120,13 @@ class Methods(NamedTuple):
         """Send the exception on the stack to the first handler that catches it, or else throw it on."""
         exception, linker = self.values.peek_ref(), self.cursor.world.linker
         for handler in landing.handlers:
-            caught = linker.load(handler.catches).instances if handler.catches else ~NULL
+            cls = linker.load(handler.catches) if handler.catches else None
+            caught = cls.instances if cls else ~NULL
 
             def enter(caught: int = caught, target: int = handler.target) -> None:
                 self.values.narrow(exception, caught)
                 self.loops.continue_at(self.cursor.frame.body.graph.at[target])
 
-            self.paths.fork(self.tests.is_among(exception, caught), enter)
+            self.paths.fork(self.tests.is_instance(exception, cls) if cls else TRUE, enter)
             self.values.narrow(exception, ~caught)
         self.safepoints.throw(exception)

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import ctypes
-from typing import Any
+import functools
+from collections.abc import Callable
+from struct import Struct as Packing
+from typing import Any, cast
 
 from minijvm.classfile.descriptors import PRIMITIVE_NAMES, is_reference
 from minijvm.classfile.model import ABSTRACT, FINAL, PRIVATE, PROTECTED, PUBLIC, ClassFile, InnerClass
@@ -25,6 +28,7 @@ from minijvm.runtime.tables import INFO_SHIFT, ClassInfo
 
 INITIALISED = 1  # The value of `Class.state`.
 
+_UNSIGNED = {1: "B", 2: "H", 4: "I", 8: "Q"}  # By size, as the module `struct` names them.
 _REFERENCE_KINDS = {
     "java/lang/ref/SoftReference": Kind.SOFT,
     "java/lang/ref/WeakReference": Kind.WEAK,
@@ -33,39 +37,73 @@ _REFERENCE_KINDS = {
 }
 
 
-class Data:
+class ClassTable:
+    """Numbers the classes. Their descriptors start the program's data, and their `Class` objects follow."""
+
     def __init__(self, world: World) -> None:
         self.world = world
-        self.memory = bytearray()
-        self._strings: dict[str, int] = {}
         # Subclasses follow their superclass, so that a test for a class is mostly one for a range.
         self.classes = sorted(
             world.linker.classes.values(), key=lambda cls: [c.name for c in cls.superclasses()][::-1]
         )
         self.number = {cls: number for number, cls in enumerate(self.classes)}
         assert size_of(ClassInfo) <= (1 << INFO_SHIFT)
-        self.classes_end = self.append(bytes(len(self.classes) << INFO_SHIFT)) + len(self.memory)
-        self._slots = value_of(SLOTS)
-        self.mirror = {cls: self.instance(world.class_class) for cls in self.classes}
-        for cls in self.classes:
-            self._describe(cls)
-            self._fill_mirror(cls)
+        self.classes_end = PROGRAM_IMAGE + (len(self.classes) << INFO_SHIFT)
+        size = world.class_class.base_bytes
+        self.mirror = {cls: self.classes_end + number * size for cls, number in self.number.items()}
 
     def info(self, cls: Class) -> int:
         return PROGRAM_IMAGE + (self.number[cls] << INFO_SHIFT)
+
+
+class Data:
+    """The data of one batch of code, from `base` upwards."""
+
+    def __init__(self, table: ClassTable, base: int) -> None:
+        self.table, self.world, self.base = table, table.world, base
+        self.info, self.mirror = table.info, table.mirror
+        self.memory = bytearray()
+        self._strings: dict[str, int] = {}
+        self._slots = value_of(SLOTS)
+
+    @property
+    def end(self) -> int:
+        return self.base + len(self.memory)
+
+    def describe_classes(self) -> None:
+        """Write each class's descriptor and its `Class` object. They come first in the first batch."""
+        assert self.end == PROGRAM_IMAGE
+        self.allocate(self.table.classes_end - PROGRAM_IMAGE)
+        for _ in self.table.classes:
+            self.instance(self.world.class_class)
+        for cls in self.table.classes:
+            self._describe(cls)
+            self._fill_mirror(cls)
 
     def allocate(self, size: int) -> int:
         return self.append(bytes(size))
 
     def append(self, contents: bytes) -> int:
-        address = PROGRAM_IMAGE + len(self.memory)
+        address = self.base + len(self.memory)
         self.memory += contents + bytes(-len(contents) % OBJECT_ALIGNMENT)
         return address
 
+    def overwrite(self, address: int, contents: bytes) -> None:
+        self.memory[address - self.base : address - self.base + len(contents)] = contents
+
     def fill(self, struct: type[Struct], address: int, **values: int) -> None:
-        fields = layout_of(struct).fields  # type: ignore[arg-type]
+        places = _places_in(cast(type, struct))
         for name, value in values.items():
-            self._write(address + fields[name].offset, ctypes.sizeof(fields[name].type.stored.c_type), value)
+            offset, size = places[name]
+            self._write(address + offset, size, value)
+
+    @staticmethod
+    def packer(struct: type[Struct]) -> Callable[..., bytes]:
+        """Give a function from all of a struct's fields, in their order, to its bytes. It beats `fill`."""
+        form, end = "<", 0
+        for offset, size in _places_in(cast(type, struct)).values():
+            form, end = f"{form}{offset - end}x{_UNSIGNED[size]}", offset + size
+        return Packing(f"{form}{size_of(struct) - end}x").pack
 
     def string(self, text: str) -> int:
         """Give the address of the one String with these UTF-16 code units."""
@@ -88,11 +126,10 @@ class Data:
         return self._array(name, len(objects), slots)
 
     def image(self) -> Image:
-        return Image(PROGRAM_IMAGE, bytes(self.memory), 0, {}, {}, {}, [])
+        return Image(self.base, bytes(self.memory), 0, {}, {}, {}, [])
 
     def _write(self, address: int, size: int, value: int) -> None:
-        offset = address - PROGRAM_IMAGE
-        self.memory[offset : offset + size] = _little_endian(value, size)
+        self.overwrite(address, _little_endian(value, size))
 
     def _array(self, name: str, length: int, contents: bytes) -> int:
         cls = self.world.linker.load(name)
@@ -110,7 +147,7 @@ class Data:
     def _describe(self, cls: Class) -> None:
         slots = reference_map(cls)
         further_words = (cls.base_bytes - 1) // (64 * self._slots.bytes)
-        supertypes = sum(1 << self.number[supertype] for supertype in cls.supertypes)
+        supertypes = sum(1 << self.table.number[supertype] for supertype in cls.supertypes)
         self.fill(
             ClassInfo,
             self.info(cls),
@@ -120,10 +157,11 @@ class Data:
             reference_map=slots,
             further_maps=self.append((slots >> 64).to_bytes(8 * further_words, "little")),
             name=self.append(cls.java_name.encode(errors="replace") + b"\0"),
-            number=self.number[cls],
+            number=self.table.number[cls],
             mirror=self.mirror[cls],
             component=self.info(cls.component) if cls.component else 0,
-            supertypes=self.append(supertypes.to_bytes(len(self.classes) // 8 + 1, "little")),
+            supertypes=self.append(supertypes.to_bytes(len(self.table.classes) // 8 + 1, "little")),
+            is_finalizable=bool(cls.bit) and self.world.is_finalizable(cls),
         )
 
     def _fill_mirror(self, cls: Class) -> None:
@@ -149,6 +187,13 @@ class Data:
             "hidden": cls.is_hidden,
         }
         self._set_fields(self.world.class_class, self.mirror[cls], values)
+
+
+@functools.cache
+def _places_in(struct: Any) -> dict[str, tuple[int, int]]:
+    """Give the offset and the size of each field."""
+    fields = layout_of(struct).fields
+    return {name: (each.offset, ctypes.sizeof(each.type.stored.c_type)) for name, each in fields.items()}
 
 
 def _little_endian(value: int, size: int) -> bytes:

@@ -1,19 +1,31 @@
-"""Links ELF object files at a fixed address, giving an image that a later run only has to copy.
-
-Linking ahead of time is what lets a cached run start without loading LLVM.
-"""
+"""Reads an ELF object file, and cuts it into the pieces that the linker lays out."""
 
 import struct
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping
+from hashlib import blake2b
 from typing import NamedTuple
 
-from minijvm.lowlevel.memory import STATIC_ALIGNMENT, static_sizes
 from minijvm.runtime import platform
-from minijvm.runtime.image import Image
+
+STACK_MAPS = ".llvm_stackmaps"
+OWN_SECTION = ".text.own"  # A function in a section whose name starts so can be linked without the others.
 
 _SYMBOL_TABLE, _RELOCATIONS, _NO_BITS = 2, 4, 8
 _WRITABLE, _ALLOCATED = 1, 2
 _FILE_SYMBOL, _LOCAL = 4, 0
+
+
+class Piece(NamedTuple):
+    """Sections of an object file that are linked together, or not at all."""
+
+    origin: str  # A digest of the object file.
+    name: str  # The symbol by which the file's other pieces refer to this one.
+    contents: bytes
+    alignment: int
+    is_writable: bool
+    sections: dict[str, int]  # The offset of each.
+    symbols: list[tuple[str, bool, int, int]]  # The name of each, whether it is local, its offset and size.
+    relocations: list[tuple[int, int, str, int]]  # The offset of each, its kind, its symbol and its addend.
 
 
 class _Section(NamedTuple):
@@ -47,7 +59,6 @@ class ObjectFile:
         ]
         self._section_names = self.sections[names]
         self.symbols = self._read_symbols()
-        self.starts: dict[int, int] = {}  # Of the sections that are placed, by index.
 
     def contents(self, section: _Section) -> bytes:
         if section.type == _NO_BITS:
@@ -71,81 +82,58 @@ class ObjectFile:
             for name, info, *place in struct.iter_unpack("<IBxHQQ", self.contents(table))
         ]
 
-    def place(self, memory: bytearray, base: int, writable: bool) -> None:
+    def pieces(self) -> list[Piece]:
+        """Give a piece for each function with its own section, one for variables and one for the rest."""
+        origin = blake2b(self.data, digest_size=12).hexdigest()
+        groups: dict[str, list[int]] = {}
         for index, section in enumerate(self.sections):
-            if section.flags & _ALLOCATED and bool(section.flags & _WRITABLE) == writable:
-                memory.extend(bytes(-len(memory) % max(section.alignment, 1)))
-                self.starts[index] = base + len(memory)
-                memory.extend(self.contents(section))
+            name = self.section_name(section)
+            if section.flags & _ALLOCATED and name != STACK_MAPS:
+                group = "variables" if section.flags & _WRITABLE else name * name.startswith(OWN_SECTION)
+                groups.setdefault(f"{origin}:{group}", []).append(index)
+        places: dict[int, tuple[Piece, int]] = {}  # Of each section.
+        for name, indexes in groups.items():
+            contents, offsets = bytearray(), []
+            for section in (self.sections[index] for index in indexes):
+                contents += bytes(-len(contents) % max(section.alignment, 1))
+                offsets.append(len(contents))
+                contents += self.contents(section)
+            alignment = max(1, *(self.sections[index].alignment for index in indexes))
+            piece = Piece(origin, name, bytes(contents), alignment, name.endswith(":variables"), {}, [], [])
+            for index, offset in zip(indexes, offsets, strict=True):
+                piece.sections[self.section_name(self.sections[index])] = offset
+                places[index] = piece, offset
+        self._fill(places)
+        return [places[indexes[0]][0] for indexes in groups.values()]
 
-    def address_of(self, symbol: _Symbol) -> int:
-        return self.starts.get(symbol.section, 0) + symbol.offset
-
-    def relocate(self, memory: bytearray, base: int, shared: Mapping[str, int]) -> None:
-        addresses = [self.address_of(each) if each.is_local else shared[each.name] for each in self.symbols]
-        for index, offset, kind, symbol, addend in self._relocations(self.starts):
-            address = self.starts[index] + offset
-            platform.relocate(memory, address - base, kind, addresses[symbol] + addend, address)
+    def _fill(self, places: Mapping[int, tuple[Piece, int]]) -> None:
+        """Hand each symbol and each relocation to the piece that holds its section."""
+        for symbol in self.symbols:
+            if symbol.name and symbol.section in places:
+                piece, start = places[symbol.section]
+                piece.symbols.append((symbol.name, symbol.is_local, start + symbol.offset, symbol.size))
+        for index, offset, kind, number, addend in self.relocations(places):
+            (piece, start), symbol = places[index], self.symbols[number]
+            name = symbol.name
+            if symbol.is_local:
+                holder, at = places[symbol.section]
+                name, addend = holder.name, addend + at + symbol.offset
+            piece.relocations.append((start + offset, kind, name, addend))
 
     def with_debug_info_linked(self, starts: Mapping[str, int]) -> bytes:
         """Give a copy of the file whose DWARF leads to sections that start at these addresses."""
         names, linked = [self.section_name(section) for section in self.sections], bytearray(self.data)
         debug_sections = {index for index, name in enumerate(names) if name.startswith(".debug")}
-        for index, offset, kind, number, addend in self._relocations(debug_sections):
+        for index, offset, kind, number, addend in self.relocations(debug_sections):
             symbol = self.symbols[number]
             target = starts.get(names[symbol.section], 0) + symbol.offset + addend
             platform.relocate(linked, self.sections[index].offset + offset, kind, target, 0)
         return bytes(linked)
 
-    def _relocations(self, in_sections: Container[int]) -> Iterator[tuple[int, ...]]:
+    def relocations(self, in_sections: Container[int]) -> Iterator[tuple[int, ...]]:
         """Give the section, offset, kind, symbol and addend of each relocation in these sections."""
         for section in self.sections:
             if section.type == _RELOCATIONS and section.info in in_sections:
                 yield from (
                     (section.info, *row) for row in struct.iter_unpack("<QIIq", self.contents(section))
                 )
-
-
-def link(objects: Sequence[bytes], base: int, known: Mapping[str, int]) -> Image:
-    """Lay the objects out from `base`.
-
-    A symbol that is neither defined nor `known` is a static, which gets its memory here, or the C library's.
-    """
-    files, memory = [ObjectFile(each) for each in objects], bytearray()
-    named = [(file, symbol) for file in files for symbol in file.symbols if symbol.name]
-    defined = {symbol.name for _, symbol in named if symbol.section and not symbol.is_local}
-    wanted = dict.fromkeys(symbol.name for _, symbol in named if not symbol.section)
-    missing = [name for name in wanted if name not in defined and name not in known]
-    statics = static_sizes(missing)
-    imported = [name for name in missing if name not in statics]
-
-    for file in files:
-        file.place(memory, base, writable=False)
-    memory.extend(bytes(-len(memory) % 16))
-    stubs = {name: base + len(memory) + platform.STUB_BYTES * number for number, name in enumerate(imported)}
-    memory.extend(bytes(platform.STUB_BYTES * len(imported)))
-    memory.extend(bytes(-len(memory) % platform.PAGE_BYTES))
-    code_bytes = len(memory)
-    for file in files:
-        file.place(memory, base, writable=True)
-
-    symbols: dict[str, int] = {}
-    sizes: dict[str, int] = {}
-    for name, size in statics.items():
-        memory.extend(bytes(-len(memory) % STATIC_ALIGNMENT))
-        symbols[name], sizes[name] = base + len(memory), size
-        memory.extend(bytes(size))
-    for file, symbol in named:
-        name = symbol.name
-        while symbol.is_local and (name in symbols or name in defined):  # Another file has its own.
-            name += "'"
-        if symbol.section in file.starts and name not in symbols:
-            symbols[name], sizes[name] = file.address_of(symbol), symbol.size
-    shared = {**known, **stubs, **{name: symbols[name] for name in (*defined, *statics)}}
-    for file in files:
-        file.relocate(memory, base, shared)
-    sections = [
-        {file.section_name(file.sections[index]): start for index, start in file.starts.items()}
-        for file in files
-    ]
-    return Image(base, bytes(memory), code_bytes, stubs, symbols, sizes, sections)

@@ -189,6 +189,10 @@ class Method:
         self.is_abstract = bool(file.access & ABSTRACT)
 
     def __repr__(self) -> str:
+        return self._description
+
+    @cached_property
+    def _description(self) -> str:
         return self.owner.file.describe(self.file)
 
     @cached_property

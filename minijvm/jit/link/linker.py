@@ -71,7 +71,7 @@ class Linker:
         self.files = files
         self.classes: dict[str, Class] = {}
         self._loading: list[str] = []
-        self._selected: dict[tuple[Class, Method], Method | None] = {}
+        self.selected: dict[tuple[Class, Method], Method | None] = {}
 
     def load(self, name: str) -> Class:
         if name not in self.classes:
@@ -149,18 +149,22 @@ class Linker:
         is_direct = op in ("invokestatic", "invokespecial")
         if owner.is_interface != reference.on_interface and not (is_direct and user.in_library):
             raise ClassFileError(f"{owner} is {'an' if owner.is_interface else 'not an'} interface")
-        holders = [owner] if reference.name == "<init>" else owner.superclasses()
-        method = next((cls.methods[key] for cls in holders if key in cls.methods), None)
-        if method is None and reference.name != "<init>":
-            inherited = _most_specific(owner, key)
-            method = next(
-                (found for found in inherited if not found.is_abstract), inherited[0] if inherited else None
-            )
+        method = self.find_method(owner, key)
         if method is None:
             raise Missing(f"{_missing(owner)} has no method {reference.name}{reference.descriptor}")
         if not (owner.component and method.name == "clone" and op == "invokevirtual"):
             self._check_member(user, method, op == "invokestatic")
         return method
+
+    def find_method(self, owner: Class, key: tuple[str, str]) -> Method | None:
+        """Look a name and a descriptor up in a class, and then in what it inherits."""
+        if key[0] == "<init>":
+            return owner.methods.get(key)
+        method = next((cls.methods[key] for cls in owner.superclasses() if key in cls.methods), None)
+        inherited = [] if method else _most_specific(owner, key)
+        return method or next(
+            (found for found in inherited if not found.is_abstract), next(iter(inherited), None)
+        )
 
     def select_special(self, user: Class, reference: MemberRef, resolved: Method) -> Method | None:
         start = self.load(reference.owner)
@@ -172,10 +176,10 @@ class Linker:
 
     def select(self, receiver: Class, resolved: Method) -> Method | None:
         """Give the method that a virtual call runs, or None if it is abstract or default methods clash."""
-        if (receiver, resolved) not in self._selected:
+        if (receiver, resolved) not in self.selected:
             found = _select(receiver, resolved)
-            self._selected[receiver, resolved] = None if found is None or found.is_abstract else found
-        return self._selected[receiver, resolved]
+            self.selected[receiver, resolved] = None if found is None or found.is_abstract else found
+        return self.selected[receiver, resolved]
 
     def check_class_access(self, user: Class, cls: Class) -> None:
         while cls.component:

@@ -27,8 +27,10 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from minijvm.classfile.model import ClassFile
+    from minijvm.jit.emit.program.unit import Unit
     from minijvm.jit.forks import Forks
     from minijvm.lang.compiler import Library
+    from minijvm.tools.building.library_code import LibraryCode
     from minijvm.tools.building.main_class import Chooser
 
 T = TypeVar("T")
@@ -59,6 +61,8 @@ class Builder:
         self.cache = cache.Cache.of_user()
         self._fingerprint = files.fingerprint()
         self._runtimes: dict[str, Image] = {}
+        self.units: dict[str, Unit] = {}  # By `Program.identity`, for the optimising tier.
+        self._read = self._inputs()  # The files that the latest program was compiled from.
 
     @staticmethod
     def of(program: str, options: Options) -> Builder:
@@ -194,31 +198,70 @@ class Builder:
             "program", (*_FRONT_END, *_back_end(settings)), settings, main, _user_python(settings)
         )
         with settings_errors():
-            program, _ = self._cached(key, lambda inputs: self._compile(settings, main, inputs))
+            program, self._read = self._cached(key, lambda inputs: self._compile(settings, main, inputs))
         return self.runtime(settings), program
 
     def _compile(self, settings: Settings, main: str | None, inputs: Inputs) -> Program:
         from minijvm.jit.forks import Forks
         from minijvm.lowlevel.user_python import watching
 
+        self._read = inputs
         with Forks() as forks, watching(inputs.state):
             runtime = self._start_runtime(settings, forks)
             front_end = forks.start(self._classes_or_error)
             from minijvm.gc.interface.collectors import plan_for
             from minijvm.jit import compiler
+            from minijvm.jit.batches import link_program
+            from minijvm.jit.image import backend
 
             plan_for(settings.build.collector)  # While we wait: this and the next load much.
             self.library.class_bytes("java/lang/Object")
+            backend.warm_up()
             if isinstance(found := front_end.result(), Error):
                 raise found
             self._found = found
             inputs.states |= found.inputs.states
             main_name = self._chooser().choose(main)
             unit = compiler.analyse_program(self.classes, main_name, self.library.class_bytes, settings)
-            key = cache.key("parts", main_name, settings, self._runtime_key(settings))
-            parts = compiler.compile_parts(unit, self.cache.find(key) or {}, forks)
-            self.cache.put(key, parts)  # Only the latest parts are kept, so that edits do not fill the cache.
-            return compiler.link_program(unit, parts.values(), runtime())
+            key, library = self.key_across_edits("parts", settings, main_name), self._library_code(unit)
+            parts = compiler.Compiler(self.cache.find(key) or {}, forks)
+            codes = compiler.compile_program(unit, parts, library)
+            library.save()
+            self.cache.put(key, parts.kept)  # Only the latest are kept, so that edits do not fill the cache.
+            program = link_program(unit, codes, runtime())
+            self.units = {program.identity: unit}
+            return program
+
+    def _library_code(self, unit: Unit) -> LibraryCode:
+        from minijvm.tools.building.library_code import LibraryCode
+
+        settings = unit.settings
+        everywhere = tuple(each for each in settings.dropped if each.line is None)
+        shaping = Settings(
+            settings.build, everywhere, reduce_initial_card_marks=settings.reduce_initial_card_marks
+        )
+        shaping = shaping._replace(in_program=settings.in_program, keep_ir=settings.keep_ir)
+        # Either of these makes the library's code another one.
+        users = settings.barrier_file and (settings.barrier_file, self._read.states, _user_python(settings))
+        replaced = {name: data for name, data in self.classes.items() if self.library.class_bytes(name)}
+        key = self._runtime_key(settings), self.library.fingerprint, shaping, unit.world.has_threads
+        return LibraryCode(self.cache, cache.key("library", *key, users, replaced))
+
+    def key_across_edits(self, kind: str, settings: Settings, main_class: str) -> str:
+        """Name an entry that a program finds again after an edit."""
+        return cache.key(kind, main_class, settings, self._runtime_key(settings))
+
+    def unit_of(self, program: Program, settings: Settings) -> Unit | None:
+        """Give the analysis of a program that was built. None if the user's Python has changed since then."""
+        if program.identity not in self.units:
+            from minijvm.jit.compiler import analyse_program
+
+            class_files, main_class, *_ = program.origin()
+            unit = analyse_program(class_files, main_class, self.library.class_bytes, settings)
+            if settings.barrier_file and self._read.have_changed():
+                return None
+            self.units[program.identity] = unit
+        return self.units[program.identity]
 
     def _classes_or_error(self) -> _Classes | Error:
         try:

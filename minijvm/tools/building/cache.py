@@ -73,9 +73,13 @@ class Cache:
         """Give an entry's value, or None if there is none."""
         if self.folder is None:
             return None
+        return load(self.folder, key) if self.touch(key) else None
+
+    def touch(self, key: str) -> bool:
+        """Say whether there is such an entry, and count it as used. Trimming removes the least used first."""
         with suppress(OSError):
-            os.utime(os.path.join(self.folder, key))  # Trimming removes what has gone unused the longest.
-        return load(self.folder, key)
+            os.utime(os.path.join(self.folder or os.devnull, key))
+        return self.has(key)
 
     def put(self, key: str, value: object) -> None:
         if self.folder is not None:

@@ -13,14 +13,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from minijvm.jit.image.elf import ObjectFile
 from minijvm.jit.settings import Settings
 from minijvm.lang.cache import digest
-from minijvm.runtime.image import Image
 from minijvm.runtime.program import Program
 from minijvm.tools.building import cache
 from minijvm.tools.building.builder import Builder
 from minijvm.tools.debugger import dwarf, elf_files
 from minijvm.tools.debugger.spans import Sources
 from minijvm.tools.messages import warn
-from minijvm.tools.reports.debug_info import DebugInfo
+from minijvm.tools.reports.debug_info import DebugInfo, ProgramInfo
 from minijvm.tools.reports.places import Places
 
 _VERSION, _REGISTER = 1, 1
@@ -53,26 +52,40 @@ def describe_run(builder: Builder, program: Program, settings: Settings) -> None
     runtime, details = builder.runtime(settings), program.details()
     sources = Sources(Places(builder, details))
 
-    def files_of(image: Image, objects: list[bytes], *of_java: object) -> list[bytes]:
-        places = image.sections, os.getcwd()  # A user's file may have a relative path.
-        key = cache.key("gdb", digest(objects), places, of_java, cache.version_of("tools"))
-        pairs = zip(objects, image.sections, strict=True)
-        return builder.cache.get(key, lambda: [_symbol_file(*pair, sources) for pair in pairs])
+    def of_runtime() -> list[bytes]:
+        code, starts = builder.runtime_object(settings), runtime.sections[0]
+        return [_symbol_file(code, starts, DebugInfo(code, starts), sources)]
 
-    files = files_of(runtime, [builder.runtime_object(settings)])
-    files += files_of(program.code, details.objects, details.positions, builder.files.path, builder.sources)
+    def of_program() -> list[bytes]:
+        info = ProgramInfo(program, details, builder.cache)
+        found = (
+            (info.object_code(n), starts, info.of_object(n)) for n, (_, starts) in enumerate(details.objects)
+        )
+        return [_symbol_file(code, starts, lines, sources) for code, starts, lines in found if code and lines]
+
+    versions = os.getcwd(), cache.version_of("tools")  # A user's file may have a relative path.
+    files = builder.cache.get(
+        cache.key("gdb", digest([builder.runtime_object(settings)]), versions), of_runtime
+    )
+    files += builder.cache.get(
+        cache.key("gdb", program.identity, builder.files.path, builder.sources, versions), of_program
+    )
     try:
         _register(files)
     except OSError as error:
         warn(f"gdb will not know the program's functions: {error}")
 
 
-def _symbol_file(object_code: bytes, starts: dict[str, int], sources: Sources) -> bytes:
+def _symbol_file(object_code: bytes, starts: dict[str, int], info: DebugInfo, sources: Sources) -> bytes:
     """Describe one object file, whose sections were linked at these addresses."""
-    file, info = ObjectFile(object_code), DebugInfo(object_code, starts)
+    file = ObjectFile(object_code)
     linked = ObjectFile(file.with_debug_info_linked(starts))
     sections = {file.section_name(section): section for section in file.sections}
-    code = [(starts[name], each.size) for name, each in sections.items() if name.startswith(".text")]
+    code = [
+        (starts[name], each.size)
+        for name, each in sections.items()
+        if name in starts and name.startswith(".text")
+    ]
     debug_sections = dwarf.sections_for(
         [sources.function(*each, info) for each in _functions_in(file, starts)]
     )
@@ -84,7 +97,8 @@ def _symbol_file(object_code: bytes, starts: dict[str, int], sources: Sources) -
 def _functions_in(file: ObjectFile, starts: Mapping[str, int]) -> Iterator[tuple[str, int, int]]:
     """Give each function's symbol, start and end."""
     for symbol in file.symbols:
-        if symbol.size and (section := file.section_name(file.sections[symbol.section])).startswith(".text"):
+        section = file.section_name(file.sections[symbol.section]) if symbol.size else ""
+        if section.startswith(".text") and section in starts:
             yield symbol.name, starts[section] + symbol.offset, starts[section] + symbol.offset + symbol.size
 
 

@@ -29,7 +29,7 @@ def record(script: Script, collector: str, quiet: bool, output: str | None = Non
     """Run a demo, and give its scenes. With an `output`, also write the viewer's page there."""
     reader = collectors.named(collector)
     vm_options = [*_SIDE_BY_SIDE, *reader.VM_OPTIONS, *script.vm_options(collector)]
-    configuration = resolve(Options(collector, vm_options, deterministic=True))
+    configuration = resolve(Options(collector, vm_options, deterministic=True)).pinned("program")
     # Unlike --drop-barrier, this leaves the verifier off: the damage is the lesson.
     settings = plain = configuration.settings._replace(dropped=script.dropped_barriers())
     gate = collectors.gate_of(collector) if "gate" in script.header else None

@@ -50,11 +50,14 @@ class Roots:
         self.pending = int(pending.first.target.address)
 
     def _stack_of(self, thread: Thread) -> Stack:
-        frames = []
+        frames: list[Frame] = []
         for callee in called_from_java(thread.last_frame):
             site = call_site_of(callee)
             targets = (root.address.load_word() for root in roots_of_caller(callee, site))
-            frames.append(Frame(self._methods_at(site.position), [*dict.fromkeys(filter(None, targets))]))
+            if site.position == 0 and frames:  # A baseline frame, whose optimised loop has the frame before.
+                frames[-1].targets.extend({*filter(None, targets)} - {*frames[-1].targets})
+            else:
+                frames.append(Frame(self._methods_at(site.position), [*dict.fromkeys(filter(None, targets))]))
         locked = [int(thread.locks[index].holder.target.address) for index in range(thread.lock_count)]
         java_thread = int(thread.java_thread.target.address)
         own = (int(root.target.address) for root in thread.own_roots())

@@ -6,8 +6,7 @@ import functools
 import re
 from collections.abc import Iterator
 
-from minijvm.gc.interface.collectors import plan_for
-from minijvm.jit.settings import Settings
+from minijvm.jit.settings import Ahead, Settings
 from minijvm.tools.building.builder import Builder, as_our_errors, settings_errors
 from minijvm.tools.errors import UsageError
 from minijvm.tools.inspection.machine_code import MachineCode
@@ -15,22 +14,38 @@ from minijvm.tools.inspection.model import Inspection, Layout, Listing, Safepoin
 from minijvm.tools.inspection.selection import Selection
 from minijvm.tools.inspection.stores import Stores
 from minijvm.tools.options.resolving import Options, resolve
-from minijvm.tools.reports.places import Places
+from minijvm.tools.running.hot_code import kept_key
 
 STAGES = ("bytecode", "ir", "asm", "roots", "layout")
 PLAIN = ("-XX:-UseSuperWord", "-XX:-Inline", "-XX:LoopUnrollLimit=0")  # What `--plain` stands for.
+_FLAGS = {"program": "-XX:-TieredCompilation", "all": "-Xcomp"}
 
 
 class Inspector:
     def __init__(
-        self, program: str, options: Options, method: str | None, with_library: bool, plain: bool = False
+        self,
+        program: str,
+        options: Options,
+        method: str | None,
+        with_library: bool,
+        plain: bool = False,
+        last_run: bool = False,
     ) -> None:
         if plain:  # The user's own flags come last, so they win.
             options = options._replace(vm_options=[*PLAIN, *options.vm_options])
-        self.options = options
-        self.settings = resolve(options).settings
+        self.options, self.last_run = options, last_run
+        configuration = resolve(options)
+        self.settings, self.runs_with = configuration.settings, ""
         self.builder = Builder.of(program, options)
         self.selection = Selection(method, with_library)
+        if configuration.tiering.optimises and not last_run:  # With no profile, hot code is a guess.
+            ahead: Ahead = "all" if self._lists_library() or self.settings.ahead == "all" else "program"
+            self.runs_with = _FLAGS[ahead] if ahead != self.settings.ahead else ""
+            self.settings = self.settings._replace(ahead=ahead)
+
+    def _lists_library(self) -> bool:
+        names = self.selection.likely_classes() if "." in (self.selection.wanted or "") else []
+        return self.selection.with_library or any(map(self.builder.library.class_bytes, names))
 
     def stores(self) -> Inspection:
         code = self._machine_code()
@@ -38,11 +53,13 @@ class Inspector:
         if not (found.stores or found.loads) and self.selection.wanted:  # The method may exist all the same.
             self._functions(code)
             self._bytecode()
-        return found
+        return found._replace(runs_with=self.runs_with)
 
     def listings(self, stage: str) -> list[Listing]:
         if stage not in STAGES:
             raise UsageError(f"there is no stage '{stage}'; choose from {', '.join(STAGES)}")
+        if self.last_run and stage != "asm":
+            raise UsageError(f"--last-run: a run keeps only its machine code; leave out --stage {stage}")
         if stage == "bytecode":
             return self._bytecode()
         collector = self.settings.build.collector
@@ -54,14 +71,18 @@ class Inspector:
             from minijvm.tools.inspection import roots
 
             return [
-                Listing(collector, name, list(roots.lines_of(found))) for name, found in self._root_maps()
+                listing._replace(lines=list(roots.lines_of(found))) for listing, found in self._root_maps()
             ]
         code = self._machine_code(keep_ir=stage == "ir")
         list_function = _ir if stage == "ir" else _assembly
         return [
-            Listing(collector, code.name_of(each), list(list_function(code, each)))
+            self._heading(code, each)._replace(lines=list(list_function(code, each)))
             for each in self._compiled_functions(code)
         ]
+
+    def _heading(self, code: MachineCode, symbol: str) -> Listing:
+        tier = code.details.functions[symbol].tier
+        return Listing(self.settings.build.collector, code.name_of(symbol), [], tier=tier.value)
 
     def safepoints(self) -> list[Safepoint]:
         return [each for _, found in self._root_maps() for each in found]
@@ -72,18 +93,22 @@ class Inspector:
         with as_our_errors(), settings_errors():
             return Layouts(self.builder, self.settings, self.options.main).of(self.selection)
 
-    def _root_maps(self) -> list[tuple[str, list[Safepoint]]]:
-        """Give the name and the safepoints of each selected function."""
+    def _root_maps(self) -> list[tuple[Listing, list[Safepoint]]]:
+        """Give the heading and the safepoints of each selected function."""
         from minijvm.tools.inspection.roots import RootMaps
 
         code = self._machine_code()
         functions = self._compiled_functions(code)
-        _, twin = self.builder.build(self.settings._replace(keep_notes=True), self.options.main)
-        maps = RootMaps(code, twin, self.settings.build.collector)
-        return [(code.name_of(each), maps.safepoints_in(each)) for each in functions]
+        twin = self.builder.build(self.settings._replace(keep_notes=True), self.options.main)
+        maps = RootMaps(code, MachineCode(self.builder, self.settings, *twin), self.settings.build.collector)
+        return [(self._heading(code, each), maps.safepoints_in(each)) for each in functions]
 
     def _machine_code(self, keep_ir: bool = False) -> MachineCode:
-        return machine_code(self.builder, self.settings._replace(keep_ir=keep_ir), self.options.main)
+        runtime, program = self.builder.build(self.settings._replace(keep_ir=keep_ir), self.options.main)
+        kept = self.builder.cache.find(kept_key(program)) if self.last_run else None
+        if kept and kept.batch:
+            program.batches.append(kept.batch)
+        return MachineCode(self.builder, self.settings, runtime, program)
 
     def _compiled_functions(self, code: MachineCode) -> list[str]:
         """List the functions that hold a selected method, and complain if that was never compiled."""
@@ -96,7 +121,7 @@ class Inspector:
         """List the functions that hold a selected method, inlined or not."""
         chosen = []
         for symbol in self._candidates(code):
-            class_name, method, _ = code.details.functions[symbol]
+            class_name, method, _ = code.details.functions[symbol].method
             methods = {(class_name, method, class_name not in self.builder.classes)}
             for position in {each.position for each in code.function(symbol)}:
                 methods |= {
@@ -116,7 +141,9 @@ class Inspector:
             if at.class_name and would_include(at.class_name, at.method, at.in_library):
                 *_, last = code.places.call_chain(number)
                 outermost.add((last.class_name, last.method, last.descriptor))
-        return [symbol for symbol in code.java_functions() if code.details.functions[symbol] in outermost]
+        return [
+            symbol for symbol in code.java_functions() if code.details.functions[symbol].method in outermost
+        ]
 
     def _bytecode(self) -> list[Listing]:
         from minijvm.tools.inspection.bytecode import list_classes
@@ -129,11 +156,7 @@ class Inspector:
 
 
 def machine_code(builder: Builder, settings: Settings, main: str | None) -> MachineCode:
-    runtime, program = builder.build(settings, main)
-    details = program.details()
-    return MachineCode(
-        runtime, program, details, Places(builder, details), plan_for(settings.build.collector)
-    )
+    return MachineCode(builder, settings, *builder.build(settings, main))
 
 
 def _assembly(code: MachineCode, symbol: str) -> Iterator[str]:

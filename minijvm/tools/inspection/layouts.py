@@ -79,7 +79,7 @@ class Layouts:
         return arrays
 
     def _layout(self, cls: Class) -> Layout:
-        data = self.unit.data if self.unit and cls in self.unit.data.number else None
+        data = self.unit.table if self.unit and cls in self.unit.table.number else None
         return Layout(
             gc=self.collector,
             name=cls.java_name,

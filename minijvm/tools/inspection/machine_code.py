@@ -6,21 +6,23 @@ import functools
 import os
 import re
 import struct
-from bisect import bisect_right
 from collections.abc import Container, Iterator, Mapping
 from typing import NamedTuple
 
 import capstone
 
 from minijvm.gc.interface import access
-from minijvm.gc.interface.plan import Plan
+from minijvm.gc.interface.collectors import plan_for
+from minijvm.jit.image.symbols import JAVA
+from minijvm.jit.settings import Settings
 from minijvm.runtime.image import Image
-from minijvm.runtime.program import JAVA_FILE, Details, Program
+from minijvm.runtime.program import JAVA_FILE, Program, Tier
 from minijvm.tools.barrier_kinds import KINDS
+from minijvm.tools.building.builder import Builder
 from minijvm.tools.inspection.field_names import FieldNames
 from minijvm.tools.inspection.model import Instruction
 from minijvm.tools.inspection.steps import step_at
-from minijvm.tools.reports.debug_info import DebugInfo, Frame
+from minijvm.tools.reports.debug_info import Frame, ProgramInfo
 from minijvm.tools.reports.places import Places, short_name
 
 _PARTS = {int(kind.role): name for name, kind in KINDS.items()}
@@ -50,23 +52,22 @@ class Decoded(NamedTuple):
 
 
 class MachineCode:
-    def __init__(
-        self, runtime: Image, program: Program, details: Details, places: Places, plan: Plan
-    ) -> None:
-        self.image = program.code
-        self.details = details
-        self.places = places
+    def __init__(self, builder: Builder, settings: Settings, runtime: Image, program: Program) -> None:
+        self.program, self.details = program, program.details()
+        self.image = functools.reduce(_joined, (batch.code for batch in program.batches))
+        self.places = Places(builder, self.details)
         self.function = functools.cache(self._disassemble)
-        self._debug_info = functools.cache(
-            lambda part: DebugInfo(details.objects[part], self.image.sections[part])
-        )
-        self._part_starts = [sections[".text"] for sections in self.image.sections]
+        self.debug_info = ProgramInfo(program, self.details, builder.cache)
+        plan, details = plan_for(settings.build.collector), self.details
         self._disassembler = capstone.Cs(capstone.CS_ARCH_X86, capstone.CS_MODE_64)
         self._disassembler.skipdata = True
         tables = (runtime.symbols, self.image.imports, self.image.symbols)
         self._field_names = FieldNames(plan, runtime.symbols, details.classes)
         self._own_stores = {store.position for store in details.stores if store.no_store is None}
         self.symbol_at = {address: symbol for table in tables for symbol, address in table.items()}
+        for symbol, function in details.functions.items():  # A call of baseline code goes by way of a jump.
+            if function.tier == Tier.BASELINE:
+                self.symbol_at[program.code.symbols[f"{JAVA}:{symbol.partition(':')[2]}"]] = symbol
 
     def java_functions(self) -> list[str]:
         return [symbol for symbol in self.details.functions if symbol in self.image.symbols]
@@ -74,7 +75,7 @@ class MachineCode:
     def name_of(self, symbol: str) -> str:
         if symbol not in self.details.functions:
             return symbol.rpartition(".")[2].rstrip("'")
-        class_name, method, _ = self.details.functions[symbol]
+        class_name, method, _ = self.details.functions[symbol].method
         return f"{short_name(class_name)}.{method}"
 
     def is_barrier(self, position: int, part: str) -> bool:
@@ -125,7 +126,7 @@ class MachineCode:
                     offset += 8
 
     def _decode(self, address: int, code: bytes, mnemonic: str, operands: str) -> Decoded:
-        frames = self._debug_info(bisect_right(self._part_starts, address) - 1).frames_at(address)
+        frames = self.debug_info.frames_at(address)
         depth = next((depth for depth, frame in enumerate(frames) if frame.file == JAVA_FILE), len(frames))
         python, java = frames[:depth], frames[depth] if depth < len(frames) else Frame(JAVA_FILE, 0, 0)
         part = _PARTS.get(java.column, "") if java.line else ""
@@ -146,6 +147,13 @@ class MachineCode:
     def _java_source(self, number: int) -> str:
         position = self.details.positions[number]
         return f"{os.path.basename(self.places.file(position))}:{position.line}" if number else ""
+
+
+def _joined(lower: Image, upper: Image) -> Image:
+    """Give one image that shows two, which a run maps one above the other."""
+    memory = lower.memory.ljust(upper.base - lower.base, b"\0") + upper.memory
+    tables = lower.imports | upper.imports, lower.symbols | upper.symbols, lower.sizes | upper.sizes
+    return Image(lower.base, memory, len(memory), *tables, lower.sections + upper.sections)
 
 
 def _jumps_from(decoded: Decoded, indexes: Mapping[int, int], cases: list[int]) -> list[int]:

@@ -33,6 +33,7 @@ class Copy(NamedTuple):
     notes: list[str]  # What else LLVM did to it.
     no_load: str | None = NO_SUCH_BARRIER  # The same for the load barrier,
     no_store: str | None = NO_SUCH_BARRIER  # and for a plan's own function that does the store itself.
+    tier: str | None = None  # Of its function: baseline or optimised.
 
 
 class Store(NamedTuple):
@@ -58,6 +59,7 @@ class Inspection(NamedTuple):
     loads: list[Store]  # Empty unless the collector has a load barrier.
     hidden_library_loads: int
     barriers: list[str]  # Those that the collector has, of pre, store, post and load.
+    runs_with: str = ""  # The flag with which `run` executes this very code. Empty if it needs none.
 
 
 class Listing(NamedTuple):
@@ -67,6 +69,7 @@ class Listing(NamedTuple):
     name: str
     lines: list[str]
     error: str | None = None  # Why the method's bytecode fails verification.
+    tier: str | None = None  # For machine code, its IR and its roots: baseline or optimised.
 
 
 class Root(NamedTuple):

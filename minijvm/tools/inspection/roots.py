@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import functools
+from collections.abc import Callable, Iterator
 from itertools import groupby
 
 from minijvm.jit.analysis.world import Helper
 from minijvm.jit.image import root_tags
+from minijvm.jit.image.elf import ObjectFile
 from minijvm.jit.image.stack_maps import Record, records_in
 from minijvm.runtime import safepoints
-from minijvm.runtime.program import Program, SafepointNote
+from minijvm.runtime.program import SafepointNote
 from minijvm.runtime.stacks import WORD_BYTES
 from minijvm.tools.inspection.machine_code import Decoded, MachineCode
 from minijvm.tools.inspection.model import Root, Safepoint
@@ -30,19 +32,19 @@ class RootMaps:
     Their slots have no names. Those come from a twin of that code, which was compiled with notes.
     """
 
-    def __init__(self, code: MachineCode, twin: Program, collector: str) -> None:
+    def __init__(self, code: MachineCode, twin: MachineCode, collector: str) -> None:
         self.code, self.places = code, code.places
         self.collector = collector
-        self._records = {record.return_address: record for record in records_in(code.image)}
-        self._twin, self._notes = twin.code, twin.details().safepoints
-        self._tagged = {record.return_address: record for record in records_in(twin.code)}
+        self._notes = twin.details.safepoints
+        self._records, self._tagged = _records_of(code), _records_of(twin)
 
     def safepoints_in(self, symbol: str) -> list[Safepoint]:
         """List the safepoints of a function, in the order of its lines."""
+        records, start = self._records(symbol), self.code.image.symbols[symbol]
         calls = [
-            (each, self._records[each.end])
+            (each, records[each.end - start])
             for each in self.code.function(symbol)
-            if each.end in self._records and each.instruction.text.startswith("call")
+            if each.end - start in records and each.instruction.text.startswith("call")
         ]
         calls.sort(key=lambda call: self._order(symbol, call[1]))
         return [self._safepoint(symbol, *call) for call in calls]
@@ -56,7 +58,7 @@ class RootMaps:
     def _safepoint(self, symbol: str, call: Decoded, record: Record) -> Safepoint:
         note, tags = self._note_and_tags(symbol, record)
         line = self.places.in_program(record.position)
-        roots = [_root(record, *each, is_kept=True) for each in zip(record.kept, note.kept, strict=True)]
+        roots = [_root(record, *each, is_kept=True) for each in zip(record.kept, note.kept, strict=False)]
         for offset in record.roots:
             names = [name for index in root_tags.indexes_of(tags[offset]) for name in note.roots[index]]
             roots.append(_root(record, offset, names or [UNKNOWN], is_kept=False))
@@ -66,7 +68,7 @@ class RootMaps:
         return Safepoint(
             gc=self.collector,
             function=self.code.name_of(symbol),
-            return_address=record.return_address,
+            return_address=call.end,
             kind=self._kind(call, note.returns),
             calls=call.instruction.calls,
             file=self.places.file(line),
@@ -80,8 +82,7 @@ class RootMaps:
 
     def _in_twin(self, symbol: str, record: Record) -> Record | None:
         """Find the same call in the twin. If LLVM has compiled it in another way, no name can be trusted."""
-        distance = self._twin.symbols[symbol] - self.code.image.symbols[symbol]
-        tagged = self._tagged.get(record.return_address + distance)
+        tagged = self._tagged(symbol).get(record.return_offset)
         return tagged if tagged and (tagged.kept, [*tagged.roots]) == (record.kept, [*record.roots]) else None
 
     def _note_and_tags(self, symbol: str, record: Record) -> tuple[SafepointNote, dict[int, list[int]]]:
@@ -92,12 +93,36 @@ class RootMaps:
 
     def _kind(self, call: Decoded, returns: bool) -> str:
         symbol = self.code.symbol_at.get(call.target or 0, "")
-        class_name, method, _ = self.code.details.functions.get(symbol, ("", "", ""))
+        function = self.code.details.functions.get(symbol)
+        class_name, method, _ = function.method if function else ("", "", "")
         if f"{class_name}.{method}" in _ALLOCATORS:
             return "allocation"
         if class_name == _FAULTS or not (returns or class_name or call.target is None):
             return "exception"
         return "poll" if symbol == _POLL else "call"
+
+
+def _records_of(code: MachineCode) -> Callable[[str], dict[int, Record]]:
+    """Give a function that finds the stack maps of a function, by the offset to which each call returns."""
+
+    @functools.cache
+    def in_object(number: int) -> dict[str, list[Record]]:
+        object_code = code.debug_info.object_code(number)
+        return records_in(ObjectFile(object_code)) if object_code else {}
+
+    @functools.cache
+    def of_function(symbol: str) -> dict[int, Record]:
+        base, number = (
+            code.details.position_bases[symbol],
+            code.debug_info.number_at(code.image.symbols[symbol]),
+        )
+        records = in_object(number).get(symbol, [])
+        return {
+            each.return_offset: each._replace(position=each.position and each.position + base)
+            for each in records
+        }
+
+    return of_function
 
 
 def _root(record: Record, offset: int, variables: list[str], is_kept: bool) -> Root:

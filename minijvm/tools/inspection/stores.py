@@ -101,6 +101,7 @@ class Stores:
             list(self._notes(store, own)) if store.function else [],
             store.no_load,
             store.no_store,
+            self.code.details.functions[store.function].tier.value if store.function else None,
         )
 
     def _find_stores(self, symbol: str) -> defaultdict[int, list[Decoded]]:

@@ -13,7 +13,7 @@ from rich.padding import Padding
 from rich.segment import Segment, Segments
 from rich.text import Text
 
-from minijvm.runtime.program import NO_SUCH_BARRIER
+from minijvm.runtime.program import NO_SUCH_BARRIER, Tier
 from minijvm.tools.barrier_kinds import KINDS
 from minijvm.tools.inspection.model import Copy, Inspection, Instruction, Listing, Store
 from minijvm.tools.messages import counted, warn
@@ -62,6 +62,10 @@ def _footnotes(view: _View, inspections: Sequence[Inspection]) -> Iterator[str]:
         yield f"A {access} barrier does the {access} too, so its count includes that."
     if view.has_dashes:
         yield "A dash marks an instruction of no one step, such as one that saves a register."
+    copies = (copy for each in inspections for store in each.stores + each.loads for copy in store.copies)
+    if tiers := sorted({copy.tier for copy in copies if copy.tier}):
+        flag = f", as `run {inspections[0].runs_with}` executes it" if inspections[0].runs_with else ""
+        yield f"This is {' and '.join(tiers)} code{flag}."
     hidden = {
         "store": max(each.hidden_library_stores for each in inspections),
         "load": max(each.hidden_library_loads for each in inspections),
@@ -80,7 +84,8 @@ def _absence(store: Store, inspection: Inspection) -> Iterator[Text]:
 
 def show_listings(console: Console, listings: Sequence[Listing]) -> None:
     for listing in listings:
-        console.print(_text(listing.name + (f"  --gc {listing.gc}" if listing.gc else ""), "bold"))
+        tier = _text(f"  {listing.tier} tier" if listing.tier else "", "dim")
+        console.print(_text(listing.name + (f"  --gc {listing.gc}" if listing.gc else ""), "bold") + tier)
         console.out(*(f"  {printable(line)}" for line in listing.lines), "", sep="\n")
 
 
@@ -287,7 +292,8 @@ def _label(instruction: Instruction, no_step: str = "-") -> str:
 
 
 def _place(copy: Copy) -> str:
-    return f"inlined into {copy.inlined_at[-1]}" if copy.inlined_at else f"in {copy.function} itself"
+    place = f"inlined into {copy.inlined_at[-1]}" if copy.inlined_at else f"in {copy.function} itself"
+    return place + ", in the baseline" * (copy.tier == Tier.BASELINE)
 
 
 def _text(text: str, style: str) -> Text:

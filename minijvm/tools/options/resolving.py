@@ -10,13 +10,13 @@ from typing import Literal, NamedTuple
 
 from minijvm.gc.interface import sizing
 from minijvm.gc.interface.collectors import COLLECTORS, plans_from_files
-from minijvm.jit.settings import DroppedBarrier, FaultyCode, Settings
+from minijvm.jit.settings import Ahead, DroppedBarrier, FaultyCode, Settings
 from minijvm.lang.cache import digest
 from minijvm.runtime import platform
 from minijvm.tools.errors import Error, Rejected, UsageError, did_you_mean
 from minijvm.tools.inputs import Inputs
 from minijvm.tools.messages import warn
-from minijvm.tools.options import choosing, vm_options
+from minijvm.tools.options import choosing, tiers, vm_options
 from minijvm.tools.options.vm_options import VmOptions
 
 _DROPPABLE: tuple[Literal["pre", "post", "load"], ...] = ("pre", "post", "load")
@@ -59,6 +59,13 @@ class Configuration(NamedTuple):
     settings: Settings
     flags: dict[str, int]  # A value for each field of `gc.flags`, and of the collector's own flags.
     vm: VmOptions
+    tiering: tiers.Tiering
+
+    def pinned(self, ahead: Ahead) -> Configuration:
+        """Give the configuration of a run whose code is all compiled before it starts."""
+        return self._replace(
+            settings=self.settings._replace(ahead=ahead), tiering=self.tiering._replace(optimises=False)
+        )
 
 
 def resolve(options: Options) -> Configuration:
@@ -85,6 +92,7 @@ def resolve(options: Options) -> Configuration:
     except FaultyCode as error:
         raise Rejected(str(error)) from None
     build.collector_version, build.profile_allocations = version, options.profile_allocations
+    watches_lines = bool(dropped or options.count_barriers)
     settings = Settings(
         build,
         dropped,
@@ -94,8 +102,14 @@ def resolve(options: Options) -> Configuration:
         vectorises=vm.is_on("UseSuperWord"),
         inlines=vm.is_on("Inline"),
         unroll_limit=vm.numbers.get("LoopUnrollLimit"),
+        ahead=tiers.ahead(vm, watches_lines),
     )
-    return Configuration(settings, flags, vm)
+    return Configuration(
+        settings,
+        flags,
+        vm,
+        tiers.tiering(vm, watches_lines or options.deterministic or options.profile_allocations),
+    )
 
 
 def warn_if_heap_outgrows_container(configuration: Configuration) -> None:

@@ -18,6 +18,10 @@ HOST_SWITCHES = {
         for name, entry in reversed(COLLECTORS.items())
         if entry.switch
     },
+    "BackgroundCompilation": switch(True, "Run on while hot code is optimised; -Xbatch turns this off"),
+    "CompileThreshold": Flag(
+        2000, 1, 1_000_000_000, "The calls after which a method is hot; a loop takes five times as many turns"
+    ),
     "DoEscapeAnalysis": switch(True, "Do not allocate an object that never leaves its method"),
     "DumpPerfMapAtExit": switch(False, "Write /tmp/perf-PID.map, from which `perf` names methods"),
     "HeapDumpOnOutOfMemoryError": switch(False, "Write the heap as HPROF at the first OutOfMemoryError"),
@@ -25,11 +29,16 @@ HOST_SWITCHES = {
     "IgnoreUnrecognizedVMOptions": switch(False, "Only warn of a flag that is unknown or not supported"),
     "Inline": switch(True, "Compile a small or hot method into its callers"),
     "LoopUnrollLimit": Flag(None, 0, 65535, "Unroll no loop with more bytecode instructions than this"),
+    "PrintCompilation": switch(False, "Print a line for each method or loop that is compiled"),
     "PrintGC": switch(False, "The same as -Xlog:gc"),
     "PrintGCDetails": switch(False, "The same as -Xlog:gc*"),
     "PrintFlagsFinal": switch(False, "Print every flag's value before the run"),
+    "TieredCompilation": switch(True, "Start in the baseline. If off, the program's methods start optimised"),
+    "TieredStopAtLevel": Flag(4, 0, 4, "Below 4, run only baseline code; -Xint is 0"),
     "UnlockDiagnosticVMOptions": switch(False, "Accepted; no flag is locked"),
     "UnlockExperimentalVMOptions": switch(False, "Accepted; no flag is locked"),
+    "UseInterpreter": switch(True, "If off, as with -Xcomp, the library's methods start optimised too"),
+    "UseOnStackReplacement": switch(True, "Move a hot loop into optimised code while it runs"),
     "UseSuperWord": switch(True, "Use vector instructions, which work on several elements at once"),
 }
 """The flags that act before the run, and so are no part of `gc.flags`."""
@@ -38,6 +47,10 @@ ALL_FLAGS: dict[str, Flag] = FLAGS | HOST_SWITCHES
 
 _COLLECTOR_SWITCHES = dict.fromkeys(entry.switch for entry in COLLECTORS.values() if entry.switch)
 _SYNONYMS = {
+    "-Xbatch": "-XX:-BackgroundCompilation",
+    "-Xcomp": "-XX:-UseInterpreter",
+    "-Xint": "-XX:TieredStopAtLevel=0",
+    "-Xmixed": "-XX:+UseInterpreter",
     "-XX:+AlwaysTenure": "-XX:MaxTenuringThreshold=0",
     "-XX:+NeverTenure": "-XX:MaxTenuringThreshold=16",
     "-XX:+EliminateAllocations": "-XX:+DoEscapeAnalysis",
@@ -48,7 +61,7 @@ _UNITS = {"k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "t": 1 << 40}
 _ASSERTIONS = {"-ea": True, "-enableassertions": True, "-da": False, "-disableassertions": False}
 _VERBOSE_GC = ("-verbose:gc", "-verbosegc")
 _WITHOUT_EFFECT = (
-    *("-server", "-client", "-esa", "-dsa", "-verbose", "-Xint", "-Xcomp", "-Xmixed", "-Xbatch"),
+    *("-server", "-client", "-esa", "-dsa", "-verbose"),
     *("-Xshare", "-Xverify", "-Xrs", "-Xnoclassgc", "-Xcheck", "-Xdiag"),
 )
 
@@ -70,6 +83,9 @@ class VmOptions:
         self.properties: dict[str, str] = {}
         self.stack_bytes: int | None = None
         self.enable_assertions = False
+
+    def number(self, name: str) -> int:
+        return self.numbers.get(name, int(HOST_SWITCHES[name].default or 0))
 
     def is_on(self, name: str) -> bool:
         return self.switches.get(name, bool(HOST_SWITCHES[name].default))
@@ -202,7 +218,7 @@ def final_flags(values: Mapping[str, int], options: VmOptions, collector: str) -
         if flag.is_text:
             kind, value, origin = "ccstr", options.texts.get(name, ""), "default"
         elif name in HOST_SWITCHES and not flag.is_switch:  # Without a number, there is no limit.
-            value, origin = str(options.numbers.get(name, flag.high)), "default"
+            value, origin = str(options.numbers.get(name, flag.default or flag.high)), "default"
         origin = "command line" if name in given else origin
         yield f"{kind:>9} {name:<40} = {value:<30} {'{product}':>20} {{{origin}}}"
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import linecache
-from bisect import bisect_right
 from collections.abc import Iterator
 
 from minijvm.gc.spaces.areas import POISON
@@ -16,7 +15,7 @@ from minijvm.runtime.signals import SIGBUS, SIGFPE, SIGSEGV
 from minijvm.tools.building.builder import Builder
 from minijvm.tools.messages import wrap
 from minijvm.tools.reports.crashed_thread import Crash, find_crash, image_at
-from minijvm.tools.reports.debug_info import DebugInfo, Frame
+from minijvm.tools.reports.debug_info import DebugInfo, Frame, ProgramInfo
 from minijvm.tools.reports.own_stores import stray_store
 from minijvm.tools.reports.places import Places, printable
 
@@ -101,22 +100,19 @@ class _Code:
 
     def __init__(self, builder: Builder, program: Program, settings: Settings) -> None:
         self._runtime, details = builder.runtime(settings), program.details()
-        self.images = self._runtime, program.code
+        self.images = self._runtime, *(batch.code for batch in program.batches)
         self._places = Places(builder, details)
         self._in_runtime = functools.cache(
             lambda: DebugInfo(builder.runtime_object(settings), self._runtime.sections[0])
         )
-        self._in_part = functools.cache(
-            lambda part: DebugInfo(details.objects[part], program.code.sections[part])
-        )
+        self._in_program = ProgramInfo(program, details, builder.cache)
 
     def frames_near(self, address: int) -> tuple[Frame, ...]:
         """Give an instruction's lines. If LLVM has lost them, give those of one just before it."""
         image = image_at(address, self.images)
         if image is None:
             return ()
-        part = bisect_right([sections[".text"] for sections in image.sections], address) - 1
-        info = self._in_runtime() if image is self._runtime else self._in_part(part)
+        info = self._in_runtime() if image is self._runtime else self._in_program
         own = info.frames_at(address)
         for earlier in range(address, address - _BYTES_TO_LOOK_BACK, -1):
             frames = info.frames_at(earlier)

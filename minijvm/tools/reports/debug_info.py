@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import functools
 import io
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from elftools.dwarf.ranges import BaseAddressEntry
 from elftools.elf.elffile import ELFFile
 
 from minijvm.jit.image import elf
+from minijvm.runtime.program import JAVA_FILE, Details, Program
+from minijvm.tools.building.cache import Cache
 
 
 class Frame(NamedTuple):
@@ -22,7 +25,10 @@ class Frame(NamedTuple):
 class DebugInfo:
     """The debug information of one object file, whose sections start at these addresses."""
 
-    def __init__(self, object_code: bytes, sections: dict[str, int]) -> None:
+    def __init__(
+        self, object_code: bytes, sections: dict[str, int], base_at: Callable[[int], int] = lambda _: 0
+    ) -> None:
+        self._base_at = base_at  # Gives what to add to the positions of the function at an address.
         linked = elf.ObjectFile(object_code).with_debug_info_linked(sections)
         self._dwarf = ELFFile(io.BytesIO(linked)).get_dwarf_info(relocate_dwarf_sections=False)
         self._rows: list[tuple[int, Frame]] = []
@@ -42,7 +48,13 @@ class DebugInfo:
     def frames_at(self, address: int) -> tuple[Frame, ...]:
         """Give an instruction's own line, and then each call through which it was inlined."""
         row, call = (bisect_right(table, address, key=_address) - 1 for table in (self._rows, self._calls))
-        return () if row < 0 else (self._rows[row][1], *(self._calls[call][1] if call >= 0 else ()))
+        frames = () if row < 0 else (self._rows[row][1], *(self._calls[call][1] if call >= 0 else ()))
+        return tuple(
+            Frame(JAVA_FILE, each.line + self._base_at(address), each.column)
+            if each.file == JAVA_FILE and each.line
+            else each
+            for each in frames
+        )
 
     def changes_between(self, start: int, end: int) -> list[int]:
         """List the addresses in this range at which `frames_at` may give a new answer."""
@@ -95,6 +107,47 @@ class DebugInfo:
                 self._calls.append((enclosing.pop()[0], enclosing[-1][1]))
             enclosing.append((end, calls))
             self._calls.append((start, calls))
+
+
+class ProgramInfo:
+    """The debug information of all a program's code. An object file is read only when it is asked about."""
+
+    def __init__(self, program: Program, details: Details, cache: Cache) -> None:
+        self._objects, self._cache = details.objects, cache
+        self.of_object = functools.cache(self._read)
+        self._sections = sorted(
+            (start, number)
+            for number, (_, starts) in enumerate(details.objects)
+            for name, start in starts.items()
+            if name.startswith(".text")
+        )
+        bases = details.position_bases
+        self._functions = sorted(
+            (start, bases[name])
+            for batch in program.batches
+            for name, start in batch.code.symbols.items()
+            if name in bases
+        )
+
+    def object_code(self, number: int) -> bytes | None:
+        """Give an object file, or None if it was the library's and the cache has lost it."""
+        found = self._objects[number][0]
+        return found if isinstance(found, bytes) else self._cache.find(found)
+
+    def number_at(self, address: int) -> int:
+        """Give the number of the object file that an instruction has come from."""
+        return self._sections[bisect_right(self._sections, address, key=_address) - 1][1]
+
+    def frames_at(self, address: int) -> tuple[Frame, ...]:
+        info = self.of_object(self.number_at(address))
+        return info.frames_at(address) if info else ()
+
+    def _read(self, number: int) -> DebugInfo | None:
+        code = self.object_code(number)
+        return DebugInfo(code, self._objects[number][1], self._base_at) if code else None
+
+    def _base_at(self, address: int) -> int:
+        return self._functions[bisect_right(self._functions, address, key=_address) - 1][1]
 
 
 def _address(row: tuple[int, object]) -> int:

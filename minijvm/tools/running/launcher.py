@@ -22,6 +22,7 @@ from minijvm.tools.building.builder import Builder
 from minijvm.tools.errors import Error
 from minijvm.tools.options import vm_options
 from minijvm.tools.options.resolving import Configuration, Options, resolve, warn_if_heap_outgrows_container
+from minijvm.tools.running.tiering import TieredRun
 
 if TYPE_CHECKING:
     from minijvm.tools.heap.examiner import Examiner
@@ -39,6 +40,7 @@ def launch_with(
     options: Options,
     once_loaded: Callable[[Program], None] | None = None,
     once_ended: Callable[[], None] = lambda: None,
+    on_new_code: Callable[[], None] = lambda: None,
 ) -> int:
     """Run the program that `find_program` gives, and give its exit status.
 
@@ -55,6 +57,9 @@ def launch_with(
 
         files.check_writable(options.stats)
     warn_if_heap_outgrows_container(configuration)
+    if host.is_under_gdb():  # It is told of the code once, before the run.
+        ahead = "all" if configuration.tiering.optimises else configuration.settings.ahead
+        configuration = configuration.pinned(ahead)
     builder = find_program()
     code = load(builder, configuration, options.main)
     process.keeps_only_last_pause = not (options.stats or options.drop_barrier or once_loaded)
@@ -76,13 +81,17 @@ def launch_with(
 
         return Examiner(builder, configuration, code, options)
 
+    tiered = TieredRun(builder, configuration, code, on_new_code)
     before = _cpu_times() if options.stats else {}
     launch = host.Launch(arguments, properties, vm.stack_bytes, vm.enable_assertions)
     launch = launch._replace(names_crashed_function=not configuration.settings.has_users_python())
-    status = host.run(launch._replace(examine_heap=lambda: examiner().begin()))
+    status = host.run(
+        launch._replace(examine_heap=lambda: examiner().begin(), wake_compiler=tiered.wake_compiler)
+    )
     ended_at = time.monotonic_ns()
     cpu_times = {name: ms - before[name] for name, ms in _cpu_times().items()} if before else {}
     once_ended()
+    tiered.end()
     was_asked = examiner.cache_info().currsize > 0
     heap = examiner().finish() if was_asked or options.explain_heap or shortage.was_uncaught else None
     if vm.is_on("DumpPerfMapAtExit"):

@@ -44,7 +44,14 @@ def view(program: str, arguments: Sequence[str], options: Options, output: str) 
         loaded.append(code)
         reading.name_lines(code.details())
 
-    status = launcher.launch_with(built, recorded, arguments, options, prepare)
+    status = launcher.launch_with(
+        built,
+        recorded,
+        arguments,
+        options,
+        prepare,
+        on_new_code=lambda: reading.name_lines(loaded[0].details()),
+    )
     page = Page(builder, loaded[0].details(), configuration.settings, options.main, status)
     if crash := aftermath.explain_crash(builder, loaded[0], recorded.settings):
         page.data["notices"].append(endings.of_crash(crash))
@@ -85,7 +92,9 @@ def build_both(builder: Builder, recording: Settings, settings: Settings, main: 
 
 
 def _ordinary(settings: Settings) -> Settings:
-    return _with_build(settings, count_barriers=False, profile_allocations=False)
+    """Give the settings for the code that the page lists, which is the code that `inspect` does."""
+    plain = _with_build(settings, count_barriers=False, profile_allocations=False)
+    return plain._replace(ahead="program") if plain.ahead == "nothing" else plain
 
 
 def _with_build(settings: Settings, **switches: bool) -> Settings:

@@ -4,7 +4,8 @@ state           the records of what is known at one point of the code
 cursor          which instruction is being written, and how often it may run
 escapes         which `new` instructions need memory after all
 values          the locals, the operand stack, and the facts about each reference
-kept_locals     the locals that stay roots when they are dead
+kept_locals     the locals of optimised code, and those that stay roots when they are dead
+frames          the locals of baseline code, and of its optimised loops
 paths           forks and joins
 loops           the phis of a loop's header
 scalars         conditions and small integers

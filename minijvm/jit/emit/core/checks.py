@@ -62,12 +62,10 @@ class Checks:
             )
             self.values.narrow(ref, ~NULL)
 
-    def check_type(self, ref: Ref, wanted: int, fault: Helper, *classes: Class) -> None:
-        """Throw unless the reference is null or of one of the wanted types. It must be on the stack.
-
-        The helper gets the object, and then these classes.
-        """
-        values = self.values
+    def check_type(self, ref: Ref, cls: Class, fault: Helper) -> None:
+        """Throw unless the reference is null or an instance of the class. It must be on the stack."""
+        values, wanted = self.values, cls.instances
+        classes = [] if fault == Helper.ARRAY_STORE else [cls]  # That message names only the object.
         if values.types(ref) & ~(wanted | NULL):
 
             def check() -> None:
@@ -110,8 +108,8 @@ class Checks:
         arrays = [cls for cls in self.values.array_classes(array) if cls.holds_references]
         accepted = {cls: cls.component.instances for cls in arrays if cls.component}
         doubtful = sum(cls.bit for cls in arrays if self.values.types(value) & ~(accepted[cls] | NULL))
-        if len(arrays) == 1:
-            self.check_type(value, accepted[arrays[0]], Helper.ARRAY_STORE)
+        if len(arrays) == 1 and arrays[0].component:
+            self.check_type(value, arrays[0].component, Helper.ARRAY_STORE)
         elif doubtful:
 
             def ask_the_runtime() -> None:

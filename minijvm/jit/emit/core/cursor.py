@@ -1,23 +1,83 @@
 """Where the emitter stands: the instruction that it is writing, and the function that it writes into."""
 
+from typing import NamedTuple
+
+from minijvm.classfile.model import ClassFile, Method
+from minijvm.jit.analysis.blocks import Block
+from minijvm.jit.analysis.heat import Heat
+from minijvm.jit.analysis.hot_loops import exits_of
+from minijvm.jit.analysis.profile import word_count
 from minijvm.jit.analysis.world import Body
 from minijvm.jit.emit.core.state import Activation
-from minijvm.jit.emit.program.parts import Kind, Part
+from minijvm.jit.emit.program.llvm_types import constant_pointer
+from minijvm.jit.emit.program.parts import Part
+from minijvm.jit.image import symbols
+from minijvm.jit.image.statics import literal_symbol
+from minijvm.jit.link.classes import Class
 from minijvm.lowlevel import ir
-from minijvm.runtime.program import Role
+from minijvm.runtime.program import Function, Position, Role, Tier
+
+
+class Root(NamedTuple):
+    """What one function is made of: a method, or only one of its loops."""
+
+    body: Body
+    loop: Block | None = None
+
+    def symbol(self, tier: Tier) -> str:
+        method = self.body.method
+        return symbols.baseline_of(method) if tier == Tier.BASELINE else symbols.symbol_of(method, self.loop)
 
 
 class Cursor:
-    def __init__(self, part: Part, root: Body, out: ir.Function) -> None:
+    def __init__(self, part: Part, root: Root, heat: Heat, out: ir.Function) -> None:
         self.part = part
-        self.unit = unit = part.unit
-        self.world = unit.world
+        self.unit = part.unit
+        self.world = part.unit.world
         self.out = out
-        self.root = root  # The function's own method.
-        self.frame = Activation(root, root.graph.blocks[0], is_cold=unit.heat.is_cold(root))
-        self._is_for_program = part.kind == Kind.PROGRAM
-        self._root_is_tuned = unit.heat.is_worth_tuning(root)
-        self._root_is_hot = unit.heat.is_hot(root)
+        self.heat = heat
+        self.root, self.loop = body, loop = root
+        self.is_baseline = part.tier == Tier.BASELINE
+        # The library's baseline code serves many programs, and notes are numbered within one.
+        self.keeps_notes = self.unit.settings.keep_notes and not (
+            self.is_baseline and self.unit.is_shared(body)
+        )
+        self.frame = Activation(body, loop or body.graph.blocks[0], exits=exits_of(loop) if loop else [])
+        if heat.is_measured:
+            blocks = loop.loop_body if loop else body.graph.blocks
+            self.frame.frequency = 1 / (max(heat.frequency(body, block, 1.0) for block in blocks) or 1)
+        name = body.method.owner.name, body.method.name, body.method.descriptor
+        words = word_count(body) if self.is_baseline else 0
+        self.function = Function(root.symbol(part.tier), name, part.tier, [], [], {}, [], words)
+        self._numbers: dict[Position, int] = {}
+
+    # What the linker places. Baseline code names even the classes, so that it fits any program.
+
+    def class_bits(self, cls: Class) -> str:
+        """Give what the header of each of a class's instances holds."""
+        if self.is_baseline:
+            return f"ptrtoint (ptr {self.part.external(symbols.info_of(cls))} to i32)"
+        return str(self.unit.table.info(cls))
+
+    def mirror(self, cls: Class, offset: int = 0) -> str:
+        """Give a pointer to a class's `Class` object, or into it."""
+        if self.is_baseline:
+            name = self.part.external(symbols.mirror_of(cls), "addrspace(1) global i8, align 8")
+            return f"getelementptr (i8, ptr addrspace(1) {name}, i64 {offset})" if offset else name
+        return constant_pointer(self.unit.table.mirror[cls] + offset)
+
+    def literal(self, text: str) -> str:
+        """Give a reference to a constant string."""
+        symbol, size = literal_symbol(text), self.world.string_class.base_bytes
+        self.function.literals[symbol] = text
+        return self.part.external(symbol, f"addrspace(1) global [{size} x i8], align 8")
+
+    def at_run_time(self, position: int) -> str:
+        """Give the number by which the runtime knows one of this function's positions."""
+        base = self.part.external(symbols.positions_of(self.function.symbol))
+        return f"ptrtoint (ptr getelementptr (i8, ptr {base}, i64 {position}) to i64)"
+
+    # Positions
 
     def position(self, is_access: bool = False, of: int | None = None) -> int:
         """Give the number of this source position. Each load or store of a reference gets its own.
@@ -27,15 +87,30 @@ class Cursor:
         frame = self.frame
         index = frame.index if of is None else of
         method, line = frame.body.method, frame.body.code.instructions[index].line
-        index = index if is_access else -1
-        return self.unit.position(
-            method.owner.file, method.file, line, index, frame.inlined_into, self._is_for_program
+        return self._number(
+            method.owner.file, method.file, line, index if is_access else -1, frame.inlined_into
         )
 
     def position_in(self, body: Body) -> int:
         """Give the number of the position at which another method starts."""
-        method, line = body.method, body.code.instructions[0].line
-        return self.unit.position(method.owner.file, method.file, line, -1, 0, self._is_for_program)
+        return self._number(body.method.owner.file, body.method.file, body.code.instructions[0].line, -1, 0)
+
+    def _number(self, cls: ClassFile, method: Method, line: int, instruction: int, inlined_into: int) -> int:
+        in_library = cls.name not in self.world.linker.files.program
+        position = Position(
+            cls.name,
+            method.name,
+            method.descriptor,
+            cls.source_file,
+            line,
+            instruction,
+            in_library,
+            inlined_into,
+        )
+        if position not in self._numbers:
+            self.function.positions.append(position)
+            self._numbers[position] = len(self.function.positions)
+        return self._numbers[position]
 
     def locate(self, position: int | None = None, role: Role = Role.OTHER) -> None:
         """Label the IR that follows with a position, by default the present one, for `inspect` to show."""
@@ -57,7 +132,7 @@ class Cursor:
     @property
     def is_cold(self) -> bool:
         """Say whether this instruction runs only as the VM starts, or around an exception."""
-        return self.frame.is_cold or self.frame.block.is_cold
+        return self.frame.is_cold or self.heat.is_cold(self.frame.body, self.frame.block)
 
     @property
     def is_in_loop(self) -> bool:
@@ -66,6 +141,8 @@ class Cursor:
     @property
     def is_hot(self) -> bool:
         """Say whether this instruction may run so often that it is worth optimising hard."""
-        if not self._root_is_tuned or self.is_cold:
-            return False
-        return self._root_is_hot or (self.is_in_loop and not self.root.method.owner.in_library)
+        return self.heat.is_hot(self.root, self.is_in_loop) and not self.is_cold
+
+    @property
+    def frequency(self) -> float:
+        return self.heat.frequency(self.frame.body, self.frame.block, self.frame.frequency)

@@ -29,6 +29,8 @@ class Loops:
         frame = self.cursor.frame
         if target in frame.loops:
             self.close(frame.loops[target])
+        elif target in frame.exits:
+            self.kept.leave_for(target)
         else:
             self.paths.go_to(frame.joins.setdefault(target, self.paths.new_join()), target.live)
 

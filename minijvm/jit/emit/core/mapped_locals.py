@@ -45,8 +45,8 @@ class MappedLocals(KeptLocals):
                     self._write(each, NULL_POINTER, root_checks.NUMBER)
         values.state.locals[slot] = value
 
-    def get_local(self, slot: int) -> Value:
-        value = super().get_local(slot)
+    def get_local(self, slot: int, type: str) -> Value:
+        value = super().get_local(slot, type)
         if self.cursor.frame is not self.frame or not isinstance(value, Ref):
             return value
         return self.values.new_ref(Facts(self._read(slot, "is read"), self.values.types(value)))

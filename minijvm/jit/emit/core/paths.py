@@ -23,7 +23,7 @@ class Paths:
         self.values = values
         self.kept = kept
 
-    def fork(self, condition: str, path: Path, likely: bool | None = None) -> None:
+    def fork(self, condition: str, path: Path, likely: float | None = None) -> None:
         """Write the path that is taken if the condition holds. It must end; the other one goes on."""
         if condition == FALSE:
             return
@@ -39,7 +39,7 @@ class Paths:
         self.out.start(other)
         self.values.state = state
 
-    def either(self, condition: str, yes: Path, no: Path, likely: bool | None = None) -> None:
+    def either(self, condition: str, yes: Path, no: Path, likely: float | None = None) -> None:
         """Write an if-else within one instruction. A path that has a result leaves it on the stack."""
         join = self.new_join()
 

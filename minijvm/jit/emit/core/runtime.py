@@ -23,7 +23,7 @@ class Runtime:
         self.out, self.let = cursor.out, cursor.out.let
         self.plan, self.translator = cursor.unit.plan, cursor.part.translator
         self.has_threads = cursor.world.has_threads
-        self.placeholders, self.calls_barriers = cursor.part.placeholders, cursor.part.calls_barriers
+        self.placeholders, self.calls_barriers = cursor.part.placeholders, cursor.is_baseline
 
     def call(self, function: Function, *arguments: object) -> str:
         """Call a function that reaches no safepoint, and give its result."""

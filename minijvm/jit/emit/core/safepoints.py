@@ -7,7 +7,7 @@ LLVM records where it keeps them meanwhile, and `stack_maps` hands that to the r
 from collections.abc import Sequence
 from typing import NoReturn
 
-from minijvm.jit.analysis.world import Body, Helper
+from minijvm.jit.analysis.world import Helper
 from minijvm.jit.emit.core.cursor import Cursor
 from minijvm.jit.emit.core.kept_locals import KeptLocals
 from minijvm.jit.emit.core.loops import Loops
@@ -20,7 +20,7 @@ from minijvm.jit.emit.program.llvm_types import FLOAT_SUFFIXES, JAVA_CONVENTION,
 from minijvm.jit.emit.program.parts import STATEPOINT
 from minijvm.jit.image import root_tags
 from minijvm.jit.image.stack_maps import statepoint_id
-from minijvm.jit.link.classes import NULL
+from minijvm.jit.link.classes import NULL, Method
 from minijvm.runtime import safepoints, stacks
 
 _RESULT_SUFFIXES = {REFERENCE: "p1", "ptr": "p0", **FLOAT_SUFFIXES}
@@ -42,14 +42,14 @@ class Safepoints:
         self.paths = paths
         self.loops = loops
         self.runtime = runtime
-        self.callees: dict[Body, None] = {}  # The methods that need a function because this one calls them.
+        self.callees: dict[Method, None] = {}  # The methods that need a function because this one calls them.
         self.count = 0  # Of the safepoints written so far, after which the function goes on.
         self.work: list[int] = []  # For each loop and call so far: how many turns it may make with no poll.
 
-    def function_of(self, body: Body) -> str:
+    def function_of(self, method: Method) -> str:
         """Give the name of a method's function, and see to it that the function gets written."""
-        self.callees[body] = None
-        return self.cursor.part.function(body.method)
+        self.callees[method] = None
+        return self.cursor.part.function(method)
 
     def call_java(self, callee: str, result: str, arguments: Sequence[Value], returns: bool = True) -> str:
         """Call a method's function, and give its result. `returns` is false if it always throws.
@@ -69,8 +69,15 @@ class Safepoints:
 
     def call_helper(self, helper: Helper, *arguments: Value, returns: bool = True) -> str:
         """Call one of the library's methods that do the VM's slow work, such as making an exception."""
-        body = self.world.helpers[helper]
-        return self.call_java(self.function_of(body), value_type(body.method.result), arguments, returns)
+        method = self.world.method_of(helper)
+        return self.call_java(self.function_of(method), value_type(method.result), arguments, returns)
+
+    def call_loop(self, code: str, frame: str) -> str:
+        """Run a loop's optimised code, and give the number of its exit.
+
+        The call has no position and no handler, because the loop's own frame answers for both.
+        """
+        return self._statepoint(JAVA_CONVENTION, code, "i32", [("ptr", frame)], False, True, position=0)
 
     def call_runtime(self, function: Function, *arguments: str, returns: bool = True) -> str:
         """Call a function of the runtime during which the collector may run."""
@@ -135,9 +142,11 @@ class Safepoints:
         operands: Sequence[Operand],
         has_handler: bool,
         returns: bool,
+        position: int | None = None,
     ) -> str:
         """Write a call that lists its roots, and give its result."""
         self.count += returns or has_handler
+        position = self.cursor.position() if position is None else position
         roots = self._roots() if returns or has_handler else []
         bundles = [f'"gc-live"({", ".join([f"{REFERENCE} {root}" for root in roots])})'] if roots else []
         with self.kept.at_safepoint(goes_on=returns or has_handler) as arrays:
@@ -148,7 +157,7 @@ class Safepoints:
             token = self._let_named(
                 self._note(roots, returns or has_handler),
                 f"call {convention} token (i64, i32, ptr, i32, i32, ...) {STATEPOINT}("
-                f"i64 {statepoint_id(self.cursor.position(), has_handler)}, i32 0,"
+                f"i64 {statepoint_id(position, has_handler)}, i32 0,"
                 f" ptr elementtype({result} ({', '.join([type for type, _ in operands])})) {callee},"
                 f" i32 {len(operands)}, i32 0, {arguments}i32 0, i32 0)"
                 + (f" [{', '.join(bundles)}]" if bundles else ""),
@@ -163,7 +172,7 @@ class Safepoints:
     def _note(self, roots: list[str], goes_on: bool) -> str:
         """Describe this safepoint for `inspect`, if that has asked. Give the start of a name for it."""
         unit, frame = self.cursor.unit, self.cursor.frame
-        if not unit.settings.keep_notes:
+        if not self.cursor.keeps_notes:
             return "v"
         unit.safepoints.append(note_on(frame, self.values.state, roots, bool(self.kept.array), goes_on))
         return root_tags.safepoint_name(len(unit.safepoints) - 1)
@@ -183,7 +192,7 @@ class Safepoints:
         """Replace each root by its value after the call. Its object may have been promoted meanwhile."""
         moved = {
             pointer: self._let_named(
-                root_tags.root_name(at) if self.cursor.unit.settings.keep_notes else "v",
+                root_tags.root_name(at) if self.cursor.keeps_notes else "v",
                 f"call {REFERENCE} @llvm.experimental.gc.relocate.p1(token {token}, i32 {at}, i32 {at})"
                 f" {_READS_MEMORY}",
             )

@@ -167,10 +167,11 @@ class Activation:
     callers_values: tuple[Sequence[Value | None], Sequence[Value]] = (), ()  # Its caller's locals and stack.
     is_in_loop: bool = False  # The call stands in a loop of some caller.
     is_cold: bool = False  # The call hardly ever runs.
-    frequency: float = 1.0  # A guess at how often the call runs each time that the function does.
+    frequency: float = 1.0  # How often the call runs, as `Heat.frequency` counts.
     returns: Join | None = None  # Where a `return` goes.
     unwinds: Join | None = None  # Where an exception that is not caught goes, if some caller has a handler.
 
+    exits: Sequence[Block] = ()  # If the function is only a loop of this method, the blocks that it ends at.
     index: int = 0  # The index of the instruction that is being written.
     joins: dict[Block, Join] = field(default_factory=dict)  # The blocks that are reached but not yet written.
     loops: dict[Block, Loop] = field(default_factory=dict)  # The loops that have been entered, by header.

@@ -5,13 +5,14 @@ holds its *class bits*: the address of its class's `ClassInfo`, in 32 bits.
 """
 
 from minijvm.gc.objects import CLASS_OFFSET
+from minijvm.jit.analysis.world import Helper
 from minijvm.jit.emit.core.cursor import Cursor
 from minijvm.jit.emit.core.memory import Memory
 from minijvm.jit.emit.core.paths import Paths
 from minijvm.jit.emit.core.scalars import Scalars
 from minijvm.jit.emit.core.state import Number, Ref
 from minijvm.jit.emit.core.values import Values
-from minijvm.jit.emit.program.llvm_types import REFERENCE, constant_condition
+from minijvm.jit.emit.program.llvm_types import FALSE, REFERENCE, constant_condition
 from minijvm.jit.link.classes import NULL, Class
 from minijvm.runtime.tables import INFO_SHIFT
 
@@ -20,12 +21,8 @@ class TypeTests:
     def __init__(
         self, cursor: Cursor, values: Values, paths: Paths, scalars: Scalars, memory: Memory
     ) -> None:
-        self.part, self.data, self.world, self.let = (
-            cursor.part,
-            cursor.unit.data,
-            cursor.world,
-            cursor.out.let,
-        )
+        self.cursor, self.part, self.table = cursor, cursor.part, cursor.unit.table
+        self.world, self.let = cursor.world, cursor.out.let
         self.values = values
         self.paths = paths
         self.scalars = scalars
@@ -41,14 +38,14 @@ class TypeTests:
     def class_bits(self, ref: Ref) -> str:
         """Give the class bits of an object. The reference must not be null."""
         if exact := self.values.exact_class(ref):
-            return str(self.data.info(exact))
+            return self.cursor.class_bits(exact)
         place = self.memory.inside(self.values.pointer(ref), CLASS_OFFSET)
         return self.let(f"load i32, {REFERENCE} {place}{self.memory.tag('class')}")
 
     def class_bits_of_mirror(self, mirror: Ref) -> str:
         """Give the class bits of the class that a `Class` object stands for."""
         if cls := self.values.state.objects[mirror].mirror_of:
-            return str(self.data.info(cls))
+            return self.cursor.class_bits(cls)
         field = self.world.class_class.field("descriptor")
         place = self.memory.inside(self.values.pointer(mirror), field.offset)
         return self.memory.load("i32", f"{REFERENCE} {place}", self.memory.tag(field))
@@ -62,7 +59,7 @@ class TypeTests:
         table, first = self.part.table(type, entries, default)
         bits = self.let(f"zext i32 {self.class_bits(ref)} to i64")
         number = self.let(f"lshr exact i64 {bits}, {INFO_SHIFT}")
-        index = self.let(f"sub i64 {number}, {self.data.info(first) >> INFO_SHIFT}")
+        index = self.let(f"sub i64 {number}, {self.table.info(first) >> INFO_SHIFT}")
         return self.let(f"load {type}, ptr {self.let(f'getelementptr {type}, ptr {table}, i64 {index}')}")
 
     def is_among(self, ref: Ref, wanted: int) -> str:
@@ -74,7 +71,7 @@ class TypeTests:
         if not possible & ~wanted or not possible & wanted:
             return constant_condition(bool(possible & wanted))
         yes, no = (
-            [self.data.info(cls) for cls in self.world.classes_in(types)]
+            [self.table.info(cls) for cls in self.world.classes_in(types)]
             for types in (possible & wanted, possible & ~wanted)
         )
         ways = [(yes, no, "ule"), (no, yes, "ugt")]
@@ -85,6 +82,23 @@ class TypeTests:
                 return self.let(f"icmp {test} i32 {distance}, {high - low}")
         answers = {cls: "1" if cls.bit & wanted else "0" for cls in self.world.classes_in(possible)}
         return self.let(f"icmp ne i8 {self.look_up(ref, 'i8', answers, '0')}, 0")
+
+    def is_instance(self, ref: Ref, cls: Class) -> str:
+        """Give the condition that an object is an instance of a class. The reference must not be null."""
+        return self.is_among(ref, cls.instances)
+
+    def holds_references(self, array: Ref) -> str:
+        """Give the condition that an array is one of references."""
+        return self.is_among(
+            array, sum(c.bit for c in self.values.array_classes(array) if c.holds_references)
+        )
+
+    def is_finalizable(self, ref: Ref) -> str:
+        """Give the condition that an object has a `finalize` method."""
+        if Helper.REGISTER_FINALIZER not in self.world.helpers:
+            return FALSE
+        classes = self.world.classes_in(self.values.types(ref))
+        return self.is_among(ref, sum(cls.bit for cls in classes if self.world.is_finalizable(cls)))
 
     def instance_of(self, cls: Class) -> None:
         """Write `instanceof`. The answer remembers its question, so that a branch on it learns the type."""

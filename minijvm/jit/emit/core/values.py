@@ -7,7 +7,7 @@ from minijvm.jit.analysis.operand_stack import pop_many
 from minijvm.jit.emit.core.cursor import Cursor
 from minijvm.jit.emit.core.escapes import Escapes
 from minijvm.jit.emit.core.state import Facts, Number, Ref, State, Unreachable, Value
-from minijvm.jit.emit.program.llvm_types import NULL_POINTER, REFERENCE, constant_pointer
+from minijvm.jit.emit.program.llvm_types import NULL_POINTER, REFERENCE
 from minijvm.jit.link.classes import NULL, Class
 
 
@@ -67,14 +67,13 @@ class Values:
 
     def mirror(self, cls: Class) -> Ref:
         """Give the `Class` object of a class."""
-        pointer = constant_pointer(self.cursor.unit.data.mirror[cls])
-        return self.new_ref(Facts(pointer, self.world.class_class.bit, mirror_of=cls))
+        return self.new_ref(Facts(self.cursor.mirror(cls), self.world.class_class.bit, mirror_of=cls))
 
     def string(self, text: str | None) -> Ref:
         """Give a constant string, or null for None."""
         if text is None:
             return self.null()
-        return self.new_ref(Facts(self.cursor.part.literal(text), self.world.string_class.bit))
+        return self.new_ref(Facts(self.cursor.literal(text), self.world.string_class.bit))
 
     # What is known of a reference
 

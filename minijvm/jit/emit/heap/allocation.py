@@ -1,6 +1,7 @@
 """`new`: a bump of the thread's allocation pointer, or nothing at all for an object that never escapes."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import cast
 
 from minijvm.classfile.descriptors import is_reference
@@ -16,7 +17,7 @@ from minijvm.jit.emit.core.safepoints import Safepoints
 from minijvm.jit.emit.core.state import Allocated, Facts, Number, Ref, Value
 from minijvm.jit.emit.core.type_tests import TypeTests
 from minijvm.jit.emit.core.values import Values
-from minijvm.jit.emit.program.llvm_types import REFERENCE, value_type
+from minijvm.jit.emit.program.llvm_types import FALSE, REFERENCE, value_type
 from minijvm.jit.image.data import kind_of
 from minijvm.jit.link.classes import Class
 from minijvm.runtime import allocation, profile
@@ -62,21 +63,27 @@ class Allocation:
         else:
             fields = {field: self._zero(field.descriptor) for field in cls.instance_fields()}
             values.push(values.new_ref(Facts(None, cls.bit, sites=frozenset([site]), fields=fields)))
-            if not self.cursor.is_in_library and (fields or not cls.interfaces):
+            if self._may_be_lesson() and (fields or not cls.interfaces):
                 self.escapes.expect_read(site)
+
+    def _may_be_lesson(self) -> bool:
+        """Say whether a `new` may be there only to make garbage. That in a method known to be hot is not."""
+        cursor = self.cursor
+        is_in_own_loop = cursor.loop is not None and cursor.frame.caller is None
+        return not cursor.is_in_library and (is_in_own_loop or not cursor.heat.is_measured)
 
     def _best_hope(self, cls: Class) -> Allocated:
         """Give the latest time at which an object made here may take its memory, if it does not escape.
 
         A lesson allocates to be seen allocating, so code that runs once keeps its objects.
         """
-        if self.world.is_finalizable(cls):
+        if self.cursor.is_baseline or self.world.is_finalizable(cls):
             return Allocated.AT_ONCE
         objects = self.values.state.objects
         may_vanish = (
             self.unit.settings.escape_analysis
             and self.cursor.is_hot
-            and (self.cursor.is_in_library or not self.unit.heat.runs_once(self.cursor.frame.body))
+            and (self.cursor.is_in_library or not self.cursor.heat.runs_once(self.cursor.frame.body))
             and kind_of(cls) == Kind.INSTANCE
             and not cls.extends("java/lang/Throwable")
             and sum(1 for _ in cls.instance_fields()) <= MAX_FIELDS_IN_REGISTERS
@@ -104,22 +111,15 @@ class Allocation:
         def slowly() -> str:
             return self.safepoints.call_helper(Helper.NEW_INSTANCE, self.values.mirror(cls))
 
-        new = self._allocate(str(self.unit.data.info(cls)), cls.bit, str(cls.base_bytes), None, slowly)
+        new = self._allocate(self.cursor.class_bits(cls), cls.bit, str(cls.base_bytes), None, slowly)
         return self.counted(new, index_of_new)
 
     def register_finalizer(self, instance: Ref) -> None:
         """Tell the library of a new instance, if its class has a `finalize` method."""
-        if Helper.REGISTER_FINALIZER not in self.world.helpers:
-            return
-        classes = self.world.classes_in(self.values.types(instance))
-        if finalizable := sum(cls.bit for cls in classes if self.world.is_finalizable(cls)):
-
-            def register() -> None:
-                self.initialisation.ensure_owner_of(Helper.REGISTER_FINALIZER)
-                self.safepoints.call_helper(Helper.REGISTER_FINALIZER, instance)
-
-            self.values.push(instance)  # That keeps it alive across the calls.
-            self.paths.either(self.tests.is_among(instance, finalizable), register, lambda: None)
+        if (is_finalizable := self.tests.is_finalizable(instance)) != FALSE:
+            self.values.push(instance)  # That keeps it alive across the call.
+            register = partial(self.safepoints.call_helper, Helper.REGISTER_FINALIZER, instance)
+            self.paths.either(is_finalizable, register, lambda: None)
             self.values.pop()
 
     # Arrays
@@ -137,7 +137,7 @@ class Allocation:
         def slowly() -> str:
             return self.safepoints.call_helper(Helper.NEW_ARRAY, self.values.mirror(cls), length)
 
-        return self._allocate(str(self.unit.data.info(cls)), cls.bit, size, length.ir, slowly)
+        return self._allocate(self.cursor.class_bits(cls), cls.bit, size, length.ir, slowly)
 
     def new_array_of(self, mirror: Ref, length: Number) -> Ref:
         """Allocate an array of the class that a `Class` object stands for. That must be on the stack."""
@@ -177,7 +177,9 @@ class Allocation:
             where = (
                 cursor.position_in(self.world.helpers[owner]) if owner else cursor.position(of=index_of_new)
             )
-            self.runtime.call(profile.count_allocation, address, where, int(owner is None))
+            self.runtime.call(
+                profile.count_allocation, address, cursor.at_run_time(where), int(owner is None)
+            )
         return new
 
     def _allocate(

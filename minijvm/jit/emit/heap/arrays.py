@@ -12,7 +12,7 @@ from minijvm.jit.emit.core.type_tests import TypeTests
 from minijvm.jit.emit.core.values import Values
 from minijvm.jit.emit.heap.loads import Loads
 from minijvm.jit.emit.heap.stores import Stores
-from minijvm.jit.emit.program.llvm_types import REFERENCE
+from minijvm.jit.emit.program.llvm_types import FALSE, REFERENCE
 
 
 class Arrays:
@@ -89,10 +89,8 @@ class Arrays:
 
     def _for_bytes_or_booleans(self, array: Ref, value: Number) -> Number:
         """Give what `bastore` stores, which for an array of booleans is only the lowest bit."""
-        booleans = sum(cls.bit for cls in self.values.array_classes(array) if cls.name == "[Z")
-        if not booleans:
+        booleans = self.cursor.world.linker.classes.get("[Z")
+        if not booleans or (holds_booleans := self.tests.is_instance(array, booleans)) == FALSE:
             return value
         choices = f"i32 {self.scalars.narrowed('Z', value).ir}, i32 {value.ir}"
-        return Number(
-            "i32", self.cursor.out.let(f"select i1 {self.tests.is_among(array, booleans)}, {choices}")
-        )
+        return Number("i32", self.cursor.out.let(f"select i1 {holds_booleans}, {choices}"))

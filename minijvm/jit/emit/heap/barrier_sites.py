@@ -7,7 +7,6 @@ None if it is there, and otherwise the reason why it is not.
 from minijvm.jit.emit.core.cursor import Cursor
 from minijvm.jit.emit.core.runtime import Function, Runtime
 from minijvm.jit.emit.program.placeholders import ANY_EFFECT
-from minijvm.jit.emit.program.unit import symbol_of
 from minijvm.runtime import counters
 from minijvm.runtime.program import NO_SUCH_BARRIER, Role, Store, StoreKind
 
@@ -19,7 +18,6 @@ class BarrierSites:
     def __init__(self, cursor: Cursor, runtime: Runtime) -> None:
         self.cursor, self.plan, self.settings = cursor, cursor.unit.plan, cursor.unit.settings
         self.runtime = runtime
-        self.records: list[Store] = []
 
     def call(
         self, position: int, role: Role, barrier: Function, *arguments: str, effects: str = ANY_EFFECT
@@ -27,12 +25,12 @@ class BarrierSites:
         """Call a barrier with the thread and these arguments, and label its code with its site and role."""
         is_counted = self.settings.build.count_barriers
         if is_counted:
-            self.runtime.call(counters.begin_barrier, position, int(role))
+            self.runtime.call(counters.begin_barrier, self.cursor.at_run_time(position), int(role))
         self.cursor.locate(position, role)
         result = self.runtime.call_plan(barrier, *arguments, effects=effects)
         if is_counted:
             self.cursor.locate(position)
-            self.runtime.call(counters.end_barrier, position, int(role))
+            self.runtime.call(counters.end_barrier, self.cursor.at_run_time(position), int(role))
         return result
 
     def why_dropped(self, barrier: str) -> str | None:
@@ -57,5 +55,5 @@ class BarrierSites:
 
     def _record(self, kind: StoreKind, *reasons: str | None) -> int:
         position = self.cursor.position(is_access=True)
-        self.records.append(Store(position, symbol_of(self.cursor.root.method), kind, *reasons))
+        self.cursor.function.stores.append(Store(position, self.cursor.function.symbol, kind, *reasons))
         return position

@@ -11,6 +11,7 @@ from minijvm.jit.emit.core.values import Values
 from minijvm.jit.emit.heap.loads import Loads
 from minijvm.jit.emit.heap.stores import Stores
 from minijvm.jit.emit.program.llvm_types import REFERENCE
+from minijvm.jit.image.statics import looks_literals_up, resolved_literal
 
 
 class Literals:
@@ -25,7 +26,7 @@ class Literals:
         loads: Loads,
         stores: Stores,
     ) -> None:
-        self.cursor, self.world, self.statics = cursor, cursor.world, cursor.unit.statics
+        self.cursor, self.world = cursor, cursor.world
         self.values = values
         self.paths = paths
         self.memory = memory
@@ -36,11 +37,8 @@ class Literals:
 
     def string(self, text: str) -> Ref:
         """Give the string that an `ldc` stands for."""
-        owner = self.cursor.frame.body.method.owner
-        if not owner.in_library and Helper.INTERN in self.world.helpers:
+        if looks_literals_up(self.world, self.cursor.frame.body):
             return self._looked_up(text)
-        if not owner.is_generated:  # The pieces of a concatenation are no literals to Java.
-            self.statics.intern(text)
         return self.values.string(text)
 
     def _looked_up(self, text: str) -> Ref:
@@ -49,7 +47,7 @@ class Literals:
         The program may have interned an equal string before then, and the literal then stands for that one.
         """
         values, string = self.values, self.world.string_class
-        field = self.statics.resolved_literal(text, string)
+        field = resolved_literal(self.world, text)
         root, tag = self.cursor.part.static(field), self.memory.tag(field)
 
         def look_up() -> None:

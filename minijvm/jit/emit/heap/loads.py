@@ -89,7 +89,9 @@ class Loads:
             self.cursor.locate()
         if self.cursor.unit.settings.build.verify:
             holder_address = runtime.address_of(self.values.pointer(holder))
-            runtime.call_verifier(natives.check_load, holder_address, start, address, position)
+            runtime.call_verifier(
+                natives.check_load, holder_address, start, address, self.cursor.at_run_time(position)
+            )
         return self.values.new_ref(Facts(runtime.reference_to(address), types))
 
     def _note_for_inspect(self, tag: str) -> None:

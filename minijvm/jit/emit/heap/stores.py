@@ -135,7 +135,7 @@ class Stores:
         )
         position = sites.record_store(kind, no_pre_write, no_post_write, write.is_by_plan)
         if build.verify:
-            self.runtime.call_verifier(natives.note_stores, *extent, position)
+            self.runtime.call_verifier(natives.note_stores, *extent, self.cursor.at_run_time(position))
 
         if pre_write.function and no_pre_write is None:
             sites.call(
@@ -158,7 +158,7 @@ class Stores:
 
         self.cursor.locate()
         if no_post_write is None and build.record:
-            self.runtime.call(natives.note_writer, *extent, position)
+            self.runtime.call(natives.note_writer, *extent, self.cursor.at_run_time(position))
 
     # Elision
 

@@ -81,5 +81,5 @@ class Classes:
     def run_main(self) -> None:
         if self.world.main_class.needs_initialising:
             self.initialisation.call(self.world.main_class)
-        main = self.safepoints.function_of(self.world.bodies[self.world.main])
+        main = self.safepoints.function_of(self.world.main)
         self.safepoints.call_java(main, "void", [self.values.pop_ref()])

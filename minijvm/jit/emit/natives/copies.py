@@ -59,7 +59,7 @@ class Copies:
             else:
                 self._copy_range(holds_references)
 
-        self.paths.either(self.tests.is_among(target, of_references), lambda: copy(True), lambda: copy(False))
+        self.paths.either(self.tests.holds_references(target), lambda: copy(True), lambda: copy(False))
 
     def _copy_between_polls(self, holds_references: bool) -> None:
         """Copy a short range at once, and a long one in pieces, so that no pause waits for all of it."""

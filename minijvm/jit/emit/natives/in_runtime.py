@@ -31,6 +31,7 @@ class InRuntime:
         tests: TypeTests,
     ) -> None:
         self.part, self.unit, self.world, self.let = cursor.part, cursor.unit, cursor.world, cursor.out.let
+        self.cursor = cursor
         self.values = values
         self.scalars = scalars
         self.runtime = runtime
@@ -71,6 +72,7 @@ class InRuntime:
         number, name = self.values.pop_number(), NULL_POINTER
         for index, space in enumerate(self.unit.plan.attributes.spaces, 1):
             is_it = self.let(f"icmp eq i32 {number.ir}, {index}")
-            name = self.let(f"select i1 {is_it}, {REFERENCE} {self.part.literal(space)}, {REFERENCE} {name}")
-            self.unit.statics.intern(space)
+            name = self.let(
+                f"select i1 {is_it}, {REFERENCE} {self.cursor.literal(space)}, {REFERENCE} {name}"
+            )
         self.values.push_object(name, self.world.string_class.bit | NULL)

@@ -62,6 +62,8 @@ class _Messages:
         self.code = method.code
 
     def message(self, index: int) -> str | None:
+        if index >= len(self.code.instructions):  # The linker has added it, and it never meets null.
+            return None
         action = _action(self.code.instructions[index])
         if action is None or index not in self._states:
             return action

@@ -7,46 +7,34 @@ Nothing is lost by that: inlining is done before, and LLVM cannot see through a 
 from __future__ import annotations
 
 from collections.abc import Callable
-from enum import IntEnum
 from typing import Any
 
 from minijvm.gc.interface import access
 from minijvm.gc.steps import step
-from minijvm.jit.analysis.world import Body
 from minijvm.jit.emit.program.llvm_types import JAVA_CONVENTION, value_type
 from minijvm.jit.emit.program.placeholders import Placeholders
-from minijvm.jit.emit.program.unit import Unit, symbol_of
+from minijvm.jit.emit.program.unit import Unit
 from minijvm.jit.image.late_barriers import Expansion
+from minijvm.jit.image.statics import static_symbol
+from minijvm.jit.image.symbols import symbol_of
 from minijvm.jit.link.classes import Class, Field, Method
 from minijvm.jit.settings import DroppedBarrier
 from minijvm.lowlevel import ir
 from minijvm.lowlevel.translator import Translator
 from minijvm.runtime import bindings, counters, process
+from minijvm.runtime.program import Function, Tier
 
 STATEPOINT = "@llvm.experimental.gc.statepoint.p0"
-FULL_LINES = 1500
-
-
-class Kind(IntEnum):
-    """What a part holds. An edit seldom changes a part that holds only the library's code."""
-
-    PROGRAM = 0
-    LIBRARY = 1
-    IDLE = 2  # Library code that hardly runs, and is compiled the quickest way.
-
-    @staticmethod
-    def of(unit: Unit, body: Body) -> Kind:
-        if not unit.world.linker.host_of(body.method.owner).in_library:
-            return Kind.PROGRAM
-        return Kind.IDLE if unit.heat.is_idle(body) else Kind.LIBRARY
+FULL_LINES = {Tier.BASELINE: 6000, Tier.OPTIMISED: 1500}
 
 
 class Part:
-    """One module of IR."""
+    """One module of IR, whose functions are all of one tier."""
 
-    def __init__(self, unit: Unit, kind: Kind) -> None:
+    def __init__(self, unit: Unit, tier: Tier) -> None:
         self.unit = unit
-        self.kind = kind
+        self.tier = tier
+        self.functions: list[Function] = []
         self.module = ir.Module()
         self.module.globals[STATEPOINT] = f"declare token {STATEPOINT}(i64, i32, ptr, i32, i32, ...)"
         replacements = {
@@ -62,48 +50,44 @@ class Part:
         # To count barriers is to count the program's accesses, so then none may be merged.
         may_merge = unit.plan.load and unit.plan.attributes.may_merge_loads
         is_tuned = bool(may_merge) and not unit.settings.build.count_barriers
-        self.calls_barriers = is_tuned and kind == Kind.IDLE  # They are not inlined, which is quickest.
-        is_late = is_tuned and kind != Kind.IDLE
+        is_late = is_tuned and tier == Tier.OPTIMISED
         self.placeholders = (
             Placeholders(self.translator, unit.plan, unit.world.has_threads) if is_late else None
         )
         self.expansion: Expansion | None = None  # What the placeholders in its `text` stand for.
-        self._defined: set[Method] = set()
+        self._defined: set[str] = set()
         self._tables: dict[str, str] = {}
 
     @property
     def is_full(self) -> bool:
-        return self.module.line_count() >= FULL_LINES
+        return self.module.line_count() >= FULL_LINES[self.tier]
 
-    def define(self, method: Method) -> str:
-        """Give the line that starts the definition of a method's function."""
-        self._defined.add(method)
-        self.module.globals.pop(_name_of(method), None)
-        return f"define {_header_of(method)}"
+    def define(self, symbol: str) -> None:
+        """Note that the part holds a function of this name, which then needs no declaration."""
+        self._defined.add(symbol)
+        self.module.globals.pop("@" + ir.quote(symbol), None)
 
     def function(self, method: Method) -> str:
-        """Give the name of a method's function, and declare it if this part does not define it."""
-        if method not in self._defined:
-            self.module.globals[_name_of(method)] = f"declare {_header_of(method)} nounwind"
-        return _name_of(method)
+        """Give the name by which to call a method, and declare it if this part does not define it."""
+        symbol = symbol_of(method)
+        name = "@" + ir.quote(symbol)
+        if symbol not in self._defined and name not in self.module.globals:
+            self.module.globals[name] = f"declare {header_of(symbol, method)} nounwind"
+        return name
 
     def static(self, field: Field) -> str:
         """Give a pointer to a static field. A reference there is a root, so it has all 64 bits."""
-        return self._external(self.unit.statics.field(field), "global i64")
+        return self.external(static_symbol(field), "global i64, align 8")
 
-    def literal(self, text: str) -> str:
-        """Give a reference to a constant string."""
-        size = self.unit.world.string_class.base_bytes
-        return self._external(self.unit.statics.literal(text), f"addrspace(1) global [{size} x i8]")
-
-    def _external(self, symbol: str, form: str) -> str:
+    def external(self, symbol: str, form: str = "global i8") -> str:
+        """Give a pointer to something that the linker places."""
         name = "@" + ir.quote(symbol)
-        self.module.globals[name] = f"{name} = external dso_local {form}, align 8"
+        self.module.globals[name] = f"{name} = external dso_local {form}"
         return name
 
     def table(self, type: str, entries: dict[Class, str], default: str) -> tuple[str, Class]:
         """Make a constant table that a class's number indexes. Give its name and its first entry's class."""
-        data = self.unit.data
+        data = self.unit.table
         numbers = [data.number[cls] for cls in entries]
         classes = data.classes[min(numbers) : max(numbers) + 1]
         items = ", ".join(f"{type} {entries.get(cls, default)}" for cls in classes)
@@ -131,10 +115,7 @@ def _shared_barriers(unit: Unit) -> dict[Callable[..., Any], Callable[..., Any]]
     return {shared: replaced.get(own, own) for shared, own in chosen.items() if own}
 
 
-def _name_of(method: Method) -> str:
-    return "@" + ir.quote(symbol_of(method))
-
-
-def _header_of(method: Method) -> str:
-    parameters = ", ".join(f"{value_type(type)} %p{n}" for n, type in enumerate(method.parameters))
-    return f"dso_local {JAVA_CONVENTION} {value_type(method.result)} {_name_of(method)}({parameters})"
+def header_of(symbol: str, method: Method) -> str:
+    """Give the heading of a function that takes a method's parameters, and gives its result."""
+    parameters = ", ".join([f"{value_type(type)} %p{n}" for n, type in enumerate(method.parameters)])
+    return f"dso_local {JAVA_CONVENTION} {value_type(method.result)} @{ir.quote(symbol)}({parameters})"

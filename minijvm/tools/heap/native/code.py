@@ -2,7 +2,7 @@
 
 from minijvm.gc.interface import vm
 from minijvm.gc.objects import PROGRAM_IMAGE, slot_format
-from minijvm.jit.image import elf
+from minijvm.jit.image import linking
 from minijvm.lowlevel.decorators import marks_of
 from minijvm.runtime import host, process
 from minijvm.runtime.image import Image
@@ -16,7 +16,7 @@ _SOURCES = ("lowlevel", "gc", "runtime", "jit", "tools")
 def load(store: cache.Cache, runtime: Image) -> Image:
     """Map the machine code. All collectors share it, if their slots have the same size."""
     key = cache.key("heap", slot_format().bytes, cache.toolchain(), *map(cache.version_of, _SOURCES))
-    image = elf.link([store.get(key, _translate)], PLACE, runtime.symbols)
+    image = linking.link([store.get(key, _translate)], PLACE, runtime.symbols)
     host.add_image(image)
     return image
 

@@ -1,0 +1,54 @@
+"""From a part's IR to machine code that is ready to link, a function at a time."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from minijvm.jit.image import root_tags
+from minijvm.jit.image.elf import OWN_SECTION, ObjectFile, Piece
+from minijvm.jit.image.late_barriers import Expansion, expand
+from minijvm.jit.image.stack_maps import Call, calls_in
+from minijvm.jit.settings import Settings
+from minijvm.runtime.program import Function, Tier
+
+
+class Compiled(NamedTuple):
+    """What LLVM has made of one part."""
+
+    object_code: bytes
+    optimised_ir: str
+    pieces: list[Piece]
+    calls: dict[str, list[Call]]  # By function.
+
+
+class Code(NamedTuple):
+    """One function, with all that the linker needs for it."""
+
+    function: Function
+    calls: list[Call]
+    pieces: list[Piece]  # Its own, and those that it shares with others of its part.
+    object_code: bytes | str  # Of its part. A text names an entry in the cache.
+    optimised_ir: str = ""  # Of its part.
+
+
+def compile_part(text: str, tier: Tier, settings: Settings, expansion: Expansion | None) -> Compiled:
+    """Run LLVM. In the baseline it optimises only the barriers and helpers that the part has translated."""
+    from minijvm.jit.image import backend  # A run that finds all its code in the cache never loads LLVM.
+
+    tuning = backend.Tuning(settings.vectorises, unrolls=settings.unroll_limit != 0)
+    module = backend.optimise(text, layout=expansion.layout if expansion else "", tuning=tuning)
+    if expansion:
+        module = backend.inline_and_tidy(expand(str(module), expansion))
+    if settings.keep_notes:
+        module = backend.edited(module, root_tags.add_tags)
+    optimised = str(module) if settings.keep_ir else ""
+    file = ObjectFile(backend.emit_object(module, 0 if tier == Tier.BASELINE else 2))
+    return Compiled(file.data, optimised, file.pieces(), calls_in(file))
+
+
+def code_of(functions: Sequence[Function], compiled: Compiled) -> Iterator[Code]:
+    """Give the code of each of a part's functions."""
+    own = {name: [p] for p in compiled.pieces if OWN_SECTION in p.name for name, *_ in p.symbols}
+    shared = [piece for piece in compiled.pieces if OWN_SECTION not in piece.name]
+    for function in functions:
+        pieces, calls = [*own.get(function.symbol, ()), *shared], compiled.calls.get(function.symbol, [])
+        yield Code(function, calls, pieces, compiled.object_code, compiled.optimised_ir)

@@ -1,0 +1,121 @@
+"""Reads the baseline's counters, and chooses what the optimising tier compiles next."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from minijvm.gc.objects import PROGRAM_IMAGE
+from minijvm.jit.analysis.blocks import Block
+from minijvm.jit.analysis.hot_loops import replaceable_loops
+from minijvm.jit.analysis.profile import ROW_WORDS, Counts, receiver_words
+from minijvm.jit.analysis.world import Body
+from minijvm.jit.emit.core.cursor import Root
+from minijvm.jit.emit.inlining import IN_LOOP_SIZE
+from minijvm.jit.emit.program.unit import Unit
+from minijvm.jit.image import symbols
+from minijvm.runtime.points import RECEIVER_ROWS, Counters
+from minijvm.runtime.tables import INFO_SHIFT
+
+MOST_STEPS = 6  # From a hot method up to the caller that is compiled in its place.
+
+
+class HotSpots:
+    def __init__(self, unit: Unit, addresses: Mapping[str, int], counters: Counters) -> None:
+        self.unit, self.addresses, self.counters = unit, addresses, counters
+        self._bodies = {
+            addresses[name]: body
+            for method, body in unit.world.bodies.items()
+            if (name := symbols.points_of(method)) in addresses
+        }
+        self.settled: set[int] = set()  # The points that have their code, or will get none.
+        self._work_before: dict[int, int] = {}
+
+    def point_of(self, root: Root) -> int | None:
+        """Give the address of the `Point` at which this code would take over, if there is one."""
+        first = self.addresses.get(symbols.points_of(root.body.method))
+        if first is None or root.loop is None:
+            return first
+        loops = replaceable_loops(root.body)
+        return (
+            first + (1 + loops.index(root.loop)) * self.counters.points.step if root.loop in loops else None
+        )
+
+    def root_at(self, point: int) -> Root:
+        first = self.counters.get(point, "method")
+        body, number = self._bodies[first], (point - first) // self.counters.points.step
+        return Root(body, replaceable_loops(body)[number - 1] if number else None)
+
+    def counts(self, body: Body) -> Counts | None:
+        """Give a copy of a method's counters, or None if it has not run in the baseline."""
+        point = self.point_of(Root(body))
+        calls = self.counters.get(point, "count") if point else 0
+        if not calls:
+            return None
+        start, classes = self.addresses[symbols.counts_of(body.method)], self.unit.table.classes
+        receivers = {}
+        for index, first in receiver_words(body).items():
+            rows = self.counters.words(start, first, RECEIVER_ROWS * ROW_WORDS)
+            seen = zip(rows[::2], rows[1::2], strict=True)
+            receivers[index] = {
+                classes[(bits - PROGRAM_IMAGE) >> INFO_SHIFT].name: n for bits, n in seen if bits
+            }
+        return Counts(calls, self.counters.words(start, 0, len(body.graph.blocks)), receivers)
+
+    def next_root(self, least_work: int, looks_at_callers: bool) -> Root | None:
+        """Choose the point that has been busiest of late, or else overall; or one that includes it."""
+        work = {p: n for p, n in self.counters.work_to_cure(least_work).items() if p not in self.settled}
+        before, self._work_before = self._work_before, work
+        if not work:
+            return None
+        root = self.root_at(max(work, key=lambda point: (work[point] - before.get(point, 0), work[point])))
+        for _ in range(MOST_STEPS if looks_at_callers else 0):
+            root = self._around(root) or root
+        return root
+
+    def _around(self, root: Root) -> Root | None:
+        """Give the hot loop or method that holds this code, or that would inline it. That serves for both."""
+        body, header = root
+        if header:
+            return self._hot_around(body, header, header)
+        counts = self.counts(body)
+        if not counts or body.graph.warm_size > IN_LOOP_SIZE:
+            return None
+        sites = [
+            _Site(self._runs(*site), *site) for site in self.unit.calls.callers[body] if site[0] is not body
+        ]
+        site = max(sites, key=lambda site: site.runs, default=None)
+        return (
+            self._hot_around(site.caller, site.block, None)
+            if site and 2 * site.runs >= counts.calls
+            else None
+        )
+
+    def _runs(self, body: Body, block: Block) -> int:
+        """Give a block's count. That of a method which has moved up is out of date, so it is 0."""
+        start = self.addresses.get(symbols.counts_of(body.method))
+        is_counting = start and self.point_of(Root(body)) not in self.settled
+        return self.counters.words(start, block.order, 1)[0] if start and is_counting else 0
+
+    def _hot_around(self, body: Body, block: Block, left_out: Block | None) -> Root | None:
+        """Give the innermost loop around a block, or else its method; but only if that is hot too."""
+        loops = [each for each in replaceable_loops(body) if block in each.loop_body and each is not left_out]
+        root = Root(body, max(loops, key=lambda header: header.order, default=None))
+        point = self.point_of(root)
+        return root if point and point not in self.settled and self.counters.get(point, "work") else None
+
+    def note_compiled(self, root: Root, inlined: Iterable[Body]) -> None:
+        """Forget the work that new code accounts for. What stays hot all the same will soon show it."""
+        covered = [Root(body, loop) for body in inlined for loop in (None, *replaceable_loops(body))]
+        inner = (
+            each for each in replaceable_loops(root.body) if not root.loop or each in root.loop.loop_body
+        )
+        for each in (root, *covered, *(Root(root.body, loop) for loop in inner)):
+            if point := self.point_of(each):
+                self.counters.forget_work(point)
+
+
+class _Site(NamedTuple):
+    runs: int
+    caller: Body
+    block: Block

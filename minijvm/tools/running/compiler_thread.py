@@ -1,0 +1,163 @@
+"""The thread that optimises hot code while the program runs."""
+
+from __future__ import annotations
+
+import functools
+import pickle
+import threading
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from minijvm.runtime import host
+from minijvm.runtime.points import NEVER, Counters, tiers
+from minijvm.tools.messages import warn
+from minijvm.tools.running.hot_code import WORTH_COMPILING, Kept, Run, kept_key
+
+if TYPE_CHECKING:
+    from minijvm.jit.emit.core.cursor import Root
+    from minijvm.jit.optimiser import Optimised, Optimiser
+
+GATHERING_SECONDS = 0.004  # Meanwhile a hot method's callers trip too, and the profile grows.
+
+
+class CompilerThread:
+    def __init__(self, run: Run, kept: Kept) -> None:
+        self.kept = kept
+        self.run, self.builder, self.options = run, run.builder, run.options
+        self._new: list[Optimised] = []
+        self._before_edit: list[Optimised] = []
+        self._optimiser: Optimiser | None = None
+        self._is_wanted, self._lock = threading.Event(), threading.Lock()
+        self._has_started = self._has_stopped = False
+        self._began = time.monotonic()
+
+    def begin(self) -> None:
+        """Do what comes before the first request: list the baseline, or look for code from before an edit."""
+        if self.options.prints:
+            from minijvm.tools.running.compilation_log import CompilationLog
+
+            self._log = CompilationLog(self.builder, self.run.program, self.options.optimises, self._began)
+        elif packed := self.builder.cache.find(self._key_across_edits):
+            self._before_edit = pickle.loads(packed)
+            self.wake()
+
+    def wake(self) -> None:
+        self._is_wanted.set()
+        if not self._has_started:
+            self._has_started = True
+            try:
+                threading.Thread(target=self._work, name="compiler", daemon=True).start()
+            except RuntimeError:  # The system refuses, and the baseline can do without.
+                _give_up()
+
+    def _work(self) -> None:
+        try:
+            self._serve()
+        except Exception as error:
+            if not self._has_stopped:
+                warn(f"internal error in the optimising compiler; the baseline runs on: {error!r:.2000}")
+        finally:
+            _give_up()
+
+    def _serve(self) -> None:
+        from minijvm.jit.compiler import Compiler
+
+        optimiser = self._optimiser = self._make_optimiser(self.run.counters)
+        if optimiser is None:
+            return
+        compiler = Compiler(
+            {key: part for each in self._before_edit for key, part in each.part.items()}, None
+        )
+        for root, read in optimiser.untouched(self._before_edit):
+            if not self._install(optimiser, root, optimiser.start(root, compiler, read)):
+                return
+        tiers.patience = self.run.least_work
+        while self._is_wanted.wait():
+            self._is_wanted.clear()
+            time.sleep(0 if self.options.waits else GATHERING_SECONDS)
+            while hot := self._next_root(optimiser):
+                if not self._install(optimiser, hot, optimiser.start(hot, compiler)):
+                    return
+            tiers.is_asked.store(0)
+            if self._next_root(optimiser):  # It has asked just before that.
+                self._is_wanted.set()
+
+    def _next_root(self, optimiser: Optimiser) -> Root | None:
+        return optimiser.hot_spots.next_root(self.run.least_work, looks_at_callers=not self.options.waits)
+
+    def _install(self, optimiser: Optimiser, root: Root, finish: Callable[[], Optimised]) -> bool:
+        """Wait for LLVM, and hand the code to the program. Say whether there is reason to go on."""
+        optimised = finish()
+        with self._lock:
+            batch = None if self._has_stopped else optimiser.link(optimised)
+            if batch:
+                self.run.program.batches.append(batch)
+                self.run.on_new_code()
+                if self.options.prints:
+                    self._log.optimised(root)
+                host.add_batch(batch)
+                self._new.append(optimised)
+                if not self.options.waits:
+                    optimiser.forget_covered(root)
+        return batch is not None
+
+    def stop(self) -> Kept:
+        """Take no more code, and give all that there is, for later runs."""
+        with self._lock:
+            self._has_stopped = True
+        if self._optimiser and self._new and self.run.uses_cache:
+            return self._keep(self._optimiser)
+        return self.kept
+
+    def catch_up(self) -> Kept:
+        """Compile what the last run has left undone, by its counters. Every processor helps."""
+        from minijvm.jit.compiler import Compiler
+        from minijvm.jit.forks import Forks
+
+        run = self.run
+        optimiser = self._make_optimiser(
+            Counters(memoryview(bytearray(self.kept.counters)), run.program.points)
+        )
+        if optimiser is None:
+            return self.kept
+        with Forks() as forks:
+            compiler, started = Compiler({}, forks), []
+            while root := optimiser.hot_spots.next_root(WORTH_COMPILING, looks_at_callers=True):
+                started.append(optimiser.start(root, compiler))
+                optimiser.forget_covered(root)
+            self._new = [finish() for finish in started]
+        kept = self._keep(optimiser)
+        self.builder.cache.put(kept_key(run.program), kept)
+        return kept
+
+    def _make_optimiser(self, counters: Counters) -> Optimiser | None:
+        from minijvm.jit.optimiser import Optimiser
+
+        run = self.run
+        unit = self.builder.unit_of(run.program, run.settings)
+        runtime = self.builder.runtime(run.settings)
+        return Optimiser(unit, runtime, run.program, counters, self._earlier) if unit else None
+
+    @functools.cached_property
+    def _earlier(self) -> list[Optimised]:
+        packed = self.kept.packed_optimised
+        return pickle.loads(packed) if packed else []
+
+    @functools.cached_property
+    def _key_across_edits(self) -> str:
+        unit = self.builder.units[self.run.program.identity]
+        return self.builder.key_across_edits("hot", self.run.settings, unit.world.main_class.name)
+
+    def _keep(self, optimiser: Optimiser) -> Kept:
+        optimised = [*self._earlier, *self._new]
+        batch, packed = optimiser.link_all(optimised) if optimised else None, pickle.dumps(optimised)
+        if batch is None:
+            return self.kept._replace(counters=b"")
+        self.builder.cache.put(self._key_across_edits, packed)
+        return self.kept._replace(batch=batch, packed_optimised=packed, counters=b"")
+
+
+def _give_up() -> None:
+    """Let every thread go on in the code that it has."""
+    tiers.patience, tiers.waits = NEVER, False

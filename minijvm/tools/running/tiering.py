@@ -1,0 +1,71 @@
+"""Moves a run's hot code up a tier, and keeps that code for the program's later runs.
+
+The compiler is a thread of this process, so it ends with the run. Every run comes this way, and most never
+wake it, so it is imported only then.
+"""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from minijvm.runtime import host
+from minijvm.runtime.points import NEVER, Counters, tiers
+from minijvm.runtime.program import Program
+from minijvm.tools.building.builder import Builder
+from minijvm.tools.options.resolving import Configuration
+from minijvm.tools.running.hot_code import WORTH_WAKING, Kept, Run, kept_key
+
+if TYPE_CHECKING:
+    from minijvm.tools.running.compiler_thread import CompilerThread
+
+
+class TieredRun:
+    def __init__(
+        self,
+        builder: Builder,
+        configuration: Configuration,
+        program: Program,
+        on_new_code: Callable[[], None],
+    ) -> None:
+        """Give a loaded program the code that its earlier runs have left, and set its counters' limits."""
+        memory = (ctypes.c_char * (program.counters_end - program.points.start)).from_address(
+            program.points.start
+        )
+        counters, options = Counters(memoryview(memory), program.points), configuration.tiering
+        run = self.run = Run(builder, configuration.settings, options, program, counters, on_new_code)
+        is_new = program.identity in builder.units  # Then the compiler is loaded already.
+        self._thread: CompilerThread | None = None
+        self.kept: Kept = (run.uses_cache and builder.cache.find(kept_key(program))) or Kept()
+        if self.kept.counters:
+            self.kept, self._thread = self._compiler().catch_up(), None
+        if self.kept.batch:
+            program.batches.append(self.kept.batch)
+            host.add_batch(self.kept.batch)
+        tiers.calls_to_trip, tiers.turns_to_trip, tiers.waits = (
+            options.calls_to_trip,
+            options.turns_to_trip,
+            options.waits,
+        )
+        patience = WORTH_WAKING if run.uses_cache and not is_new else run.least_work
+        tiers.patience = patience if options.optimises else NEVER
+        if options.prints or (is_new and run.uses_cache):
+            self._compiler().begin()
+
+    def _compiler(self) -> CompilerThread:
+        from minijvm.tools.running.compiler_thread import CompilerThread
+
+        self._thread = self._thread or CompilerThread(self.run, self.kept)
+        return self._thread
+
+    def wake_compiler(self) -> None:
+        self._compiler().wake()
+
+    def end(self) -> None:
+        """Stop compiling, and keep what there is. Nothing waits for a compilation that is under way."""
+        run, kept = self.run, self._thread.stop() if self._thread else self.kept
+        if run.uses_cache and run.counters.work_to_cure(WORTH_WAKING):
+            kept = kept._replace(counters=run.counters.memory.tobytes())
+        if kept is not self.kept:
+            run.builder.cache.put(kept_key(run.program), kept)

@@ -1,0 +1,240 @@
+"""Code starts in the baseline, moves up when it is hot, and is kept for later runs."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+from jit_support import definition, emit
+from programs_support import SECONDS, command, output_of, run_source
+
+import minijvm
+
+BUSY = """
+    public class Main {
+        static class Node { Node next; int value; }
+        static Node kept = new Node();
+        static int step(int n) { return n * 31 + (n >>> 7); }
+        static void link(Node node) { kept.next = node; }
+        static long spin(int turns) {
+            long sum = 0;
+            for (int i = 0; i < turns; i++) { Node node = new Node(); link(node); sum += step(i); }
+            return sum;
+        }
+        public static void main(String[] args) { System.out.println(spin(Integer.parseInt(args[0]))); }
+    }"""
+
+
+def compilations(*flags, turns=30_000):
+    """Give the marks, the level and the name in each line of -XX:+PrintCompilation."""
+    printed = output_of(BUSY, [turns], gc="serial", vm_options=["-XX:+PrintCompilation", *flags])
+    return re.findall(r"(?m)^ *\d+ +\d+ (%?) +(\d) +(\S+(?: @ \d+)?) \(\d+ bytes\)$", printed)
+
+
+def test_a_hot_method_and_a_hot_loop_move_up_and_main_does_not():
+    lines = compilations("-Xbatch")
+    assert {("", "3", "Main::main"), ("", "3", "Main::step"), ("", "4", "Main::step")} <= set(lines)
+    assert [line for line in lines if line[0]] == [("%", "4", "Main::spin @ 4")]
+    assert ("", "4", "Main::main") not in lines
+
+
+def test_nothing_moves_up_before_its_count():
+    assert {level for _, level, _ in compilations("-Xbatch", turns=1990)} == {"3"}
+    assert ("", "4", "Main::step") in compilations("-Xbatch", "-XX:CompileThreshold=100", turns=100)
+
+
+@pytest.mark.parametrize(
+    ("flag", "level"), [("-XX:TieredStopAtLevel=1", "1"), ("-Xint", "1"), ("-XX:-TieredCompilation", "4")]
+)
+def test_a_flag_leaves_one_tier(flag, level):
+    assert {level for _, level, name in compilations("-Xbatch", flag) if name.startswith("Main")} == {level}
+
+
+def test_no_loop_moves_up_without_on_stack_replacement():
+    assert not any(mark for mark, _, _ in compilations("-Xbatch", "-XX:-UseOnStackReplacement"))
+
+
+def test_the_librarys_baseline_code_is_the_same_in_any_program():
+    uses = """import java.util.*; public class Main {{ {} public static void main(String[] a) {{
+        Map<Object, Object> map = new HashMap<>(); {} System.out.println(map); }} }}"""
+    programs = [
+        uses.format("", 'map.put("a", 1);'),
+        uses.format(
+            "record Key(int n) {} enum E { A } static class Own extends ArrayList<Key> { int size; }",
+            "map.put(new Key(1), new Own()); map.put(E.A, new boolean[1].clone());"
+            ' map.put(null, "".intern());',
+        ),
+    ]
+
+    def shared(program):
+        unit = emit(program, with_library=True, ahead="nothing")
+        functions = re.findall(
+            r'(?ms)^define[^\n]*?@"(baseline:(?:java|minijvm)\.[^"]*)"[^\n]*(.*?)^}', unit.ir
+        )
+        return {name: re.sub(r"!\d+", "", text) for name, text in functions if "Boot.main" not in name}
+
+    first, second = map(shared, programs)
+    both = first.keys() & second.keys()
+    assert len(both) > 200
+    assert [name for name in both if first[name] != second[name]] == []
+
+
+def test_a_long_method_takes_code_in_proportion_to_its_length():
+    def size(count):
+        body = "".join(f"Object o{n} = new Object(); o{n}.hashCode();" for n in range(count))
+        uses = "".join(f"o{n}.hashCode();" for n in range(count))
+        unit = emit(
+            f"public class Main {{ public static void main(String[] a) {{ {body}{uses} }} }}", ahead="nothing"
+        )
+        return len(definition(unit.ir, "Main.main"))
+
+    assert size(200) < 2.2 * size(100)
+
+
+@pytest.fixture
+def busy(tmp_path):
+    """Give a program that the cache has never seen."""
+    name = f"Busy{os.urandom(6).hex()}"
+    (path := tmp_path / f"{name}.mj").write_text(textwrap.dedent(BUSY).replace("Main", name))
+    return path
+
+
+def tiers_of_link(path):
+    found = minijvm.inspect(path, gc="serial", method="link", last_run=True)
+    return {copy.tier for store in found.stores for copy in store.copies}
+
+
+def test_hot_code_is_kept_even_if_the_run_ends_first_and_an_edit_keeps_it(busy):
+    assert tiers_of_link(busy) == {"baseline"}
+    outputs = {minijvm.run(busy, [3_000_000], gc="serial").stdout for _ in range(3)}
+    assert len(outputs) == 1 and tiers_of_link(busy) == {"baseline", "optimised"}
+    # The edited program runs nothing hot, so only the earlier profile can have led to optimised code.
+    busy.write_text(
+        "\n"
+        + busy.read_text().replace(
+            "(String[] args) {", "(String[] args) throws Exception { System.in.read();"
+        )
+    )
+    words = [sys.executable, "-m", "minijvm", "run", "--gc=serial", busy, "1"]
+    for seconds in (1, 4, 16, 64):
+        with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
+            with pytest.raises(subprocess.TimeoutExpired):
+                child.wait(seconds)
+            assert child.communicate(b"x")[0] == b"0\n"
+        if "optimised" in tiers_of_link(busy):
+            return
+        busy.write_text("\n" + busy.read_text())  # The machine is busy, so edit it again and wait longer.
+    pytest.fail("the edit has lost the hot code")
+
+
+def test_a_deterministic_run_collects_alike_with_a_cold_cache_and_a_warm_one(busy):
+    def pauses():
+        result = minijvm.run(busy, [2_000_000], gc="serial", deterministic=True, vm_options=["-Xmn1m"])
+        return [(pause.used_before, pause.used_after) for pause in result.pauses]
+
+    cold = pauses()
+    for _ in range(2):
+        minijvm.run(busy, [3_000_000], gc="serial")
+    assert len(cold) > 10 and pauses() == cold
+
+
+def test_inspect_says_which_tier_it_shows(busy):
+    shown = command("inspect", busy, "--gc=serial").stdout
+    assert "This is optimised code, as `run -XX:-TieredCompilation` executes it." in shown
+    shown = command("inspect", busy, "--gc=serial", "-Xint").stdout
+    assert "This is baseline code." in shown and "call post_write" in shown
+    assert {each.tier for each in minijvm.listing(busy, "roots", gc="serial", vm_options=["-Xint"])} == {
+        "baseline"
+    }
+
+
+STEP = "kept = new int[x & 7]; x = String.valueOf(x).hashCode();"
+# Each of its methods is large, and hot at once, so the compiler has work for as long as the program runs.
+RESTLESS = (
+    "public class Main { static Object lock = new Object(), kept; static int turn;"
+    + "".join(f"static int m{n}(int x) {{ {STEP * 6} return x; }}" for n in range(40))
+    + """public static void main(String[] args) throws Exception {
+        Thread other = new Thread(() -> { while (true) synchronized (lock) { turn++; } });
+        other.setDaemon(true);
+        other.start();
+        int x = 0, caught = 0;
+        for (int i = 0; i < 60 || args[0].equals("forever"); i++) {
+            synchronized (lock) {"""
+    + "".join(f"x = m{n}(x);" for n in range(40))
+    + """}
+            try { x += 1 / (i % 2); } catch (ArithmeticException e) { caught++; System.gc(); }
+            if (i == 50) System.out.println(x + " " + caught);
+        }
+        if (args[0].equals("exit")) System.exit(3);
+        throw new IllegalStateException("the end");
+    } }"""
+)
+
+
+@pytest.mark.parametrize(("ending", "status"), [("exit", 3), ("throw", 1)])
+def test_pauses_exceptions_locks_and_the_end_come_during_compilations(ending, status):
+    expected = run_source(RESTLESS, [ending], gc="serial", vm_options=["-Xint"])
+    result = run_source(RESTLESS, [ending], gc="serial", vm_options=["-XX:CompileThreshold=1"])
+    assert (result.status, result.stdout, result.stderr) == (status, expected.stdout, expected.stderr)
+
+
+@pytest.mark.parametrize("flag", ["-Xbatch", "-Xmixed"])
+def test_ctrl_c_ends_a_run_that_is_compiling_and_leaves_no_process(tmp_path, flag):
+    (path := tmp_path / "Main.mj").write_text(RESTLESS.replace("i == 50", "i == 18"))
+    words = [
+        sys.executable,
+        "-m",
+        "minijvm",
+        "run",
+        "--quiet",
+        "--gc=serial",
+        flag,
+        "-XX:CompileThreshold=20",
+    ]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([*words, path, "forever"], start_new_session=True, **pipes) as child:
+        child.stdout.readline()
+        assert Path(f"/proc/{child.pid}/task/{child.pid}/children").read_text() == ""
+        child.send_signal(signal.SIGINT)
+        assert (child.wait(SECONDS), child.stderr.read()) == (130, b"")
+    with pytest.raises(ProcessLookupError):
+        os.killpg(child.pid, 0)
+
+
+@pytest.mark.parametrize("ending", ["System.exit(3)", "System.out.println(i)"])
+def test_a_replaced_loop_can_be_ended_from_inside_and_by_ctrl_c(tmp_path, ending):
+    (path := tmp_path / "Main.mj").write_text(
+        f"public class Main {{ public static void main(String[] a) {{"
+        f" for (long i = 0; ; i++) if (i == 50_000) {ending}; }} }}"
+    )
+    words = [
+        sys.executable,
+        "-m",
+        "minijvm",
+        "run",
+        "--quiet",
+        "--gc=serial",
+        "-Xbatch",
+        "-XX:+PrintCompilation",
+        path,
+    ]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as child:
+        lines = list(iter(lambda: child.stdout.readline().strip().removeprefix("50000"), ""))
+        if "exit" not in ending:
+            child.send_signal(signal.SIGINT)
+        assert child.wait(SECONDS) == (3 if "exit" in ending else 130)
+    assert "%" in lines[-1]
+
+
+def test_one_processor_is_enough(busy):
+    def on_one_processor():
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+
+    result = command(
+        "run", "--gc=serial", "-Xbatch", "-XX:+PrintCompilation", busy, 30_000, preexec_fn=on_one_processor
+    )
+    assert result.returncode == 0 and " % " in result.stdout
