@@ -29,6 +29,7 @@ class HotSpots:
             if (name := symbols.points_of(method)) in addresses
         }
         self.settled: set[int] = set()  # The points that have their code, or will get none.
+        self._needed: set[int] = set()  # Optimised code calls these, wherever else they are inlined.
         self._work_before: dict[int, int] = {}
 
     def point_of(self, root: Root) -> int | None:
@@ -104,15 +105,25 @@ class HotSpots:
         point = self.point_of(root)
         return root if point and point not in self.settled and self.counters.get(point, "work") else None
 
-    def note_compiled(self, root: Root, inlined: Iterable[Body]) -> None:
-        """Forget the work that new code accounts for. What stays hot all the same will soon show it."""
-        covered = [Root(body, loop) for body in inlined for loop in (None, *replaceable_loops(body))]
-        inner = (
+    def note_compiled(self, root: Root, inlined: Iterable[Body], called_often: Iterable[Body]) -> None:
+        """Forget the work that new code has taken over, and remember that of the methods which it calls."""
+        loops = (
             each for each in replaceable_loops(root.body) if not root.loop or each in root.loop.loop_body
         )
-        for each in (root, *covered, *(Root(root.body, loop) for loop in inner)):
-            if point := self.point_of(each):
-                self.counters.forget_work(point)
+        own = {self.point_of(each) for each in (root, *(Root(root.body, loop) for loop in loops))}
+        for point in filter(None, own | (set(map(self.point_of, _with_loops(inlined))) - self._needed)):
+            self.counters.set_work(point, 0)
+        for body in called_often:
+            if self.point_of(Root(body)) not in self.settled:
+                for point in filter(None, map(self.point_of, _with_loops([body]))):
+                    self._needed.add(point)
+                    self.counters.set_work(
+                        point, self.counters.get(point, "counted") * self.counters.get(point, "size")
+                    )
+
+
+def _with_loops(bodies: Iterable[Body]) -> list[Root]:
+    return [Root(body, loop) for body in bodies for loop in (None, *replaceable_loops(body))]
 
 
 class _Site(NamedTuple):

@@ -13,7 +13,7 @@ from minijvm.jit.batches import link_batch
 from minijvm.jit.code import Code, Compiled
 from minijvm.jit.compiler import Compiler
 from minijvm.jit.emit.core.cursor import Root
-from minijvm.jit.emit.function import emit_function
+from minijvm.jit.emit.function import Emitted, emit_function
 from minijvm.jit.emit.program.parts import Part
 from minijvm.jit.emit.program.unit import Unit
 from minijvm.jit.hot_spots import HotSpots
@@ -41,7 +41,7 @@ class Optimiser:
     ) -> None:
         """`earlier` is the code that other runs of this very program have left."""
         self.unit, self.program = unit, program
-        self._inlined: set[Body] = set()  # Into the latest root.
+        self._latest = Emitted([], set(), set())
         self._known_at_first = runtime.symbols | _symbols_of(program.batches[0])
         self._known = dict(self._known_at_first)
         for batch in program.batches[1:]:
@@ -58,10 +58,10 @@ class Optimiser:
         world, point = self.unit.world, self.hot_spots.point_of(root)
         assert point is not None
         part, profile = Part(self.unit, Tier.OPTIMISED), Profile(world, read or self.hot_spots.counts)
-        roots, self._inlined = [root], set()
+        roots = [root]
         for each in roots:
             emitted = emit_function(part, each, profile)
-            self._inlined |= emitted.inlined
+            self._latest = emitted if each is root else self._latest
             # If the program's methods were optimised ahead, one that was always inlined has no function.
             missing = [method for method in emitted.callees if symbol_of(method) not in self._defined]
             self._defined.update(map(symbol_of, missing))
@@ -85,7 +85,7 @@ class Optimiser:
 
     def forget_covered(self, root: Root) -> None:
         """Stop counting as hot what the latest root has taken in."""
-        self.hot_spots.note_compiled(root, self._inlined)
+        self.hot_spots.note_compiled(root, self._latest.inlined, self._latest.called_often)
 
     def untouched(
         self, before_edit: Sequence[Optimised]

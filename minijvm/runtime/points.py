@@ -6,7 +6,7 @@ from minijvm.lowlevel import Address, Atomic, Embedded, Struct, static
 
 WANTS_COMPILER = -2  # `await_end` gives this in the place of an exit status.
 NEVER = 1 << 62  # A count that no run reaches.
-RECEIVER_ROWS = 4  # A virtual call counts the first classes that it meets.
+RECEIVER_ROWS = 6  # A virtual call counts the first classes that it meets.
 
 
 class Point(Struct):
@@ -69,5 +69,5 @@ class Counters:
             if n >= least and not self.get(at, "ready")
         }
 
-    def forget_work(self, point: int) -> None:
-        self._words[self._index(point, "work")] = 0
+    def set_work(self, point: int, work: int) -> None:
+        self._words[self._index(point, "work")] = work

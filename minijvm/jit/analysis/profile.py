@@ -6,13 +6,16 @@ A method's counters are words in a row: one for each block, and then some rows f
 from collections.abc import Callable
 from typing import NamedTuple
 
-from minijvm.jit.analysis.blocks import Block
+from minijvm.jit.analysis.blocks import TURNS, Block
 from minijvm.jit.analysis.heat import Heat
 from minijvm.jit.analysis.world import Body, World
 from minijvm.jit.link.classes import Class
 from minijvm.runtime.points import RECEIVER_ROWS
 
 ROW_WORDS = 2  # A `Receiver`
+# A profile shows only how a run began, and no code is compiled twice. So a path that has not run yet still
+# gets this share of the frequency that its place in the method suggests, and a jump this least chance.
+DOUBT, LIBRARY_DOUBT, LEAST_CHANCE = 0.15, 0.02, 0.01
 
 
 class Counts(NamedTuple):
@@ -61,16 +64,20 @@ class Profile(Heat):
 
     def frequency(self, body: Body, block: Block, of_call: float) -> float:
         counts = self._counts(body)
-        return of_call * (counts.blocks[block.order] / counts.calls if counts else block.frequency)
+        if counts is None:
+            return of_call * block.frequency
+        doubt = LIBRARY_DOUBT if body.method.owner.in_library else DOUBT
+        return of_call * max(counts.blocks[block.order] / counts.calls, doubt * min(block.frequency, TURNS))
 
     def chance(self, body: Body, block: Block, taken: Block, other: Block) -> bool | float | None:
         counts = self._counts(body)
         # A loop stops counting once it has moved up, while the code after it counts on.
         leaves_loop = min(taken.loop_depth, other.loop_depth) < block.loop_depth
-        total = counts.blocks[block.order] if counts and not leaves_loop else 0
-        for way in (taken, other) if counts and total else ():
-            if counts and len(way.predecessors) == 1:
-                share = min(counts.blocks[way.order] / total, 1.0)
+        is_plain = not (leaves_loop or self.is_cold(body, taken) or self.is_cold(body, other))
+        total = counts.blocks[block.order] if counts and is_plain else 0
+        for way in (taken, other):
+            if counts and total and len(way.predecessors) == 1:
+                share = min(max(counts.blocks[way.order] / total, LEAST_CHANCE), 1 - LEAST_CHANCE)
                 return share if way is taken else 1.0 - share
         return super().chance(body, block, taken, other)
 

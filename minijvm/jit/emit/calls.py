@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from minijvm.classfile.descriptors import OBJECT, parse_method
 from minijvm.classfile.model import MemberRef
+from minijvm.jit.analysis.inlining_plan import is_worth_a_test
 from minijvm.jit.analysis.world import Body, Helper
 from minijvm.jit.emit.core.checks import Checks
 from minijvm.jit.emit.core.cursor import Cursor
@@ -20,7 +21,6 @@ from minijvm.jit.emit.program.llvm_types import value_type
 from minijvm.jit.link.classes import Method
 
 MAX_TESTS = 3
-COMMON = 0.12  # A target with this share of a call's runs is worth a test.
 
 Target = tuple[Body, int]
 """A method that a call can run, and the types of the receivers for which it does."""
@@ -117,6 +117,8 @@ class Calls:
         tested = self._worth_testing(targets, shares, tests_left)
         if tested is None:
             self._note(targets, "table")
+            for target in targets:
+                self.inlining.note_call(target[0], shares.get(target, 0.0) * self.cursor.frequency)
             table = {
                 cls: self.safepoints.function_of(body.method)
                 for body, types in targets
@@ -163,10 +165,12 @@ class Calls:
         if self.cursor.is_hot and tests_left > 0 and self.cursor.unit.settings.inlines:
             are_few = len(targets) <= tests_left + 1
             if shares:
-                commonest = max(targets, key=shares.__getitem__)
-                share = shares[commonest]
-                is_common = share >= COMMON and share * self.cursor.frequency >= self.cursor.heat.rare
-                return commonest if is_common or len(targets) == 2 else None
+                seen = sum(share > 0 for share in shares.values())
+                common = [target for target in targets if is_worth_a_test(target[0], shares[target], seen)]
+                common = [
+                    t for t in common if self.inlining.is_worthwhile(t[0], shares[t] * self.cursor.frequency)
+                ]
+                return max(targets if len(targets) == 2 else common, key=shares.__getitem__, default=None)
             candidates = [target for target in targets if are_few or _is_own_leaf(target[0])]
         if not candidates and not self.cursor.is_in_library:
             candidates = [target for target in targets if self.inlining.is_shown_in_place(target[0].method)]
@@ -178,6 +182,7 @@ class Calls:
         if self.inlining.is_worthwhile(callee, frequency):
             self.inlining.inline(callee, frequency)
         else:
+            self.inlining.note_call(callee, frequency)
             self._call_function(self.safepoints.function_of(callee.method), [callee])
 
     def _call_function(self, function: str, callees: list[Body]) -> None:

@@ -63,6 +63,7 @@ class Emitted(NamedTuple):
 
     callees: list[Method]  # Each needs a function too.
     inlined: set[Body]
+    called_often: set[Body]
 
 
 def emit_function(part: Part, root: Root, heat: Heat) -> Emitted:
@@ -156,4 +157,8 @@ def _attempt(cursor: Cursor, escapes: Escapes) -> Emitted | None:
 
     methods.run_root()
     escapes.demote_unread()
-    return Emitted(list(safepoints.callees), inlining.inlined) if escapes.is_sound else None
+    return (
+        Emitted(list(safepoints.callees), inlining.inlined, inlining.called_often)
+        if escapes.is_sound
+        else None
+    )

@@ -49,6 +49,7 @@ class Inlining:
         self.run_method = run_method  # Writes the method of the cursor's frame, given its arguments.
         self.inlined_size = 0
         self.inlined: set[Body] = set()
+        self.called_often: set[Body] = set()
 
     def inline(self, callee: Body, frequency: float) -> None:
         """Write the callee's code here. Its arguments are on the stack, and its result is left there."""
@@ -95,7 +96,7 @@ class Inlining:
 
     def is_worthwhile(self, callee: Body, frequency: float) -> bool:
         """Say whether to inline a call here. Its arguments are on the stack."""
-        cursor, heat = self.cursor, self.cursor.heat
+        cursor = self.cursor
         size, method = callee.graph.warm_size, callee.method
         chain = [frame.body for frame in cursor.frame.chain()]
         if callee.graph.blocks[0].is_cold or len(chain) > MAX_DEPTH or keeps_locals(cursor, callee):
@@ -103,21 +104,38 @@ class Inlining:
         if not self.unit.settings.inlines:  # An empty method, such as Object's constructor, needs no call.
             is_shown = self.is_shown_in_place(method) and not cursor.frame.block.is_cold
             return callee not in chain and (is_shown or len(callee.code.instructions) == 1)
-        if callee in chain:
-            is_first_turn = chain.count(callee) == 1 and not callee.graph.has_loop
+        if callee not in chain and self.is_shown_in_place(method) and not cursor.frame.block.is_cold:
+            return True
+        is_trivial = size <= TRIVIAL_SIZE and len(callee.calls) <= (0 if cursor.frame.block.is_cold else 1)
+        if is_trivial and callee not in chain:
+            return True
+        if cursor.inlining_plan is None:
+            return self._seems_worthwhile(callee, frequency, chain.count(callee))
+        keeps_object = callee not in chain and size <= IN_LOOP_SIZE and self._is_given_unallocated(callee)
+        is_wanted = (
+            keeps_object
+            or (_serves_loop(method) and size <= SMALL_SIZE and callee not in chain)
+            or cursor.inlining_plan.takes(callee, frequency, chain.count(callee))
+        )
+        return is_wanted and not cursor.is_cold and self.inlined_size + size <= 2 * FUNCTION_SIZE
+
+    def note_call(self, callee: Body, frequency: float) -> None:
+        """Note a call that is not inlined. If it is common, the callee needs optimised code of its own."""
+        if frequency >= self.cursor.heat.rare:
+            self.called_often.add(callee)
+
+    def _seems_worthwhile(self, callee: Body, frequency: float, copies: int) -> bool:
+        """Say whether to inline a call, with no profile to go by."""
+        cursor, heat, size, method = self.cursor, self.cursor.heat, callee.graph.warm_size, callee.method
+        if copies:
             has_room = size <= RECURSIVE_SIZE and self.inlined_size < FUNCTION_SIZE // 4
-            return is_first_turn and cursor.is_hot and has_room and frequency > 0
-        if self.is_shown_in_place(method) and not cursor.frame.block.is_cold:
-            return True
-        if size <= TRIVIAL_SIZE and len(callee.calls) <= (0 if cursor.frame.block.is_cold else 1):
-            return True
+            return copies == 1 and not callee.graph.has_loop and cursor.is_hot and has_room
         if not cursor.is_hot and not (_serves_loop(method) and heat.is_worth_inlining(cursor.root)):
             is_own_constructor = method.name == "<init>" and not method.owner.in_library
             return (
                 is_own_constructor and size <= HOT_SIZE and not callee.graph.has_loop and not cursor.is_cold
             )
-        is_doubtful = cursor.root.method.owner.in_library and not heat.is_measured
-        budget = LIBRARY_FUNCTION_SIZE if is_doubtful else FUNCTION_SIZE
+        budget = LIBRARY_FUNCTION_SIZE if cursor.root.method.owner.in_library else FUNCTION_SIZE
         if size <= SMALL_SIZE:
             budget *= 2
         return (
@@ -139,12 +157,16 @@ class Inlining:
         line = self.cursor.program_line()
         return line is not None and (method.full_name == ARRAYCOPY or line in lines)
 
-    def _size_limit(self, callee: Body, frequency: float) -> int:
-        """Give the largest size at which this callee is inlined into hot code here."""
+    def _is_given_unallocated(self, callee: Body) -> bool:
+        """Say whether an argument is an object with no memory, which a call would make escape."""
         state = self.values.state
         arguments = state.stack[len(state.stack) - len(callee.method.parameters) :]
-        if any(isinstance(value, Ref) and state.objects[value].fields is not None for value in arguments):
-            return IN_LOOP_SIZE  # A call would make the object escape.
+        return any(isinstance(value, Ref) and state.objects[value].fields is not None for value in arguments)
+
+    def _size_limit(self, callee: Body, frequency: float) -> int:
+        """Give the largest size at which this callee is inlined into hot code here."""
+        if self._is_given_unallocated(callee):
+            return IN_LOOP_SIZE
         if frequency == 0:
             return 0
         if frequency < self.cursor.heat.rare:

@@ -6,6 +6,7 @@ from minijvm.classfile.model import ClassFile, Method
 from minijvm.jit.analysis.blocks import Block
 from minijvm.jit.analysis.heat import Heat
 from minijvm.jit.analysis.hot_loops import exits_of
+from minijvm.jit.analysis.inlining_plan import InliningPlan
 from minijvm.jit.analysis.profile import word_count
 from minijvm.jit.analysis.world import Body
 from minijvm.jit.emit.core.state import Activation
@@ -43,9 +44,11 @@ class Cursor:
             self.is_baseline and self.unit.is_shared(body)
         )
         self.frame = Activation(body, loop or body.graph.blocks[0], exits=exits_of(loop) if loop else [])
+        self.inlining_plan: InliningPlan | None = None
         if heat.is_measured:
             blocks = loop.loop_body if loop else body.graph.blocks
             self.frame.frequency = 1 / (max(heat.frequency(body, block, 1.0) for block in blocks) or 1)
+            self.inlining_plan = InliningPlan(self.world, heat, body, blocks, self.frame.frequency)
         name = body.method.owner.name, body.method.name, body.method.descriptor
         words = word_count(body) if self.is_baseline else 0
         self.function = Function(root.symbol(part.tier), name, part.tier, [], [], {}, [], words)
