@@ -14,7 +14,7 @@ INTERRUPTED, PIPE_CLOSED = 130, 141  # As a shell reports SIGINT and SIGPIPE.
 
 def main() -> NoReturn:
     # Compiling makes many objects and frees few, so looking for cycles as often as usual is wasted time.
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_500_000)
     with suppress(AttributeError):  # Standard output may be closed.
         sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     status = status_of(sys.argv[1:])

@@ -8,7 +8,7 @@ import os
 import pickle
 import struct
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from minijvm.gc.objects import PROGRAM_IMAGE
 from minijvm.jit.analysis.world import Helper
@@ -112,12 +112,25 @@ def _page_after(image: Image) -> int:
     return image.base + len(image.memory) + -len(image.memory) % platform.PAGE_BYTES
 
 
-def link_program(unit: Unit, codes: Sequence[Code], runtime: Image) -> Program:
-    """Link the first batch with the runtime. No earlier step needs that, so it is compiled meanwhile."""
+def link_program(
+    unit: Unit, await_code: Callable[[], Sequence[Code]], await_runtime: Callable[[], Image]
+) -> Program:
+    """Link the first batch with the runtime. The classes are laid out while those two are still compiled."""
     world, data = unit.world, Data(unit.table, PROGRAM_IMAGE)
     data.describe_classes()
     placed = statics.place_statics(data)
-    batch = _Linking(codes, data, 1, runtime.symbols)
+    origin = Origin(
+        dict(world.linker.files.program),
+        world.main_class.name,
+        {data.info(cls): {f.offset: str(f) for f in cls.instance_fields()} for cls in world.instantiated},
+        layouts.class_layouts(data, placed),
+        layouts.stand_in_for_main_thread(data),
+        unit.safepoints,
+    )
+    packed_origin = pickle.dumps(origin)
+    for method in world.bodies:  # The source positions will name them.
+        data.string(method.name)
+    batch = _Linking(await_code(), data, 1, await_runtime().symbols)
     batch.symbols |= {statics.static_symbol(field): address for field, address in placed.fields.items()}
     counters = _Counters(unit, batch)
     targets = _Targets(unit, batch)
@@ -129,14 +142,6 @@ def link_program(unit: Unit, codes: Sequence[Code], runtime: Image) -> Program:
             data.fill(ClassInfo, data.info(cls), initialiser=code.symbols[symbols.symbol_of(cls.initialiser)])
     for cls, values in world.enum_values.items():
         data.fill(ClassInfo, data.info(cls), enum_values=code.symbols[symbols.symbol_of(values.method)])
-    origin = Origin(
-        dict(world.linker.files.program),
-        world.main_class.name,
-        {data.info(cls): {f.offset: str(f) for f in cls.instance_fields()} for cls in world.instantiated},
-        layouts.class_layouts(data, placed),
-        layouts.stand_in_for_main_thread(data),
-        unit.safepoints,
-    )
     literals = data.array_of("[Ljava/lang/String;", [*map(data.string, statics.interned_literals(world))])
     call_sites, positions = batch.tables(code, 0)
     later = LATER_COUNTED_POSITIONS if unit.settings.build.count_barriers else LATER_POSITIONS
@@ -164,7 +169,7 @@ def link_program(unit: Unit, codes: Sequence[Code], runtime: Image) -> Program:
         position_limit,
         counters.points,
         counters.end,
-        pickle.dumps(origin),
+        packed_origin,
         reads_surroundings=any(method.full_name in _READ_SURROUNDINGS for method in world.bodies),
         identity=os.urandom(16).hex(),
     )

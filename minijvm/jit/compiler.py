@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from hashlib import blake2b
 from heapq import heappop, heappush
 from typing import NamedTuple, Protocol
 
+from minijvm.classfile.model import ClassFile
 from minijvm.gc.build import BUILD
 from minijvm.jit.analysis.heat import Heat
 from minijvm.jit.analysis.method_flow import analyse
@@ -38,7 +39,11 @@ class SharedCode(Protocol):
 
 
 def analyse_program(
-    classes: Mapping[str, bytes], main_class: str, library: Callable[[str], bytes | None], settings: Settings
+    classes: Mapping[str, bytes],
+    main_class: str,
+    library: Callable[[str], bytes | None],
+    settings: Settings,
+    read_ahead: Iterable[ClassFile] = (),
 ) -> Unit:
     """Link the program, and find out what can run.
 
@@ -46,7 +51,7 @@ def analyse_program(
     """
     BUILD.become(settings.build)
     plan = plan_with_barriers(settings)
-    return Unit(analyse(ClassFiles(classes, library), main_class), settings, plan)
+    return Unit(analyse(ClassFiles(classes, library, read_ahead), main_class), settings, plan)
 
 
 def first_tier(unit: Unit, body: Body) -> Tier:
@@ -80,9 +85,14 @@ def emit_parts(unit: Unit, has_code: Callable[[Body], bool] = lambda _: False) -
 
     want([world.bodies[cls.initialiser] for cls in world.initialised if cls.initialiser])
     want([world.bodies[world.main], *world.enum_values.values(), *world.helpers.values()])
+    want(list(world.bodies.values()) if unit.settings.ahead == "nothing" else [])
+    has_begun_library = False
     while waiting:
         is_baseline, _, _, body = heappop(waiting)
         kind = tier, is_shared = first_tier(unit, body), is_baseline and unit.is_shared(body)
+        if is_shared and not has_begun_library:  # So LLVM can start on the program's own code.
+            has_begun_library = True
+            yield from [(parts.pop(each), False) for each in sorted(parts, reverse=True)]
         if is_baseline:
             want([callee for _, callee in body.calls])
         if not (is_shared and has_code(body)):
@@ -108,12 +118,12 @@ class Compiler:
         self.earlier, self.forks = earlier, forks
         self.kept: dict[bytes, Compiled] = {}  # The parts that are this program's own, for after an edit.
 
-    def start(self, part: Part, is_last: bool = False) -> Callable[[], Finished]:
-        """Start on a part, and give a function that waits for its code. The last needs no other process."""
+    def start(self, part: Part) -> Callable[[], Finished]:
+        """Start on a part, and give a function that waits for its code."""
         text, functions = part.text(), part.functions
         key = blake2b(text.encode()).digest()
         work = partial(compile_part, text, part.tier, part.unit.settings, part.expansion)
-        job = self.forks.start(work) if self.forks and key not in self.earlier and not is_last else Job(work)
+        job = self.forks.start(work) if self.forks and key not in self.earlier else Job(work)
 
         def finish() -> Finished:
             compiled = self.earlier.get(key) or job.result()
@@ -122,36 +132,31 @@ class Compiler:
         return finish
 
 
-def compile_program(unit: Unit, compiler: Compiler, library: SharedCode) -> list[Code]:
-    """Give the code of every method that a run starts with."""
-    codes: list[Code] = []
-    shared: set[str] = set()
+def compile_program(unit: Unit, compiler: Compiler, library: SharedCode) -> Callable[[], list[Code]]:
+    """Start on every method that a run begins with, and give a function that waits for their code."""
+    shared: list[Code] = []
 
     def has_code(body: Body) -> bool:
-        shared.add(baseline_of(body.method))
         code = library.find(baseline_of(body.method))
-        codes.extend([code] if code else [])
+        shared.extend([code] if code else [])
         return code is not None
 
-    started, unfilled = [], []
-    for part, is_shared in emit_parts(unit, has_code):
-        if part.is_full:
-            started.append((compiler.start(part), is_shared))
-        else:
-            unfilled.append((part, is_shared))
-    started += [
-        (compiler.start(part, is_last=part is unfilled[-1][0]), is_shared) for part, is_shared in unfilled
-    ]
-    for finish, is_shared in reversed(started):
-        key, compiled, new = finish()
-        codes += map(library.add, new) if is_shared else new
-        if not is_shared:
-            compiler.kept[key] = compiled
-    codes.sort(key=lambda code: code.function.symbol)  # So the cache has no say in where the code lies.
-    own = [code.function for code in codes if code.function.symbol not in shared]
-    others = other_stores(unit, own)
-    check_dropped_barriers(unit, [*own, others])
-    return [*codes, Code(others, [], [], b"")]
+    started = [(compiler.start(part), is_shared) for part, is_shared in emit_parts(unit, has_code)]
+
+    def finish() -> list[Code]:
+        own: list[Code] = []
+        for wait, is_shared in started:
+            key, compiled, codes = wait()
+            if is_shared:
+                shared.extend(map(library.add, codes))
+            else:
+                own += codes
+                compiler.kept[key] = compiled
+        own.append(Code(other_stores(unit, [code.function for code in own]), [], [], b""))
+        check_dropped_barriers(unit, [code.function for code in own])
+        return own + sorted(shared, key=lambda code: code.function.symbol)  # The same, whatever was cached.
+
+    return finish
 
 
 def _emit_entry(part: Part, name: str, body: Body) -> None:

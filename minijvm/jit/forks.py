@@ -67,6 +67,13 @@ class Job(Generic[T]):
             finally:
                 os._exit(0)
 
+    def is_running(self) -> bool:
+        """Say whether a copy is still at work on this."""
+        with suppress(ChildProcessError):
+            options = os.WEXITED | os.WNOHANG | os.WNOWAIT
+            return bool(self._process) and os.waitid(os.P_PID, self._process, options) is None
+        return False
+
     def wait(self) -> None:
         if self._process:
             with suppress(ChildProcessError):  # The caller of the API may reap all its children.

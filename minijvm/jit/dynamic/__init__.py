@@ -28,12 +28,12 @@ _BOOTSTRAPS: dict[tuple[str, str], Callable[[Host, CallSite], MemberRef]] = {
 }
 
 
-def resolve_call_sites(cls: ClassFile, find: ClassFinder) -> list[ClassFile]:
+def resolve_call_sites(cls: ClassFile, find: ClassFinder, is_trusted: bool = False) -> list[ClassFile]:
     """Rewrite a verified class in place, one instruction for one, and return the classes that it now calls.
 
     A site whose bootstrap is unknown or ill-formed stays as it is, to be refused only if it is reachable.
     """
-    host = Host(cls, find)
+    host = Host(cls, find, is_trusted)
     for method in cls.methods:
         instructions = method.code.instructions if method.may_have_call_sites() and method.code else []
         for index, instruction in enumerate(instructions):

@@ -52,7 +52,8 @@ def parameter_slots(descriptor: str, first: int = 0) -> list[tuple[str, int]]:
 
 
 class Host:
-    def __init__(self, cls: ClassFile, find: ClassFinder) -> None:
+    def __init__(self, cls: ClassFile, find: ClassFinder, is_trusted: bool) -> None:
+        self.is_trusted = is_trusted  # It is the library's.
         self.cls = cls
         self.hierarchy = Hierarchy(cls, find)
         self.generated: list[ClassFile] = []

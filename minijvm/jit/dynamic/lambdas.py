@@ -73,7 +73,8 @@ class _LambdaClass:
         for descriptor in dict.fromkeys(descriptors):
             self._add_interface_method(descriptor)
         factory = self._add_factory()
-        verify_class(self.cls, self.host.hierarchy.find)  # The site chose the types, and may have lied.
+        if not self.host.is_trusted:  # The site chose the types, and may have lied.
+            verify_class(self.cls, self.host.hierarchy.find)
         self.host.generated.append(self.cls)
         return factory
 

@@ -133,7 +133,11 @@ class Class:
         return any(cls.name == name for cls in self.superclasses())
 
     def field(self, name: str) -> Field:
-        return next(field for field in self.fields.values() if field.name == name)
+        return self._fields_by_name[name]
+
+    @cached_property
+    def _fields_by_name(self) -> dict[str, Field]:
+        return {field.name: field for field in self.fields.values()}
 
     @property
     def initialiser(self) -> Method | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from minijvm.classfile.descriptors import OBJECT, class_of, java_class_name, slot_count
 from minijvm.classfile.model import (
@@ -34,14 +34,22 @@ class Missing(ClassFileError):
 class ClassFiles:
     """The program's and the library's class files, each read once."""
 
-    def __init__(self, program: Mapping[str, bytes], library: Callable[[str], bytes | None]) -> None:
+    def __init__(
+        self,
+        program: Mapping[str, bytes],
+        library: Callable[[str], bytes | None],
+        read_ahead: Iterable[ClassFile] = (),
+    ) -> None:
+        """`read_ahead` are files of the library that need not be read again."""
         # A program that could replace the library's classes could break the layouts that the VM relies on.
         self.program = {
             name: data for name, data in program.items() if not name.startswith(("java/", INTERNAL))
         }
         self.generated: dict[str, str] = {}  # The host of each.
         self._library = library
-        self._files: dict[str, ClassFile | None] = {}
+        self._files: dict[str, ClassFile | None] = {
+            f.name: f for f in read_ahead if f.name not in self.program
+        }
         self._prepared: set[str] = set()
 
     def find(self, name: str) -> ClassFile | None:
@@ -58,7 +66,7 @@ class ClassFiles:
             verify_class(file, self.find)
             _replace_native_methods(file)
         self._prepared.add(file.name)
-        for generated in resolve_call_sites(file, self.find):
+        for generated in resolve_call_sites(file, self.find, is_trusted=file.name not in self.program):
             self.add_generated(generated, file)
 
     def add_generated(self, generated: ClassFile, host: ClassFile) -> None:

@@ -213,22 +213,27 @@ class Builder:
             from minijvm.jit import compiler
             from minijvm.jit.batches import link_program
             from minijvm.jit.image import backend
+            from minijvm.tools.building import read_ahead
 
             plan_for(settings.build.collector)  # While we wait: this and the next load much.
             self.library.class_bytes("java/lang/Object")
             backend.warm_up()
+            files = read_ahead.read(self.cache, self.library, front_end.is_running)
             if isinstance(found := front_end.result(), Error):
                 raise found
             self._found = found
             inputs.states |= found.inputs.states
             main_name = self._chooser().choose(main)
-            unit = compiler.analyse_program(self.classes, main_name, self.library.class_bytes, settings)
+            unit = compiler.analyse_program(
+                self.classes, main_name, self.library.class_bytes, settings, files
+            )
             key, library = self.key_across_edits("parts", settings, main_name), self._library_code(unit)
             parts = compiler.Compiler(self.cache.find(key) or {}, forks)
             codes = compiler.compile_program(unit, parts, library)
+            read_ahead.note(self.cache, unit.world)
+            program = link_program(unit, codes, runtime)
             library.save()
             self.cache.put(key, parts.kept)  # Only the latest are kept, so that edits do not fill the cache.
-            program = link_program(unit, codes, runtime())
             self.units = {program.identity: unit}
             return program
 
