@@ -21,6 +21,7 @@ from minijvm.runtime import (
     natives,
     process,
     profile,
+    remainders,
     safepoints,
     scans,
     sorting,
@@ -82,7 +83,7 @@ FOR_COLLECTORS: dict[Function, Function] = {
 
 def entries() -> Iterator[Function]:
     """Give the runtime's own entry points."""
-    for module in (*NATIVE_MODULES, counters, profile, safepoints, slots, tiers):
+    for module in (*NATIVE_MODULES, counters, profile, remainders, safepoints, slots, tiers):
         yield from (value for value in vars(module).values() if "entry" in marks_of(value))
 
 

@@ -22,11 +22,15 @@ from minijvm.lowlevel import (
     logical_shift_right,
     noinline,
     system,
+    trailing_zeros,
+    u8,
     u16,
 )
+from minijvm.runtime.vectors import RANKED_AT_ONCE, words_below
 
 _LARGEST_KEY = (1 << 63) - 1
-_FEW_KEYS = 16  # Up to so many are sorted by insertion.
+_STRETCH = 32
+_CROWD = 16  # A bucket with up to so many keys is sorted by insertion.
 
 
 class Order(IntEnum):
@@ -38,7 +42,10 @@ class Order(IntEnum):
 
 
 class FewKeys(Struct):
-    keys: Annotated[Array[int], InPlace(_FEW_KEYS)]
+    """Room to sort so few keys that each can be compared with all at once."""
+
+    keys: Annotated[Array[int], InPlace(RANKED_AT_ONCE)]
+    ties: Annotated[Array[u8], InPlace(RANKED_AT_ONCE)]  # How many keys of each rank have been placed.
 
 
 class Keys(Struct):
@@ -57,6 +64,10 @@ class Keys(Struct):
         elif order == Order.FLOATING:
             self.flipped = _LARGEST_KEY if self.shift == 3 else 0x7FFF_FFFF << 32
             self.offset = (1 << 52) - 1 if self.shift == 3 else ((1 << 23) - 1) << 32
+
+    @inline
+    def place(self, index: int) -> Address:
+        return self.elements + (index << self.shift)
 
     @inline
     def bits(self, index: int) -> int:
@@ -131,16 +142,25 @@ def merge_runs(
     keys, lefts = local(Keys), local(Keys)
     keys.view(array, order)
     lefts.elements, lefts.shift = spare.elements(), keys.shift
-    place = right - (spare.length - left)
+    gap = spare.length  # Less `left`, this is how far before `right` the next key goes.
     while left < left_end and right < end:
-        first, second = lefts.bits(left), keys.bits(right)
-        if keys.key_of(first) <= keys.key_of(second):
-            keys.set_bits(place, first)
-            left += 1
+        # Nearly sorted runs hardly interleave, so a whole stretch of one mostly comes next.
+        if left_end - left >= _STRETCH and keys.key_of(lefts.bits(left + _STRETCH - 1)) <= keys.key(right):
+            keys.place(right + left - gap).copy_from(lefts.place(left), _STRETCH << keys.shift)
+            left += _STRETCH
+        elif end - right >= _STRETCH and keys.key(right + _STRETCH - 1) < keys.key_of(lefts.bits(left)):
+            keys.place(right + left - gap).copy_from(keys.place(right), _STRETCH << keys.shift)
+            right += _STRETCH
         else:
-            keys.set_bits(place, second)
-            right += 1
-        place += 1
+            left_stop, stop = min(left + _STRETCH, left_end), min(right + _STRETCH, end)
+            while left < left_stop and right < stop:
+                first, second = lefts.bits(left), keys.bits(right)
+                if keys.key_of(first) <= keys.key_of(second):
+                    keys.set_bits(right + left - gap, first)
+                    left += 1
+                else:
+                    keys.set_bits(right + left - gap, second)
+                    right += 1
     return (left << 32) | right
 
 
@@ -160,18 +180,20 @@ def partition(array: ObjectRef, order: i32, split: i32, start: i32, end: i32, pi
 def sort_piece(array: ObjectRef, order: i32, start: i32, count: i32) -> None:
     keys = local(Keys)
     keys.view(array, order)
-    are_few = count <= _FEW_KEYS
-    copy = local(FewKeys).keys if are_few else Array[int](c_heap.resize(Address(0), 8 * count, "a sort"))
+    few, are_few = local(FewKeys), count <= RANKED_AT_ONCE
+    copy = few.keys if are_few else Array[int](c_heap.resize(Address(0), 8 * count, "a sort"))
     for index in range(count):
         copy[index] = keys.key(start + index)
     if are_few:
-        _insert_all(copy, copy, count)
-    else:
-        _distribute(copy, count)
+        for index in range(count):
+            rank = (words_below(copy.address, copy[index]) & ((1 << count) - 1)).bit_count()
+            keys.set_key(start + rank + few.ties[rank], copy[index])
+            few.ties[rank] += 1
+        return
+    _distribute(copy, count)
     for index in range(count):
         keys.set_key(start + index, copy[index])
-    if not are_few:
-        system.free(copy.address)
+    system.free(copy.address)
 
 
 @noinline
@@ -194,18 +216,46 @@ def _distribute(keys: Array[int], count: int) -> None:
 
     A crowded bucket is dealt again. Each deal settles at least four more bits, so the time is linear.
     """
-    least, greatest = keys[0], keys[0]
+    least, greatest, varying = keys[0], keys[0], 0
     for index in range(count):
         least, greatest = min(least, keys[index]), max(greatest, keys[index])
+        varying |= keys[index] ^ keys[0]
     if least == greatest:
         return
-    shift = max(leading_zeros(count) - leading_zeros(greatest - least), 0)
+    shift = leading_zeros(count) - leading_zeros(greatest - least)
+    is_exact = shift <= trailing_zeros(varying) + 1  # Then each value can have a bucket of its own.
+    if is_exact:
+        shift = trailing_zeros(varying)
     buckets = logical_shift_right(greatest - least, shift) + 1
     dealt = Array[int](c_heap.resize(Address(0), 8 * count + 2 * buckets, "a sort"))
     places = Array[u16](dealt.address + 8 * count)
     places.address.fill(2 * buckets, 0)
     for index in range(count):
         places[logical_shift_right(keys[index] - least, shift)] += 1
+    if is_exact:
+        _spell_out(keys, count, places, least, shift)
+    else:
+        _deal(keys, count, dealt, places, buckets, least, shift)
+    system.free(dealt.address)
+
+
+@inline
+def _spell_out(keys: Array[int], count: int, sizes: Array[u16], least: int, shift: int) -> None:
+    """Write each bucket's one value as many times as it was counted."""
+    place, bucket = 0, 0
+    while place < count:
+        key, size = least + (bucket << shift), sizes[bucket]
+        keys[place] = key  # The size is mostly 0 or 1, which then needs no branch.
+        for index in range(place + 1, place + size):
+            keys[index] = key
+        place, bucket = place + size, bucket + 1
+
+
+@inline
+def _deal(
+    keys: Array[int], count: int, dealt: Array[int], places: Array[u16], buckets: int, least: int, shift: int
+) -> None:
+    """Move the keys into their buckets, whose sizes `places` holds at first, and then back in order."""
     total, fullest = 0, 0
     for bucket in range(buckets):
         size = places[bucket]
@@ -215,11 +265,10 @@ def _distribute(keys: Array[int], count: int) -> None:
         bucket = logical_shift_right(keys[index] - least, shift)
         place = places[bucket]
         dealt[place], places[bucket] = keys[index], place + 1
-    if fullest > _FEW_KEYS:
+    if fullest > _CROWD:
         start = 0
         for bucket in range(buckets):
-            if places[bucket] - start > _FEW_KEYS:
+            if places[bucket] - start > _CROWD:
                 _distribute(Array[int](dealt.address + 8 * start), places[bucket] - start)
             start = places[bucket]
     _insert_all(dealt, keys, count)
-    system.free(dealt.address)

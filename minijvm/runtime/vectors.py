@@ -9,6 +9,7 @@ from minijvm.lowlevel import Address, i32, primitive, u8, u16
 
 BLOCK_BYTES = 64
 HASHED_AT_ONCE = 32
+RANKED_AT_ONCE = 32
 
 
 @primitive(
@@ -30,28 +31,33 @@ def negative_bytes(block: Address) -> int:
     raise NotImplementedError("only machine code has vectors")
 
 
-def _comparison(bits: int) -> tuple[str, ...]:
-    """Give the instructions that compare each element of a block with one value, and give the mask."""
-    lanes = 8 * BLOCK_BYTES // bits
+def _comparison(test: str, bits: int, lanes: int) -> tuple[str, ...]:
+    """Give the instructions that compare each of so many elements with one value, and give the mask."""
     vector = f"<{lanes} x i{bits}>"
     return (
         f"load {vector}, ptr $0, align 1",
         f"insertelement {vector} poison, i{bits} $1, i32 0",
         f"shufflevector {vector} $_, {vector} poison, <{lanes} x i32> zeroinitializer",
-        f"icmp eq {vector} $a, $_",
+        f"icmp {test} {vector} $a, $_",
         f"bitcast <{lanes} x i1> $_ to i{lanes}",
     )
 
 
-@primitive(*_comparison(8))
+@primitive(*_comparison("eq", 8, BLOCK_BYTES))
 def equal_bytes(block: Address, value: u8) -> int:
     """Give the mask of the bytes that have this value."""
     raise NotImplementedError("only machine code has vectors")
 
 
-@primitive(*_comparison(16), "zext i32 $_ to i64")
+@primitive(*_comparison("eq", 16, BLOCK_BYTES // 2), "zext i32 $_ to i64")
 def equal_chars(block: Address, value: u16) -> int:
     """Give the mask of the pairs of bytes that have this value."""
+    raise NotImplementedError("only machine code has vectors")
+
+
+@primitive(*_comparison("slt", 64, RANKED_AT_ONCE), f"zext i{RANKED_AT_ONCE} $_ to i64")
+def words_below(words: Address, limit: int) -> int:
+    """Give the mask of the words that are less than the limit, among `RANKED_AT_ONCE`."""
     raise NotImplementedError("only machine code has vectors")
 
 

@@ -8,6 +8,7 @@ from minijvm.jit.emit.core.scalars import Scalars
 from minijvm.jit.emit.core.state import Number
 from minijvm.jit.emit.core.values import Values
 from minijvm.jit.emit.program.llvm_types import FLOAT_SUFFIXES, INTEGER_BITS
+from minijvm.runtime.remainders import floating_remainder
 
 _TYPES = {"i": "i32", "l": "i64", "f": "float", "d": "double"}  # By the first letter of an instruction.
 _SHIFTS = {"shl": "shl", "shr": "ashr", "ushr": "lshr"}
@@ -30,7 +31,7 @@ class Arithmetic:
     def __init__(
         self, cursor: Cursor, values: Values, paths: Paths, scalars: Scalars, checks: Checks
     ) -> None:
-        self.let = cursor.out.let
+        self.cursor, self.let = cursor, cursor.out.let
         self.values = values
         self.paths = paths
         self.scalars = scalars
@@ -85,33 +86,11 @@ class Arithmetic:
         return self.values.pop_number()
 
     def _floating_remainder(self, dividend: Number, divisor: Number) -> Number:
-        """Give what `%` does. LLVM's `frem` calls the C library, which takes a step for each bit.
-
-        Below 2^52 the rounded quotient is right or one too large, and either way `fma` is exact.
-        """
-        type, let = dividend.type, self.let
-        x, y = (
-            let(f"fpext float {each.ir} to double") if type == "float" else each.ir
-            for each in (dividend, divisor)
-        )
-        size, step = (let(f"call double @llvm.fabs.f64(double {each})") for each in (x, y))
-        quotient = let(f"call double @llvm.trunc.f64(double {let(f'fdiv double {size}, {step}')})")
-        back = let(f"fneg double {step}")
-        rest = let(f"call double @llvm.fma.f64(double {quotient}, double {back}, double {size})")
-        is_negative = let(f"fcmp olt double {rest}, 0.0")
-        rest = let(f"select i1 {is_negative}, double {let(f'fadd double {rest}, {step}')}, double {rest}")
-        is_small = let(f"fcmp olt double {quotient}, {2.0**52:f}")
-        is_right = let(f"fcmp ord double {rest}, 0.0")  # An infinite divisor makes a NaN.
-        self.paths.either(
-            let(f"and i1 {is_small}, {is_right}"),
-            lambda: self.values.push(
-                Number("double", let(f"call double @llvm.copysign.f64(double {rest}, double {x})"))
-            ),
-            lambda: self.values.push(Number("double", let(f"frem double {x}, {y}"))),
-            likely=True,
-        )
-        result = self.values.pop_number()
-        return self._convert(result, "f") if type == "float" else result
+        """Give what `%` does. The remainder of two floats is exact as a double, and fits a float again."""
+        is_float, cursor = dividend.type == "float", self.cursor
+        operands = [(self._convert(each, "d") if is_float else each).ir for each in (dividend, divisor)]
+        rest = Number("double", cursor.part.translator.call(cursor.out, floating_remainder, operands))
+        return self._convert(rest, "f") if is_float else rest
 
     def _compare(self, name: str, left: Number, right: Number) -> Number:
         """Give -1, 0 or 1."""
