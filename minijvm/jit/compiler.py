@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from hashlib import blake2b
 from heapq import heappop, heappush
+from itertools import count
 from typing import NamedTuple, Protocol
 
 from minijvm.classfile.model import ClassFile
@@ -87,6 +89,7 @@ def emit_parts(unit: Unit, has_code: Callable[[Body], bool] = lambda _: False) -
     want([world.bodies[world.main], *world.enum_values.values(), *world.helpers.values()])
     want(list(world.bodies.values()) if unit.settings.ahead == "nothing" else [])
     has_begun_library = False
+    begun: defaultdict[tuple[Tier, bool], count[int]] = defaultdict(count)
     while waiting:
         is_baseline, _, _, body = heappop(waiting)
         kind = tier, is_shared = first_tier(unit, body), is_baseline and unit.is_shared(body)
@@ -96,7 +99,7 @@ def emit_parts(unit: Unit, has_code: Callable[[Body], bool] = lambda _: False) -
         if is_baseline:
             want([callee for _, callee in body.calls])
         if not (is_shared and has_code(body)):
-            part = parts[kind] = parts.get(kind) or Part(unit, tier)
+            part = parts[kind] = parts.get(kind) or Part(unit, tier, next(begun[kind]))
             emitted = emit_function(part, Root(body), Heat() if is_baseline else unit.estimate)
             want([] if is_baseline else [world.bodies[method] for method in emitted.callees])
             if part.is_full:

@@ -69,7 +69,8 @@ class Setting(NamedTuple):
         words = [
             word for word in own.vm_options if not (self.is_baseline and word.startswith(_NOT_FOR_BASELINE))
         ]
-        return own._replace(vm_options=[*words, *sizes])
+        ahead = [] if self.java else ["-Xcomp"]  # Then no compiler runs beside the program that is timed.
+        return own._replace(vm_options=[*ahead, *words, *sizes])
 
 
 def options_for(collector: str, shared: Options, foreign_flags: Set[str]) -> Options:

@@ -252,9 +252,9 @@ class Builder:
         key = self._runtime_key(settings), self.library.fingerprint, shaping, unit.world.has_threads
         return LibraryCode(self.cache, cache.key("library", *key, users, replaced))
 
-    def key_across_edits(self, kind: str, settings: Settings, main_class: str) -> str:
+    def key_across_edits(self, kind: str, settings: Settings, program: str) -> str:
         """Name an entry that a program finds again after an edit."""
-        return cache.key(kind, main_class, settings, self._runtime_key(settings))
+        return cache.key(kind, program, settings, self._runtime_key(settings))
 
     def unit_of(self, program: Program, settings: Settings) -> Unit | None:
         """Give the analysis of a program that was built. None if the user's Python has changed since then."""

@@ -10,6 +10,7 @@ from collections.abc import Container, Iterator
 from minijvm.classfile.listing import format_instruction
 from minijvm.gc.build import Build
 from minijvm.gc.interface import access
+from minijvm.jit.forks import Forks
 from minijvm.runtime import program
 from minijvm.tools.barrier_kinds import KINDS, barriers_of
 from minijvm.tools.inspection.machine_code import Decoded, MachineCode
@@ -18,6 +19,7 @@ from minijvm.tools.inspection.selection import Selection
 from minijvm.tools.inspection.steps import steps_around
 from minijvm.tools.reports.places import Site, method_name
 
+_MANY_SITES = 100
 _GONE = "LLVM left no instruction of the {} here: it merged, moved or removed it"
 _WRITES_MEMORY = re.compile(r"(v?mov|xchg|vp?extr|vpscatter)\w* \w+ \[")
 
@@ -35,23 +37,43 @@ class Stores:
         listed, hidden = [], []
         for site, copies in self._sites():
             lines = (site.store, *(self.places.in_program(copy.position) for copy in copies))
-            if not any(selection.includes(at.class_name, at.method, at.in_library) for at in lines):
-                hidden += [copies[0].kind] * site.in_library
-            elif site.in_library:
-                listed.append(self._store(site, copies)._replace(reached_from=self._reached_from(copies)))
+            if any(selection.includes(at.class_name, at.method, at.in_library) for at in lines):
+                listed.append((site, copies))
             else:
-                listed.append(self._store(site, copies))
-        return self._inspection(listed, hidden)
+                hidden += [copies[0].kind] * site.in_library
+        stores = [
+            store._replace(reached_from=self._reached_from(copies)) if site.in_library else store
+            for (site, copies), store in zip(listed, self._stores(listed), strict=True)
+        ]
+        return self._inspection(stores, hidden)
 
     def on_lines(self, lines: Container[tuple[str, int]]) -> Inspection:
         """List the program's stores and loads, and the library's on these lines, without their callers."""
         listed, hidden = [], []
         for site, copies in self._sites():
             if not site.in_library or (site.file, site.line) in lines:
-                listed.append(self._store(site, copies))
+                listed.append((site, copies))
             else:
                 hidden.append(copies[0].kind)
-        return self._inspection(listed, hidden)
+        return self._inspection(self._stores(listed), hidden)
+
+    def _stores(self, sites: list[tuple[Site, list[program.Store]]]) -> list[Store]:
+        """Describe these sites. If they are many, a copy of this process takes half of the machine code."""
+
+        def describe(numbers: list[int]) -> tuple[dict[int, Store], dict[str, list[Instruction]]]:
+            return {number: self._store(*sites[number]) for number in numbers}, self.slow_paths
+
+        symbols = self.code.image.symbols
+        in_order = sorted(
+            range(len(sites)), key=lambda number: symbols.get(sites[number][1][0].function or "", 0)
+        )
+        half = len(sites) // 2 if len(sites) > _MANY_SITES else 0
+        with Forks() as forks:
+            job = forks.start(lambda: describe(in_order[:half])) if half else None
+            found, _ = describe(in_order[half:])
+            others, slow_paths = job.result() if job else ({}, {})
+        self.slow_paths |= slow_paths
+        return [store for _, store in sorted((found | others).items())]
 
     def _inspection(self, listed: list[Store], hidden_kinds: list[program.StoreKind]) -> Inspection:
         return Inspection(

@@ -11,11 +11,11 @@ from itertools import chain, groupby, zip_longest
 from rich.console import Console, Group
 from rich.padding import Padding
 from rich.segment import Segment, Segments
-from rich.text import Text
 
 from minijvm.runtime.program import NO_SUCH_BARRIER, Tier
 from minijvm.tools.barrier_kinds import KINDS
 from minijvm.tools.inspection.model import Copy, Inspection, Instruction, Listing, Store
+from minijvm.tools.inspection.styled import Styled
 from minijvm.tools.messages import counted, warn
 from minijvm.tools.reports.places import printable
 
@@ -74,7 +74,7 @@ def _footnotes(view: _View, inspections: Sequence[Inspection]) -> Iterator[str]:
         yield f"The library has {' and '.join(further)}: add --library."
 
 
-def _absence(store: Store, inspection: Inspection) -> Iterator[Text]:
+def _absence(store: Store, inspection: Inspection) -> Iterator[Styled]:
     """Say why a collector lists nothing where another has this store or load."""
     if store.kind == "load" and not (store.through and "load" in inspection.barriers):
         yield _text("no barrier: a plain load", "bold")
@@ -85,7 +85,7 @@ def _absence(store: Store, inspection: Inspection) -> Iterator[Text]:
 def show_listings(console: Console, listings: Sequence[Listing]) -> None:
     for listing in listings:
         tier = _text(f"  {listing.tier} tier" if listing.tier else "", "dim")
-        console.print(_text(listing.name + (f"  --gc {listing.gc}" if listing.gc else ""), "bold") + tier)
+        console.print(_text(listing.name + (f"  --gc {listing.gc}" if listing.gc else ""), "bold").then(tier))
         console.out(*(f"  {printable(line)}" for line in listing.lines), "", sep="\n")
 
 
@@ -101,7 +101,7 @@ def styled_lines(inspection: Inspection, store: Store | None = None) -> list[Sty
     lines = view.slow_paths(inspection)
     if store:
         lines = chain([_text(store.bytecode, "green")], view.store(store, inspection))
-    return [[(line.plain[start:end], str(style)) for start, end, style in line.spans] for line in lines]
+    return [[(text, style.removeprefix("none")) for text, style in line.pieces if text] for line in lines]
 
 
 def _by_site(stores: list[Store]) -> Iterator[tuple[tuple[object, ...], Store]]:
@@ -135,7 +135,9 @@ class _View:
         self.width = room // self.abreast - _GAP
 
     def heading(self, store: Store) -> None:
-        self.console.print(_text(f"{store.file}:{store.line}", "bold") + _text(f"  in {store.method}", "dim"))
+        self.console.print(
+            _text(f"{store.file}:{store.line}", "bold").then(_text(f"  in {store.method}", "dim"))
+        )
         lines = [_text(store.source, "yellow")] if store.source else []
         lines.append(_text(store.bytecode + (f"  (in {store.through})" if store.through else ""), "green"))
         if callers := store.reached_from:
@@ -143,7 +145,7 @@ class _View:
             lines.append(_text(f"reached from {', '.join(callers[:_MOST_CALLERS])}{more}", "dim"))
         self.console.print(Padding(Group(*lines), (0, 0, 0, 2), expand=False))
 
-    def columns(self, cells: Sequence[Iterator[Text]]) -> None:
+    def columns(self, cells: Sequence[Iterator[Styled]]) -> None:
         """Print a column for each collector. Those that do not fit side by side go on below."""
         columns = [
             [
@@ -155,27 +157,26 @@ class _View:
         ]
         for first in range(0, len(columns), self.abreast):
             row = columns[first : first + self.abreast]
-            widths = [max(line.cell_len for line in column) + _GAP for column in row]
+            widths = [max(line.width for line in column) + _GAP for column in row]
             segments = [Segment.line()]
-            for lines in zip_longest(*row, fillvalue=Text()):
-                whole = Text("  ")
-                for line, width in zip(lines, widths, strict=True):
-                    whole += line + " " * (width - line.cell_len)
-                whole.rstrip()
-                segments += whole.render(self.console, end="\n")
+            for lines in zip_longest(*row, fillvalue=Styled()):
+                padded = (
+                    line.then(_text(" " * (width - line.width)))
+                    for line, width in zip(lines, widths, strict=True)
+                )
+                segments += _text("  ").then(*padded).segments(self.console)
             self.console.print(Segments(segments), crop=False)  # They fit, so they need no laying out.
         self.console.print()
 
-    def _fitted(self, line: Text) -> Iterator[Text]:
+    def _fitted(self, line: Styled) -> Iterator[Styled]:
         """Fit a line into a column. What is too long goes on, indented, on further lines."""
-        if line.cell_len <= self.width:
+        if line.width <= self.width:
             yield line
             return
-        for number, piece in enumerate(line.wrap(self.console, max(self.width - 4, 8))):
-            piece.rstrip()
-            yield Text("    " * bool(number)) + piece
+        for number, piece in enumerate(line.wrapped(self.console, max(self.width - 4, 8))):
+            yield _text("    " * bool(number)).then(piece)
 
-    def store(self, store: Store, inspection: Inspection) -> Iterator[Text]:
+    def store(self, store: Store, inspection: Inspection) -> Iterator[Styled]:
         """Give the lines for each copy of a store or a load. Those with no barrier are joined."""
         has_none = "this collector has none for a store" if inspection.barriers else NO_SUCH_BARRIER
         bare: defaultdict[str, list[Copy]] = defaultdict(list)
@@ -190,7 +191,7 @@ class _View:
             if len(store.copies) > len(copies):
                 yield from (_text(f"  {_place(copy)}", "dim") for copy in copies)
 
-    def _copy(self, copy: Copy, store: Store) -> Iterator[Text]:
+    def _copy(self, copy: Copy, store: Store) -> Iterator[Styled]:
         if copy.inlined_at or len(store.copies) > 1:
             yield _text(_place(copy), "dim")
         shown = _one_of_each(copy.instructions, copy.duplicates)
@@ -211,7 +212,7 @@ class _View:
         notes += [f"no {KINDS[name].title}: {reason}" for name, reason in _reasons(copy, store).items()]
         yield from (_text(note, "italic") for note in notes)
 
-    def slow_paths(self, inspection: Inspection) -> Iterator[Text]:
+    def slow_paths(self, inspection: Inspection) -> Iterator[Styled]:
         if not inspection.slow_paths:
             yield _text("none", "dim")
         for name, instructions in inspection.slow_paths.items():
@@ -223,7 +224,7 @@ class _View:
         instructions: list[Instruction],
         barrier: list[Instruction],
         targets: Container[str | None],
-    ) -> Iterator[Text]:
+    ) -> Iterator[Styled]:
         """Give the lines of a path. `barrier` is what counts, and `targets` are the labels that are shown."""
         if not instructions:
             return
@@ -241,10 +242,10 @@ class _View:
             yield from _jump_labels(each, targets)
             address = _text(f"{each.address:x}  " if needed <= self.width else "", "dim")
             code = _text(f"{each.text:<{text_width}}  {label:<{label_width}}  ", _STYLES[each.part])
-            yield address + code + _text(each.source, "dim")
+            yield address.then(code, _text(each.source, "dim"))
 
 
-def _under_headings(instructions: list[Instruction], targets: Container[str | None]) -> Iterator[Text]:
+def _under_headings(instructions: list[Instruction], targets: Container[str | None]) -> Iterator[Styled]:
     """Put each step's instructions under a heading, for a column that has no room for labels beside them."""
     for label, group in groupby(instructions, lambda each: _label(each, "no one step")):
         step = list(group)
@@ -255,7 +256,7 @@ def _under_headings(instructions: list[Instruction], targets: Container[str | No
             yield _text(f"  {each.text}", _STYLES[each.part])
 
 
-def _jump_labels(instruction: Instruction, targets: Container[str | None]) -> Iterator[Text]:
+def _jump_labels(instruction: Instruction, targets: Container[str | None]) -> Iterator[Styled]:
     yield from (_text(f"{label}:", "bold") for label in instruction.labels if label in targets)
 
 
@@ -296,5 +297,5 @@ def _place(copy: Copy) -> str:
     return place + ", in the baseline" * (copy.tier == Tier.BASELINE)
 
 
-def _text(text: str, style: str) -> Text:
-    return Text.assemble((printable(text), style))
+def _text(text: str, style: str = "none") -> Styled:
+    return Styled(((printable(text), style or "none"),))

@@ -137,4 +137,6 @@ def method_name(position: Position) -> str:
 
 def printable(text: str) -> str:
     """Replace the characters with which a user's text could steer the terminal."""
+    if text.isprintable():
+        return text
     return "".join(c if c.isprintable() else " " if c == "\t" else "?" for c in text)

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import functools
+import os
 import pickle
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from minijvm.runtime import host
@@ -52,13 +54,18 @@ class CompilerThread:
                 _give_up()
 
     def _work(self) -> None:
-        try:
+        with self._surviving_faults():
             self._serve()
+        _give_up()
+
+    @contextmanager
+    def _surviving_faults(self) -> Iterator[None]:
+        """Report a fault in the compiler, and let the program run on. The baseline has all its code."""
+        try:
+            yield
         except Exception as error:
             if not self._has_stopped:
                 warn(f"internal error in the optimising compiler; the baseline runs on: {error!r:.2000}")
-        finally:
-            _give_up()
 
     def _serve(self) -> None:
         from minijvm.jit.compiler import Compiler
@@ -89,13 +96,13 @@ class CompilerThread:
     def _install(self, optimiser: Optimiser, root: Root, finish: Callable[[], Optimised]) -> bool:
         """Wait for LLVM, and hand the code to the program. Say whether there is reason to go on."""
         optimised = finish()
+        if self.options.prints:
+            self._log.optimised(root)
         with self._lock:
             batch = None if self._has_stopped else optimiser.link(optimised)
             if batch:
                 self.run.program.batches.append(batch)
                 self.run.on_new_code()
-                if self.options.prints:
-                    self._log.optimised(root)
                 host.add_batch(batch)
                 self._new.append(optimised)
                 if not self.options.waits:
@@ -112,6 +119,13 @@ class CompilerThread:
 
     def catch_up(self) -> Kept:
         """Compile what the last run has left undone, by its counters. Every processor helps."""
+        kept = self.kept._replace(counters=b"")
+        with self._surviving_faults():
+            kept = self._compile_by_old_counters() or kept
+        self.builder.cache.put(kept_key(self.run.program), kept)
+        return kept
+
+    def _compile_by_old_counters(self) -> Kept | None:
         from minijvm.jit.compiler import Compiler
         from minijvm.jit.forks import Forks
 
@@ -120,16 +134,14 @@ class CompilerThread:
             Counters(memoryview(bytearray(self.kept.counters)), run.program.points)
         )
         if optimiser is None:
-            return self.kept
+            return None
         with Forks() as forks:
             compiler, started = Compiler({}, forks), []
             while root := optimiser.hot_spots.next_root(WORTH_COMPILING, looks_at_callers=True):
                 started.append(optimiser.start(root, compiler))
                 optimiser.forget_covered(root)
             self._new = [finish() for finish in started]
-        kept = self._keep(optimiser)
-        self.builder.cache.put(kept_key(run.program), kept)
-        return kept
+        return self._keep(optimiser)
 
     def _make_optimiser(self, counters: Counters) -> Optimiser | None:
         from minijvm.jit.optimiser import Optimiser
@@ -146,8 +158,10 @@ class CompilerThread:
 
     @functools.cached_property
     def _key_across_edits(self) -> str:
-        unit = self.builder.units[self.run.program.identity]
-        return self.builder.key_across_edits("hot", self.run.settings, unit.world.main_class.name)
+        """Name the program by its path. Another with the same classes would have another profile."""
+        return self.builder.key_across_edits(
+            "hot", self.run.settings, os.path.abspath(self.builder.files.program)
+        )
 
     def _keep(self, optimiser: Optimiser) -> Kept:
         optimised = [*self._earlier, *self._new]

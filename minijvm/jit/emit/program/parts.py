@@ -26,12 +26,15 @@ from minijvm.runtime.program import Function, Tier
 
 STATEPOINT = "@llvm.experimental.gc.statepoint.p0"
 FULL_LINES = {Tier.BASELINE: 6000, Tier.OPTIMISED: 1500}
+GROWTH_LINES, MOST_GROWTH_LINES = 500, 5000
 
 
 class Part:
     """One module of IR, whose functions are all of one tier."""
 
-    def __init__(self, unit: Unit, tier: Tier) -> None:
+    def __init__(self, unit: Unit, tier: Tier, earlier: int = 0) -> None:
+        """`earlier` counts the parts before it. Each costs some time of its own, so later ones are larger."""
+        self._full_lines = FULL_LINES[tier] + min(GROWTH_LINES * earlier, MOST_GROWTH_LINES)
         self.unit = unit
         self.tier = tier
         self.functions: list[Function] = []
@@ -60,7 +63,7 @@ class Part:
 
     @property
     def is_full(self) -> bool:
-        return self.module.line_count() >= FULL_LINES[self.tier]
+        return self.module.line_count() >= self._full_lines
 
     def define(self, symbol: str) -> None:
         """Note that the part holds a function of this name, which then needs no declaration."""
