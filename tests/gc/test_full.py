@@ -50,17 +50,19 @@ def test_a_dense_prefix_of_many_batches_has_each_slot_adjusted_once(collector):
     def scenario(machine):
         machine.new(0, OBJECTS, 1)
         assert machine.fill(root=0, elements=range(1), chain_length=4 * STRIPE_BYTES // NODE.base_bytes)
-        for root in (1, 2):
+        for root in (1, 2, 3):
             machine.full()
             machine.new(root, number=root)
         machine.full()
-        node = machine.get(machine[0])
-        while not node.is_null():
-            machine.set(node, 1, machine[2])
-            node = machine.get(node)
+        chain = [machine.get(machine[0])]
+        while not (node := machine.get(chain[-1])).is_null():
+            chain.append(node)
+        for node in chain:
+            machine.set(node, 1, machine[3])  # Adjusted twice, it would lead to the one below.
         machine[1] = None
-        machine.full()  # The verifier checks every slot.
-        assert machine.pauses()[-1].copied_bytes == NODE.base_bytes
+        machine.full()
+        assert machine.pauses()[-1].copied_bytes == 2 * NODE.base_bytes
+        assert all(machine.get(node, 1) == machine[3] for node in chain)
 
     run(collector, scenario, MaxHeapSize=4 * MB, G1HeapRegionSize=512 * KB)
 
@@ -91,25 +93,32 @@ def test_workers_that_race_to_mark_lose_nothing_and_discover_each_reference_once
 def places_after_compactions(machine):
     """Compact objects of many sizes, some longer than a stripe, with garbage ever lower in the heap.
 
-    The verifier checks the graph and the slot map after each pause.
+    The verifier checks the slot map after each pause.
     """
-    chance, count, places = random.Random(1), 120, []
+    chance, count, places = random.Random(1), 240, []
     machine.new(0, OBJECTS, count)
     for index in range(count):
         shape = chance.choice([NODE, WIDE, OBJECTS, OBJECTS, BYTES])
         longest = 2 * STRIPE_BYTES if index % 5 == 0 else 3000
         assert machine.new(1, shape, chance.randrange(1, longest) if shape in (OBJECTS, BYTES) else 0)
         machine.set(machine[0], index, machine[1])
-    for index in range(count):
-        holder = machine.get(machine[0], index)
-        if machine.shape(holder) != BYTES:
-            for slot in (0, holder.length - 1) if machine.shape(holder) == OBJECTS else (0, 1):
-                machine.set(holder, slot, machine.get(machine[0], min(index + slot % 5, count - 1)))
+
+    def links():
+        """Give two slots of each object, and the odd element that each is to refer to. Those never die."""
+        for index in range(count):
+            holder = machine.get(machine[0], index)
+            if not holder.is_null() and machine.shape(holder) != BYTES:
+                for slot in (0, holder.length - 1 if machine.shape(holder) == OBJECTS else 1):
+                    yield holder, slot, machine.get(machine[0], ((index + slot) % count) | 1)
+
+    for link in links():
+        machine.set(*link)
     machine[1] = None
-    for lowest_dead in (count, 90, 60, 0):
+    for lowest_dead in (count, 180, 120, 0):
         for index in range(lowest_dead, count, 2):
             machine.set(machine[0], index, None)
         machine.full()
+        assert all(machine.get(holder, slot) == target for holder, slot, target in links())
         places += [int(machine.get(machine[0], index).address) for index in range(count)]
     assert all(pause.copied_bytes for pause in machine.pauses())
     return gang.size, places
