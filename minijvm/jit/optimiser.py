@@ -41,7 +41,7 @@ class Optimiser:
     ) -> None:
         """`earlier` is the code that other runs of this very program have left."""
         self.unit, self.program = unit, program
-        self._latest = Emitted([], set(), set())
+        self.latest = Emitted([], set(), set(), False)  # What the latest root's function has met.
         self._known_at_first = runtime.symbols | _symbols_of(program.batches[0])
         self._known = dict(self._known_at_first)
         for batch in program.batches[1:]:
@@ -61,7 +61,7 @@ class Optimiser:
         roots = [root]
         for each in roots:
             emitted = emit_function(part, each, profile)
-            self._latest = emitted if each is root else self._latest
+            self.latest = emitted if each is root else self.latest
             # If the program's methods were optimised ahead, one that was always inlined has no function.
             missing = [method for method in emitted.callees if symbol_of(method) not in self._defined]
             self._defined.update(map(symbol_of, missing))
@@ -85,7 +85,7 @@ class Optimiser:
 
     def forget_covered(self, root: Root) -> None:
         """Stop counting as hot what the latest root has taken in."""
-        self.hot_spots.note_compiled(root, self._latest.inlined, self._latest.called_often)
+        self.hot_spots.note_compiled(root, self.latest.inlined, self.latest.called_often)
 
     def untouched(
         self, before_edit: Sequence[Optimised]

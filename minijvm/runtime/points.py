@@ -35,6 +35,8 @@ class Tiers(Struct):
     turns_to_trip: int
     patience: int  # A point asks for the compiler once it has done this much work.
     waits: bool  # The thread then waits for the code, as under -Xbatch.
+    hold_microseconds: int  # How much longer threads that make garbage may wait for the compiler.
+    has_held: bool
     is_asked: Embedded[Atomic]  # The compiler clears this before it looks at the points.
     is_news: Embedded[Atomic]  # The host's thread has yet to hear of the request.
 

@@ -6,7 +6,7 @@ each `turns_to_trip`th turn of a loop. So every run begins in the baseline, what
 
 from __future__ import annotations
 
-from minijvm.gc.objects import Kind, ObjectRef
+from minijvm.gc.objects import OBJECT_ALIGNMENT, Kind, ObjectRef
 from minijvm.lowlevel import Address, Array, Embedded, entry, i32, inline, noinline, u32
 from minijvm.lowlevel.system import usleep
 from minijvm.runtime.output import output
@@ -15,7 +15,9 @@ from minijvm.runtime.process import process
 from minijvm.runtime.safepoints import poll_is_requested
 from minijvm.runtime.stacks import is_overflowing
 from minijvm.runtime.tables import INFO_SHIFT, ClassInfo
-from minijvm.runtime.threads import Thread
+from minijvm.runtime.threads import Thread, current_thread
+
+_NAP_MICROSECONDS = 100
 
 
 @entry
@@ -53,9 +55,22 @@ def _trip(point: Point) -> None:
             tiers.is_news.store(1)
             process.news.post()
         while tiers.waits and point.ready.is_null():
-            usleep(100)
+            usleep(_NAP_MICROSECONDS)
+        if current_thread().allocated.bytes >= OBJECT_ALIGNMENT * point.count:
+            _hold_back_garbage()
     _move_up(point)
     _move_up(point.method)  # The next call need not come through this loop's baseline code again.
+
+
+def _hold_back_garbage() -> None:
+    """Wait a little for the compiler, since its code may allocate nothing.
+
+    Otherwise a demo of escape analysis would fill eden many times in its first run, and never in its second.
+    """
+    while tiers.hold_microseconds > 0 and tiers.is_asked.load():
+        tiers.has_held = True
+        tiers.hold_microseconds -= _NAP_MICROSECONDS
+        usleep(_NAP_MICROSECONDS)
 
 
 def _move_up(point: Point) -> None:

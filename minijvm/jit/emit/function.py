@@ -64,6 +64,7 @@ class Emitted(NamedTuple):
     callees: list[Method]  # Each needs a function too.
     inlined: set[Body]
     called_often: set[Body]
+    removes_allocation: bool  # An object of the program's own code needs no memory in it.
 
 
 def emit_function(part: Part, root: Root, heat: Heat) -> Emitted:
@@ -158,7 +159,7 @@ def _attempt(cursor: Cursor, escapes: Escapes) -> Emitted | None:
     methods.run_root()
     escapes.demote_unread()
     return (
-        Emitted(list(safepoints.callees), inlining.inlined, inlining.called_often)
+        Emitted(list(safepoints.callees), inlining.inlined, inlining.called_often, allocation.has_removed_own)
         if escapes.is_sound
         else None
     )

@@ -95,6 +95,8 @@ class CompilerThread:
 
     def _install(self, optimiser: Optimiser, root: Root, finish: Callable[[], Optimised]) -> bool:
         """Wait for LLVM, and hand the code to the program. Say whether there is reason to go on."""
+        if tiers.has_held and not optimiser.latest.removes_allocation:  # Waiting has not paid.
+            tiers.hold_microseconds = 0
         optimised = finish()
         if self.options.prints:
             self._log.optimised(root)
@@ -174,4 +176,4 @@ class CompilerThread:
 
 def _give_up() -> None:
     """Let every thread go on in the code that it has."""
-    tiers.patience, tiers.waits = NEVER, False
+    tiers.patience, tiers.waits, tiers.hold_microseconds = NEVER, False, 0

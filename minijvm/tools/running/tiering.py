@@ -20,6 +20,8 @@ from minijvm.tools.running.hot_code import WORTH_WAKING, Kept, Run, kept_key
 if TYPE_CHECKING:
     from minijvm.tools.running.compiler_thread import CompilerThread
 
+MOST_HOLD_MICROSECONDS = 150_000
+
 
 class TieredRun:
     def __init__(
@@ -50,6 +52,7 @@ class TieredRun:
         )
         patience = WORTH_WAKING if run.uses_cache and not is_new else run.least_work
         tiers.patience = patience if options.optimises else NEVER
+        tiers.hold_microseconds = MOST_HOLD_MICROSECONDS if is_new and not options.waits else 0
         if options.prints or (is_new and run.uses_cache):
             self._compiler().begin()
 

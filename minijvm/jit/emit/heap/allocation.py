@@ -48,6 +48,7 @@ class Allocation:
         self.safepoints = safepoints
         self.tests = tests
         self.initialisation = initialisation
+        self.has_removed_own = False  # Some `new` of the program takes no memory.
 
     # Instances
 
@@ -63,6 +64,7 @@ class Allocation:
         else:
             fields = {field: self._zero(field.descriptor) for field in cls.instance_fields()}
             values.push(values.new_ref(Facts(None, cls.bit, sites=frozenset([site]), fields=fields)))
+            self.has_removed_own |= not self.cursor.is_in_library
             if self._may_be_lesson() and (fields or not cls.interfaces):
                 self.escapes.expect_read(site)
 
