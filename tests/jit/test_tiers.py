@@ -238,3 +238,30 @@ def test_one_processor_is_enough(busy):
         "run", "--gc=serial", "-Xbatch", "-XX:+PrintCompilation", busy, 30_000, preexec_fn=on_one_processor
     )
     assert result.returncode == 0 and " % " in result.stdout
+
+
+def test_code_from_an_earlier_run_does_not_take_a_class_for_initialised(tmp_path):
+    (path := tmp_path / "Main.mj").write_text("""
+        public class Main {
+            static class Table { static final int[] SQUARES = make(); }
+            static int[] make() { System.out.println("made"); return new int[] {0, 1, 4, 9}; }
+            static long sum(int turns, int from) {
+                long sum = 0;
+                for (int i = 0; i < turns; i++) if (i >= from) sum += Table.SQUARES[i & 3];
+                return sum;
+            }
+            public static void main(String[] args) {
+                int from = Integer.parseInt(args[0]);
+                long sum = 0;
+                for (int i = 0; i < 1_000_000; i++) sum += sum(8, from);
+                System.out.println(sum);
+                System.out.println(sum(1_000_000, from));
+            }
+        }""")
+    for _ in range(3):
+        assert minijvm.run(path, [0], gc="serial").stdout == "made\n28000000\n3500000\n"
+    listings = minijvm.listing(path, "asm", gc="serial", method="Main", last_run=True)
+    optimised = [line for each in listings if each.tier == "optimised" for line in each.lines]
+    assert any("Table.SQUARES" in line for line in optimised)
+    assert not any("Initialisation" in line for line in optimised)
+    assert minijvm.run(path, [500_000], gc="serial").stdout == "0\nmade\n1750000\n"

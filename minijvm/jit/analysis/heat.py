@@ -23,6 +23,10 @@ class Heat:
         """Say whether a block runs only as the VM starts, or around an exception."""
         return block.is_cold
 
+    def has_run(self, body: Body, block: Block) -> bool:
+        """Say whether a block is known to have run."""
+        return False
+
     def runs_once(self, body: Body) -> bool:
         """Say whether optimised code must treat this method as the baseline would, since it hardly runs."""
         return False

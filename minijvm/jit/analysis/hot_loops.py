@@ -11,6 +11,8 @@ from minijvm.jit.analysis.blocks import Block
 from minijvm.jit.analysis.flow_graph import Node
 from minijvm.jit.analysis.world import Body
 
+STAYS_IN_LOOP = -1  # What a loop's function returns if it cannot run yet, and has done nothing.
+
 
 def replaceable_loops(body: Body) -> list[Block]:
     """List the headers of the loops whose values all lie in locals, as is nearly always so."""

@@ -58,6 +58,10 @@ class Profile(Heat):
     def is_worth_inlining(self, body: Body) -> bool:
         return True
 
+    def has_run(self, body: Body, block: Block) -> bool:
+        counts = self._counts(body)
+        return counts is not None and counts.blocks[block.order] > 0
+
     def is_cold(self, body: Body, block: Block) -> bool:
         counts = self._counts(body)
         return block.is_cold and not (counts and counts.blocks[block.order] > self.rare * max(counts.blocks))

@@ -46,7 +46,7 @@ class Methods(NamedTuple):
         self.cursor.frame.index = self.cursor.frame.block.start
         self.cursor.locate()
         self.initialisation.enter_function()
-        with suppress(Unreachable):
+        with self.initialisation.guarded(), suppress(Unreachable):
             self.kept.enter()
             if self.counters:
                 self.counters.count_call()

@@ -74,14 +74,16 @@ class Counters:
         """
         self.kept.release(self.values.state.kept & ~header.live)
         code = self.runtime.call(tiers.code_at, point)
-        self.paths.fork(self.out.let(f"icmp ne ptr {code}, null"), lambda: self._run_optimised(header, code))
+        self.paths.rarely(
+            self.out.let(f"icmp ne ptr {code}, null"), lambda: self._run_optimised(header, code)
+        )
 
     def _run_optimised(self, header: Block, code: str) -> None:
         values, frame = self.values, self.cursor.frame
-        number = self.safepoints.call_loop(code, self.kept.frame.start)
-        values.state.kept |= header.assigned_in_loop
+        number = self.safepoints.call_other_tier(code, "i32", [("ptr", self.kept.frame.start)])
 
         def go_on_at(target: Block) -> None:
+            values.state.kept |= header.assigned_in_loop
             frame.index = target.start
             if stack_at(self.body, target):
                 values.push_object(self.kept.frame.read(self.kept.frame.exception_slot, REFERENCE), -1)
@@ -91,8 +93,7 @@ class Counters:
 
         for index, target in enumerate(exits_of(header)):
             self.paths.fork(self.out.let(f"icmp eq i32 {number}, {index}"), partial(go_on_at, target))
-        frame.index = header.start
-        values.stop()
+        frame.index = header.start  # Any other number is `STAYS_IN_LOOP`.
 
 
 def counter_word(cursor: Cursor, index: int) -> str:

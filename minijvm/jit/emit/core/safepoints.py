@@ -72,12 +72,12 @@ class Safepoints:
         method = self.world.method_of(helper)
         return self.call_java(self.function_of(method), value_type(method.result), arguments, returns)
 
-    def call_loop(self, code: str, frame: str) -> str:
-        """Run a loop's optimised code, and give the number of its exit.
+    def call_other_tier(self, code: str, result: str, operands: Sequence[Operand]) -> str:
+        """Have other code of the same method do the work, and give its result.
 
-        The call has no position and no handler, because the loop's own frame answers for both.
+        The call has no position and no handler, because the callee's frame answers for both.
         """
-        return self._statepoint(JAVA_CONVENTION, code, "i32", [("ptr", frame)], False, True, position=0)
+        return self._statepoint(JAVA_CONVENTION, code, result, operands, False, True, position=0)
 
     def call_runtime(self, function: Function, *arguments: str, returns: bool = True) -> str:
         """Call a function of the runtime during which the collector may run."""

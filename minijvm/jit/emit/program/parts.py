@@ -71,8 +71,11 @@ class Part:
         self.module.globals.pop("@" + ir.quote(symbol), None)
 
     def function(self, method: Method) -> str:
-        """Give the name by which to call a method, and declare it if this part does not define it."""
-        symbol = symbol_of(method)
+        """Give the name by which to call a method."""
+        return self.declare(symbol_of(method), method)
+
+    def declare(self, symbol: str, method: Method) -> str:
+        """Give the name of one of a method's functions, and declare it if this part does not define it."""
         name = "@" + ir.quote(symbol)
         if symbol not in self._defined and name not in self.module.globals:
             self.module.globals[name] = f"declare {header_of(symbol, method)} nounwind"
