@@ -16,12 +16,12 @@ class Compaction(Struct):
     def areas(self) -> Iterator[Area]:
         yield from generations.all_spaces()
 
-    def room(self) -> int:
+    def room(self, source: Area) -> int:
         space = generations.spaces[self.filling]
         return space.limit - space.new_top
 
     def place(self, source: Area, size: int) -> Address:
-        while size > self.room():
+        while size > self.room(source):
             self.filling += 1
         space = generations.spaces[self.filling]
         space.new_top += size

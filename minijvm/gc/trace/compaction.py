@@ -45,8 +45,8 @@ class Compactable(Protocol):
     def areas(self) -> Iterator[Area]:
         """Give the areas that hold objects, from the lowest address up."""
 
-    def room(self) -> int:
-        """Say how much `place` can give before it must go on to another area."""
+    def room(self, source: Area) -> int:
+        """Say how much `place` can give to this area's objects before it goes on to another area."""
 
     def place(self, source: Area, size: int) -> Address:
         """Give room for the next objects, no higher than they are now. Advance some area's `new_top`."""
@@ -181,8 +181,8 @@ def plan_moves(heap: Compactable, crew: Crew, area: Area) -> None:
     first, prefix_end, is_old = marks.next_in(area.bottom, area.top), area.bottom, heap.is_old(area.bottom)
     while first < area.top:
         end = crew.end_of_batch(first, area.top)
-        if marks.live_bytes_between(first, end) > heap.room():
-            end = end_of_what_fits(first, end, heap.room())
+        if marks.live_bytes_between(first, end) > heap.room(area):
+            end = end_of_what_fits(first, end, heap.room(area))
         batch = compactor.batches.extend()
         batch.start, batch.end, batch.size = first, end, marks.live_bytes_between(first, end)
         batch.target = heap.place(area, batch.size)

@@ -22,26 +22,27 @@ class Packing(Struct):
         """Give the first of the next `span` regions, which start at the number `filled`."""
         raise NotImplementedError
 
-    def room(self) -> int:
-        return 0 if self.filling.is_null() else self.filling.end - self.filling.new_top
+    def room(self, source: Area) -> int:
+        """Say how much more the region that is being filled should take of this area's objects.
+
+        If their own region is the next, the last few bytes stay empty. Each region then shifts a little less
+        than the one below it, and a small gap does not move every object above it.
+        """
+        if self.filling.is_null():
+            return 0
+        is_next = (source.bottom - HEAP_BOTTOM) >> BUILD.region_shift == self.filled
+        spare = (1 << BUILD.region_shift) // WASTE_RATIO if is_next else 0
+        return self.filling.end - self.filling.new_top - spare
 
     def place(self, source: Area, size: int) -> Address:
         if self.is_large(source):  # Later small objects still fill the region below.
             region = self.next_regions(((size - 1) >> BUILD.region_shift) + 1, True)
         else:
-            if size > self.room() or self.is_better_left_in_place(source):
+            if size > self.room(source):
                 self.filling = self.next_regions(1, False)
             region = self.filling
         region.new_top += size
         return region.new_top - size
-
-    def is_better_left_in_place(self, source: Area) -> bool:
-        """Say whether to leave the last few bytes of the region below empty.
-
-        Filling them would shift every object from here up.
-        """
-        is_next = (source.bottom - HEAP_BOTTOM) >> BUILD.region_shift == self.filled
-        return is_next and self.room() < (1 << BUILD.region_shift) // WASTE_RATIO
 
     def next_regions(self, span: int, is_large: bool) -> Area:
         region = self.open(span, is_large)
