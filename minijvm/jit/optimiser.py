@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Iterator, Sequence
 from hashlib import blake2b
+from itertools import accumulate
 from typing import NamedTuple
 
 from minijvm.jit.analysis.profile import Counts, Profile
@@ -106,6 +107,12 @@ class Optimiser:
         batch = self._link([optimised], self.program.batches[-1], self._known)
         self._known |= _symbols_of(batch) if batch else {}
         return batch
+
+    def as_many_as_fit(self, optimised: Sequence[Optimised]) -> list[Optimised]:
+        """Give the first of these, while there is room for their positions. None needs a later one."""
+        room = self.program.position_limit - self.program.batches[0].position_end
+        totals = accumulate(sum(len(code.function.positions) for code in each.codes) for each in optimised)
+        return [each for each, total in zip(optimised, totals, strict=True) if total <= room]
 
     def link_all(self, optimised: Sequence[Optimised]) -> Batch | None:
         """Link all the optimised code as one batch for later runs, in which it calls itself directly."""

@@ -54,7 +54,8 @@ def _trip(point: Point) -> None:
         if tiers.is_asked.compare_and_set(0, 1):
             tiers.is_news.store(1)
             process.news.post()
-        while tiers.waits and point.ready.is_null():
+        # Another thread may overwrite `work` with an older sum, and the compiler would then pass it by.
+        while tiers.waits and point.ready.is_null() and point.work >= tiers.patience:
             usleep(_NAP_MICROSECONDS)
         if current_thread().allocated.bytes >= OBJECT_ALIGNMENT * point.count:
             _hold_back_garbage()

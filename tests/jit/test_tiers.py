@@ -131,6 +131,36 @@ def test_hot_code_is_kept_even_if_the_run_ends_first_and_an_edit_keeps_it(busy):
     pytest.fail("the edit has lost the hot code")
 
 
+def run_after(preparation, *words):
+    """Run a command in a process that has first run this Python, and give what it has printed."""
+    script = f"{textwrap.dedent(preparation)}\nimport runpy; runpy.run_module('minijvm', run_name='__main__')"
+    words = [sys.executable, "-c", script, *map(str, words)]
+    return subprocess.run(words, capture_output=True, text=True, timeout=SECONDS, check=True).stdout
+
+
+def test_a_program_with_no_room_for_its_hot_code_stops_compiling(busy):
+    preparation = """
+        from minijvm.jit import batches, optimiser
+        batches.LATER_POSITIONS, start = 1, optimiser.Optimiser.start
+        optimiser.Optimiser.start = lambda *given: print("compiling", flush=True) or start(*given)"""
+    runs = [run_after(preparation, "run", "--gc=serial", busy, 3_000_000) for _ in range(3)]
+    assert "compiling" in runs[0] + runs[1] and "compiling" not in runs[2]
+
+
+def test_the_viewers_recorder_knows_the_lines_of_code_from_an_earlier_run(busy):
+    preparation = """
+        from minijvm.runtime import host
+        from minijvm.tools.viewer import reading
+        add_batch = host.add_batch
+        def checked(batch):
+            print("known:", batch.position_end <= len(reading._tables[-1]), flush=True)
+            add_batch(batch)
+        host.add_batch = checked"""
+    words = "view", "--gc=serial", "-o", busy.with_suffix(".html"), busy, 1_000_000
+    printed = run_after(preparation, *words) + run_after(preparation, *words)
+    assert set(re.findall(r"known: (\w+)", printed)) == {"True"}
+
+
 def test_a_deterministic_run_collects_alike_with_a_cold_cache_and_a_warm_one(busy):
     def pauses():
         result = minijvm.run(busy, [2_000_000], gc="serial", deterministic=True, vm_options=["-Xmn1m"])

@@ -166,12 +166,14 @@ class CompilerThread:
         )
 
     def _keep(self, optimiser: Optimiser) -> Kept:
-        optimised = [*self._earlier, *self._new]
+        compiled = [*self._earlier, *self._new]
+        optimised = optimiser.as_many_as_fit(compiled)
+        kept = self.kept._replace(counters=b"", is_full=len(optimised) < len(compiled))
         batch, packed = optimiser.link_all(optimised) if optimised else None, pickle.dumps(optimised)
         if batch is None:
-            return self.kept._replace(counters=b"")
+            return kept
         self.builder.cache.put(self._key_across_edits, packed)
-        return self.kept._replace(batch=batch, packed_optimised=packed, counters=b"")
+        return kept._replace(batch=batch, packed_optimised=packed)
 
 
 def _give_up() -> None:

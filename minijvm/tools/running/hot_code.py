@@ -41,6 +41,7 @@ class Kept(NamedTuple):
     batch: Batch | None = None
     packed_optimised: bytes = b""
     counters: bytes = b""  # Empty, unless the run has ended before its hot code was compiled.
+    is_full: bool = False  # There is no room for more code, so later runs compile none.
 
 
 def kept_key(program: Program) -> str:

@@ -44,6 +44,7 @@ class TieredRun:
             self.kept, self._thread = self._compiler().catch_up(), None
         if self.kept.batch:
             program.batches.append(self.kept.batch)
+            on_new_code()
             host.add_batch(self.kept.batch)
         tiers.calls_to_trip, tiers.turns_to_trip, tiers.waits = (
             options.calls_to_trip,
@@ -51,7 +52,7 @@ class TieredRun:
             options.waits,
         )
         patience = WORTH_WAKING if run.uses_cache and not is_new else run.least_work
-        tiers.patience = patience if options.optimises else NEVER
+        tiers.patience = patience if options.optimises and not self.kept.is_full else NEVER
         tiers.hold_microseconds = MOST_HOLD_MICROSECONDS if is_new and not options.waits else 0
         if options.prints or (is_new and run.uses_cache):
             self._compiler().begin()
@@ -68,7 +69,7 @@ class TieredRun:
     def end(self) -> None:
         """Stop compiling, and keep what there is. Nothing waits for a compilation that is under way."""
         run, kept = self.run, self._thread.stop() if self._thread else self.kept
-        if run.uses_cache and run.counters.work_to_cure(WORTH_WAKING):
+        if run.uses_cache and not kept.is_full and run.counters.work_to_cure(WORTH_WAKING):
             kept = kept._replace(counters=run.counters.memory.tobytes())
         if kept is not self.kept:
             run.builder.cache.put(kept_key(run.program), kept)

@@ -20,7 +20,7 @@ _tables: list[ctypes.Array[ctypes.c_uint32]] = []  # Kept alive for the run.
 
 
 def name_lines(details: Details) -> None:
-    """Tell the recorder, before the run, which positions lie on the same line."""
+    """Tell the recorder which positions lie on the same line. It must know before their code runs."""
     first: dict[tuple[str, str | None, int], int] = {}
     numbers = [
         first.setdefault((each.class_name.rpartition("/")[0], each.file, each.line), number)
