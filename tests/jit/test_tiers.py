@@ -7,12 +7,15 @@ import subprocess
 import sys
 import textwrap
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from jit_support import definition, emit
 from programs_support import SECONDS, command, output_of, run_source
 
 import minijvm
+from minijvm.tools.building.builder import Builder
+from minijvm.tools.options.resolving import Options, resolve
 
 BUSY = """
     public class Main {
@@ -161,6 +164,16 @@ def test_the_viewers_recorder_knows_the_lines_of_code_from_an_earlier_run(busy):
     assert set(re.findall(r"known: (\w+)", printed)) == {"True"}
 
 
+def test_the_optimising_tier_does_not_run_a_barrier_file_that_was_edited_during_the_run(busy):
+    (barrier := busy.with_name("barrier.py")).write_text("")
+    options = Options(gc="serial", barrier=str(barrier))
+    builder = Builder.of(str(busy), options)
+    builder._read.state(str(barrier))  # As a build notes it, which would take seconds.
+    barrier.write_text("def post_write(")
+    program = SimpleNamespace(identity="", origin=lambda: (builder.classes, busy.stem))
+    assert builder.unit_of(program, resolve(options).settings) is None
+
+
 def test_a_deterministic_run_collects_alike_with_a_cold_cache_and_a_warm_one(busy):
     def pauses():
         result = minijvm.run(busy, [2_000_000], gc="serial", deterministic=True, vm_options=["-Xmn1m"])
@@ -177,6 +190,7 @@ def test_inspect_says_which_tier_it_shows(busy):
     assert "This is optimised code, as `run -XX:-TieredCompilation` executes it." in shown
     shown = command("inspect", busy, "--gc=serial", "-Xint").stdout
     assert "This is baseline code." in shown and "call post_write" in shown
+    assert "every time: " in shown and "fast path" not in shown and "slow path: " not in shown
     assert {each.tier for each in minijvm.listing(busy, "roots", gc="serial", vm_options=["-Xint"])} == {
         "baseline"
     }

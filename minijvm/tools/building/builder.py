@@ -262,11 +262,16 @@ class Builder:
             from minijvm.jit.compiler import analyse_program
 
             class_files, main_class, *_ = program.origin()
+            if self._is_barrier_edited(settings):  # It may be half written, so it must not run.
+                return None
             unit = analyse_program(class_files, main_class, self.library.class_bytes, settings)
-            if settings.barrier_file and self._read.have_changed():
+            if self._is_barrier_edited(settings):
                 return None
             self.units[program.identity] = unit
         return self.units[program.identity]
+
+    def _is_barrier_edited(self, settings: Settings) -> bool:
+        return bool(settings.barrier_file) and self._read.have_changed()
 
     def _classes_or_error(self) -> _Classes | Error:
         try:

@@ -118,8 +118,9 @@ def _records_of(code: MachineCode) -> Callable[[str], dict[int, Record]]:
         )
         records = in_object(number).get(symbol, [])
         return {
-            each.return_offset: each._replace(position=each.position and each.position + base)
+            each.return_offset: each._replace(position=each.position + base)
             for each in records
+            if each.position  # A call that hands over to other code of the same method lies on no line.
         }
 
     return of_function

@@ -196,10 +196,13 @@ class _View:
             yield _text(_place(copy), "dim")
         shown = _one_of_each(copy.instructions, copy.duplicates)
         fast, slow = ([each for each in shown if each.is_slow == wanted] for wanted in (False, True))
+        title = "fast path"
+        if copy.tier == Tier.BASELINE:  # Its call of the barrier is no slow path.
+            title, fast, slow = "every time", shown, []
         barrier = [each for each in fast if each.part != "store" or each.step or copy.no_store is None]
         self.counted_parts |= {each.part for each in barrier + slow} - ({"store"} if copy.no_store else set())
         targets = dict.fromkeys(each.jumps_to for each in shown if each.jumps_to)
-        yield from self._path("fast path", fast, barrier, targets)
+        yield from self._path(title, fast, barrier, targets)
         if elsewhere := [label for label in targets if not any(label in each.labels for each in shown)]:
             yield _text(f"{', '.join(elsewhere)}: the method goes on", "dim")
         yield from self._path("slow path", slow, slow, targets)
