@@ -62,7 +62,7 @@ class _Linking:
     def link(self, base: int) -> Image:
         return linking.link_pieces(self.pieces, base, {**self.known, **self.symbols})
 
-    def tables(self, code: Image, earlier_call_sites: int) -> tuple[int, bytes]:
+    def tables(self, code: Image) -> tuple[int, bytes]:
         """Write the table of calls. Give its address, and the source positions."""
         data, classes = self.data, self.data.world.linker.classes
         pack, mirror, string = data.packer(SourcePosition), data.mirror, data.string
@@ -77,7 +77,7 @@ class _Linking:
                 positions.append(pack(*names, line, into and into + base, in_library))
             start = code.symbols.get(function.symbol, 0)
             calls += [(start + at, n and n + base, catches, roots) for at, n, catches, roots in own_calls]
-        return write_call_sites(calls, data, code.base, earlier_call_sites), b"".join(positions)
+        return write_call_sites(calls, data), b"".join(positions)
 
     def batch(self, code: Image, call_sites: int, positions: bytes, ready: list[tuple[int, int]]) -> Batch:
         objects = {piece.origin: each.object_code for each in self.codes for piece in each.pieces}
@@ -105,7 +105,7 @@ def link_batch(
     batch = _Linking(codes, data, below.position_end, known)
     code = batch.link(_page_after(below.code))
     ready = [(point, code.symbols[symbol]) for symbol, point in points.items()]
-    return batch.batch(code, *batch.tables(code, below.call_sites), ready)
+    return batch.batch(code, *batch.tables(code), ready)
 
 
 def _page_after(image: Image) -> int:
@@ -143,7 +143,7 @@ def link_program(
     for cls, values in world.enum_values.items():
         data.fill(ClassInfo, data.info(cls), enum_values=code.symbols[symbols.symbol_of(values.method)])
     literals = data.array_of("[Ljava/lang/String;", [*map(data.string, statics.interned_literals(world))])
-    call_sites, positions = batch.tables(code, 0)
+    call_sites, positions = batch.tables(code)
     later = LATER_COUNTED_POSITIONS if unit.settings.build.count_barriers else LATER_POSITIONS
     position_limit = batch.position_end + later
     tables = data.allocate(size_of(Tables))
@@ -160,7 +160,6 @@ def link_program(
         literals=literals,
         positions=PROGRAM_POSITIONS,
         position_limit=position_limit,
-        call_sites=call_sites,
         data_end=data.end,
     )
     return Program(

@@ -19,7 +19,15 @@ from minijvm.runtime.platform import JAVA_MACHINE, PAGE_BYTES
 from minijvm.runtime.points import NEVER, WANTS_COMPILER, Point, tiers
 from minijvm.runtime.process import VM_FAILED, WordList, process
 from minijvm.runtime.program import Batch, Program
-from minijvm.runtime.tables import PROGRAM_POSITIONS, CallSites, SourcePosition, Tables, tables
+from minijvm.runtime.tables import (
+    CODE_PAGES,
+    PROGRAM_CODE,
+    PROGRAM_POSITIONS,
+    SourcePosition,
+    Tables,
+    code_page_entry,
+    tables,
+)
 
 _USUAL_STACK_BYTES = 8 << 20
 _THRIFTY_STACK_BYTES = 1 << 20  # As much as HotSpot gives.
@@ -55,8 +63,10 @@ def load(runtime: Image, program: Program) -> None:
     """Map the images. From now on, statics show CPython the memory that machine code sees."""
     _programs[:] = [program]
     add_image(runtime)
-    if map_at(Address(PROGRAM_POSITIONS), program.position_limit * size_of(SourcePosition)) != Mapping.DONE:
-        raise OSError("the system refused the memory for the program's source lines; see `ulimit -v`")
+    position_bytes = program.position_limit * size_of(SourcePosition)
+    for start, size in (PROGRAM_POSITIONS, position_bytes), (CODE_PAGES, PROGRAM_CODE - CODE_PAGES):
+        if map_at(Address(start), size) != Mapping.DONE:
+            raise OSError("the system refused the memory for the program's tables; see `ulimit -v`")
     _map(program.batches[0])
     bind_statics(program.code.symbols | runtime.symbols)
     tables.address.copy_from(Address(program.tables), size_of(Tables))
@@ -68,12 +78,13 @@ def _map(batch: Batch) -> None:
     add_image(batch.data)
     first = PROGRAM_POSITIONS + batch.first_position * size_of(SourcePosition)
     ctypes.memmove(first, batch.positions, len(batch.positions))
+    entries = batch.call_sites.to_bytes(4, sys.byteorder) * (batch.code.code_bytes // PAGE_BYTES)
+    ctypes.memmove(int(code_page_entry(batch.code.base)), entries, len(entries))
 
 
 def add_batch(batch: Batch) -> None:
     """Map optimised code, even while the program runs. Its stack maps are there before it can be entered."""
     _map(batch)
-    tables.call_sites = CallSites.at(Address(batch.call_sites))
     tables.code_end = Address(batch.code.base + batch.code.code_bytes)
     tables.data_end = Address(batch.data.base + len(batch.data.memory))
     for point, code in batch.ready:

@@ -10,11 +10,11 @@ from collections.abc import Iterator
 from minijvm.gc.mutator import Mutator
 from minijvm.gc.objects import ObjectRef, Root
 from minijvm.gc.observe.safepoint_log import safepoint_log
-from minijvm.lowlevel import Array, entry, i32, inline, safepoint, u32
+from minijvm.lowlevel import Address, Array, entry, i32, inline, safepoint, u32
 from minijvm.runtime.platform import Frame, current_frame, return_from, stack_pointer
 from minijvm.runtime.process import fail
 from minijvm.runtime.safepoints import resume_the_world, stop_the_world
-from minijvm.runtime.tables import CallSite, call_site_hash, tables
+from minijvm.runtime.tables import CallSite, CallSites, call_site_hash, code_page_entry, tables
 from minijvm.runtime.threads import STACK_RESERVE_BYTES, Thread, world
 
 WORD_BYTES = 8
@@ -30,9 +30,8 @@ def called_from_java(innermost: Frame) -> Iterator[Frame]:
 
 
 def call_site_of(callee: Frame) -> CallSite:
-    batch, index = tables.call_sites, call_site_hash(int(callee.return_address))
-    while callee.return_address < batch.code_start:
-        batch = batch.earlier
+    batch = CallSites.at(Address(code_page_entry(int(callee.return_address)).load_u32()))
+    index = call_site_hash(int(callee.return_address))
     while True:
         site = batch.entries[index & batch.mask]
         if site.return_address == int(callee.return_address):

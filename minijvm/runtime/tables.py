@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from minijvm.gc.objects import PROGRAM_IMAGE, Descriptor, ObjectRef
 from minijvm.lowlevel import Address, Array, Embedded, Struct, i32, inline, static, u8, u32
+from minijvm.runtime.platform import PAGE_BYTES
 
 
 class ClassInfo(Descriptor):
@@ -24,6 +25,9 @@ INFO_SHIFT = 6  # Each descriptor takes a power of two of bytes, so that its num
 
 PROGRAM_POSITIONS = PROGRAM_IMAGE + 0x0600_0000
 PROGRAM_CODE = PROGRAM_IMAGE + 0x0800_0000
+PROGRAM_CODE_BYTES = 0x0700_0000
+# For each page of code, the address of its batch's `CallSites`, in 32 bits.
+CODE_PAGES = PROGRAM_CODE - 4 * PROGRAM_CODE_BYTES // PAGE_BYTES
 
 
 class SourcePosition(Struct):
@@ -49,10 +53,8 @@ class CallSite(Struct):
 
 
 class CallSites(Struct):
-    """The calls in one batch of code. Each batch lies above those that were linked before it."""
+    """The calls in one batch of code."""
 
-    code_start: Address
-    earlier: CallSites
     entries: Array[Embedded[CallSite]]  # A hash table with open addressing.
     mask: int
 
@@ -69,7 +71,6 @@ class Tables(Struct):
     literals: ObjectRef
     positions: Array[Embedded[SourcePosition]]
     position_limit: int  # There is room for this many, with those of code that is optimised later.
-    call_sites: CallSites  # Of the latest batch.
 
 
 tables = static(Tables)
@@ -77,6 +78,10 @@ tables = static(Tables)
 
 def is_class(bits: int) -> bool:
     return PROGRAM_IMAGE <= bits < int(tables.classes_end) and bits % (1 << INFO_SHIFT) == 0
+
+
+def code_page_entry(address: int) -> Address:
+    return Address(CODE_PAGES + 4 * ((address - PROGRAM_CODE) // PAGE_BYTES))
 
 
 def call_site_hash(return_address: int) -> int:

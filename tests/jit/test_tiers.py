@@ -309,3 +309,19 @@ def test_code_from_an_earlier_run_does_not_take_a_class_for_initialised(tmp_path
     assert any("Table.SQUARES" in line for line in optimised)
     assert not any("Initialisation" in line for line in optimised)
     assert minijvm.run(path, [500_000], gc="serial").stdout == "0\nmade\n1750000\n"
+
+
+def test_a_root_that_only_dead_code_uses_does_not_stop_llvm():
+    source = """
+        public class Main {
+            static Object[] pool = new Object[64];
+            static Object kept;
+            int n;
+            Main(int n, Object unused) { this.n = n; }
+            static Object first(Object one, Object other) { return one; }
+            public static void main(String[] args) {
+                pool[(new Main(1, pool[2]).n % -1) & 63] = first(kept, new Main(args.length, kept));
+                System.out.println(pool[0]);
+            }
+        }"""
+    assert output_of(source, gc="serial", verify=False) == "null\n"

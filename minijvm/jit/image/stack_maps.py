@@ -69,7 +69,7 @@ def calls_in(file: ObjectFile) -> dict[str, list[Call]]:
     }
 
 
-def write_call_sites(calls: Sequence[Call], data: Data, code_start: int, earlier: int) -> int:
+def write_call_sites(calls: Sequence[Call], data: Data) -> int:
     """Write the hash table of a batch's calls, and give the address of its `CallSites`.
 
     The calls have their final addresses and positions by now.
@@ -83,7 +83,7 @@ def write_call_sites(calls: Sequence[Call], data: Data, code_start: int, earlier
         while entries[index] is not unused:
             index = (index + 1) & mask
         entries[index] = pack(return_address, position, has_handler, len(offsets) // 4, offsets_at(offsets))
-    return data.append(data.packer(CallSites)(code_start, earlier, data.append(b"".join(entries)), mask))
+    return data.append(data.packer(CallSites)(data.append(b"".join(entries)), mask))
 
 
 def _record(return_offset: int, frame_bytes: int, identifier: int, locations: list[_Location]) -> Record:

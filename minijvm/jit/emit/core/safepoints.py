@@ -27,6 +27,9 @@ _RESULT_SUFFIXES = {REFERENCE: "p1", "ptr": "p0", **FLOAT_SUFFIXES}
 # `gc.relocate` becomes a load from a stack slot that the next statepoint may use for another root. But LLVM
 # takes it for pure arithmetic, and would move it past that statepoint. A call with this bundle reads memory.
 _READS_MEMORY = '[ "deopt"() ]'
+# Unoptimised, LLVM skips a relocation that only dead code uses, and then aborts because that is missing. It
+# skips no call that may write memory, as any with a bundle that it does not know may.
+_WRITES_MEMORY = '[ "moved"() ]'
 
 Operand = tuple[str, str]
 """An LLVM type, and a register or a constant."""
@@ -194,7 +197,7 @@ class Safepoints:
             pointer: self._let_named(
                 root_tags.root_name(at) if self.cursor.keeps_notes else "v",
                 f"call {REFERENCE} @llvm.experimental.gc.relocate.p1(token {token}, i32 {at}, i32 {at})"
-                f" {_READS_MEMORY}",
+                f" {_WRITES_MEMORY if self.cursor.is_baseline else _READS_MEMORY}",
             )
             for at, pointer in enumerate(roots)
         }
