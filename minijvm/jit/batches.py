@@ -84,7 +84,9 @@ class _Linking:
         ir = "".join(
             {each.pieces[0].origin: each.optimised_ir for each in self.codes if each.pieces}.values()
         )
-        contents = Contents([each.function for each in self.codes], list(objects.values()), ir, self.symbols)
+        strings = self.data.strings if self.data.base == PROGRAM_IMAGE else {}
+        functions = [each.function for each in self.codes]
+        contents = Contents(functions, list(objects.values()), ir, self.symbols, strings)
         return Batch(
             code,
             self.data.image(),
@@ -98,10 +100,15 @@ class _Linking:
 
 
 def link_batch(
-    unit: Unit, codes: Sequence[Code], points: Mapping[str, int], below: Batch, known: Mapping[str, int]
+    unit: Unit,
+    codes: Sequence[Code],
+    points: Mapping[str, int],
+    below: Batch,
+    known: Mapping[str, int],
+    strings: Mapping[str, int],
 ) -> Batch:
     """Link optimised code above another batch. `points` gives the `Point` at which a function takes over."""
-    data = Data(unit.table, _page_after(below.data))
+    data = Data(unit.table, _page_after(below.data), strings)
     batch = _Linking(codes, data, below.position_end, known)
     code = batch.link(_page_after(below.code))
     ready = [(point, code.symbols[symbol]) for symbol, point in points.items()]
@@ -116,7 +123,7 @@ def link_program(
     unit: Unit, await_code: Callable[[], Sequence[Code]], await_runtime: Callable[[], Image]
 ) -> Program:
     """Link the first batch with the runtime. The classes are laid out while those two are still compiled."""
-    world, data = unit.world, Data(unit.table, PROGRAM_IMAGE)
+    world, data = unit.world, Data(unit.table, PROGRAM_IMAGE, {})
     data.describe_classes()
     placed = statics.place_statics(data)
     origin = Origin(

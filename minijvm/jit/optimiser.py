@@ -45,6 +45,7 @@ class Optimiser:
         self.latest = Emitted([], set(), set(), False)  # What the latest root's function has met.
         self._known_at_first = runtime.symbols | _symbols_of(program.batches[0])
         self._known = dict(self._known_at_first)
+        self._strings = program.batches[0].contents().strings
         for batch in program.batches[1:]:
             self._known |= _symbols_of(batch)
         self._defined = {name for name, address in self._known.items() if address}
@@ -121,7 +122,12 @@ class Optimiser:
     def _link(self, optimised: Sequence[Optimised], below: Batch, known: dict[str, int]) -> Batch | None:
         points = {each.codes[0].function.symbol: each.point for each in optimised}
         batch = link_batch(
-            self.unit, [code for each in optimised for code in each.codes], points, below, known
+            self.unit,
+            [code for each in optimised for code in each.codes],
+            points,
+            below,
+            known,
+            self._strings,
         )
         return batch if batch.position_end <= self.program.position_limit else None
 

@@ -125,6 +125,7 @@ class Contents(NamedTuple):
     objects: list[bytes | str]  # `Batch.code.sections` says where each is linked.
     ir: str
     symbols: dict[str, int]  # Of its data.
+    strings: dict[str, int]  # In the first batch, each String's address. Later batches share them.
 
 
 class Batch(NamedTuple):

@@ -61,6 +61,21 @@ def test_no_loop_moves_up_without_on_stack_replacement():
     assert not any(mark for mark, _, _ in compilations("-Xbatch", "-XX:-UseOnStackReplacement"))
 
 
+def test_a_stack_trace_leaves_out_the_exceptions_constructors_in_either_tier():
+    source = """public class Main {
+        static class Own extends RuntimeException {}
+        static Own make() { return new Own(); }
+        public static void main(String[] args) {
+            int right = 0;
+            Own[] made = new Own[30];
+            for (int i = 0; i < 30; i++) made[i] = make();
+            for (Own each : made) if (each.getStackTrace()[0].getMethodName() == "make") right++;
+            System.out.println(right);
+        } }"""
+    flags = ["-Xbatch", "-XX:CompileThreshold=25", "-XX:-UseOnStackReplacement"]
+    assert output_of(source, gc="serial", vm_options=flags) == "30\n"
+
+
 def test_the_librarys_baseline_code_is_the_same_in_any_program():
     uses = """import java.util.*; public class Main {{ {} public static void main(String[] a) {{
         Map<Object, Object> map = new HashMap<>(); {} System.out.println(map); }} }}"""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from struct import Struct as Packing
 from typing import Any, cast
 
@@ -59,11 +59,12 @@ class ClassTable:
 class Data:
     """The data of one batch of code, from `base` upwards."""
 
-    def __init__(self, table: ClassTable, base: int) -> None:
+    def __init__(self, table: ClassTable, base: int, strings: Mapping[str, int]) -> None:
+        """`strings` are those of the first batch. The library compares the names of methods by identity."""
         self.table, self.world, self.base = table, table.world, base
         self.info, self.mirror = table.info, table.mirror
         self.memory = bytearray()
-        self._strings: dict[str, int] = {}
+        self.strings = dict(strings)
         self._slots = value_of(SLOTS)
 
     @property
@@ -107,12 +108,12 @@ class Data:
 
     def string(self, text: str) -> int:
         """Give the address of the one String with these UTF-16 code units."""
-        if text not in self._strings:
+        if text not in self.strings:
             is_wide = max(text, default="") > "\xff"
             contents = text.encode("utf-16-le", "surrogatepass") if is_wide else text.encode("latin-1")
             value = self._array("[B", len(contents), contents)
-            self._strings[text] = self.instance(self.world.string_class, value=value, wide=is_wide)
-        return self._strings[text]
+            self.strings[text] = self.instance(self.world.string_class, value=value, wide=is_wide)
+        return self.strings[text]
 
     def instance(self, cls: Class, **values: int) -> int:
         """Make an object outside the heap, and give its address."""
