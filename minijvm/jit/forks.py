@@ -6,6 +6,7 @@ takes longer to import than most of these jobs take.
 
 from __future__ import annotations
 
+import ctypes
 import gc
 import os
 import pickle
@@ -18,6 +19,7 @@ from typing import Any, Generic, TypeVar, cast
 from minijvm.gc.interface import container
 
 T = TypeVar("T")
+_SET_SIGNAL_AT_PARENTS_DEATH = 1  # Linux's PR_SET_PDEATHSIG
 
 
 class Forks:
@@ -61,6 +63,7 @@ class Job(Generic[T]):
             on_failure.pop_all()
         if self._process == 0:
             try:
+                ctypes.CDLL(None).prctl(_SET_SIGNAL_AT_PARENTS_DEATH, signal.SIGKILL)
                 gc.freeze()  # Our caller's garbage may have files to flush or to delete.
                 self._file.write(pickle.dumps(self._work()))
                 self._file.flush()

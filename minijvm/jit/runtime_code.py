@@ -30,6 +30,15 @@ def translate_runtime(settings: Settings) -> bytes:
     return backend.emit_object(backend.optimise(str(module)))
 
 
-def link_runtime(object_code: bytes) -> Image:
+def translate_numerics() -> bytes:
+    """Give the object file of the library's work on numbers, which is the same under every collector."""
+    module, entries = ir.Module(), list(bindings.entries_in(bindings.NUMERIC_MODULES))
+    translator = Translator(module, False, bindings.FOR_COLLECTORS, exports=entries)
+    for function in entries:
+        translator.function(function)
+    return backend.emit_object(backend.optimise(str(module)))
+
+
+def link_runtime(numerics: bytes, object_code: bytes) -> Image:
     """Give the image that a run maps."""
-    return linking.link([object_code], RUNTIME_IMAGE, {})
+    return linking.link([numerics, object_code], RUNTIME_IMAGE, {})

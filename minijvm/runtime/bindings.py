@@ -2,7 +2,8 @@
 
 import inspect
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from types import ModuleType
 from typing import Any
 
 from minijvm.gc.interface import slots, vm
@@ -46,14 +47,13 @@ NATIVE_MODULES = (
     breakpoints,
     endings,
     heap_reports,
-    limbs,
     monitors,
-    scans,
-    sorting,
     stacks,
     start,
     streams,
 )
+# These only compute on numbers and their arrays. So they are translated once, for all collectors.
+NUMERIC_MODULES = (limbs, remainders, scans, sorting)
 
 
 def _write(file: int, text: str) -> None:
@@ -82,14 +82,18 @@ FOR_COLLECTORS: dict[Function, Function] = {
 
 
 def entries() -> Iterator[Function]:
-    """Give the runtime's own entry points."""
-    for module in (*NATIVE_MODULES, counters, profile, remainders, safepoints, slots, tiers):
+    """Give the runtime's own entry points, without the numeric ones."""
+    return entries_in((*NATIVE_MODULES, counters, profile, safepoints, slots, tiers))
+
+
+def entries_in(modules: Iterable[ModuleType]) -> Iterator[Function]:
+    for module in modules:
         yield from (value for value in vars(module).values() if "entry" in marks_of(value))
 
 
 def native_method(java_name: str) -> Function | None:
     name = re.sub("[A-Z]", lambda capital: "_" + capital[0].lower(), java_name)
-    for module in NATIVE_MODULES:
+    for module in (*NATIVE_MODULES, *NUMERIC_MODULES):
         found = vars(module).get(name)
         if inspect.isfunction(found) and found.__module__ == module.__name__:
             return found

@@ -154,3 +154,15 @@ def test_a_caller_that_reaps_its_own_children_loses_no_work():
             print(forks.start(os.getpid).result() != me)
     """
     assert printed_by(script) == "True\n"
+
+
+@needs_two_processors
+def test_a_copy_ends_with_the_process_that_started_it():
+    """Otherwise it would hold the pipes open, and this would wait for it."""
+    script = """
+        ready, tell = os.pipe()
+        Forks().start(lambda: (os.write(tell, b"."), signal.pause()))
+        print(os.read(ready, 1).decode(), flush=True)
+        os.kill(me, signal.SIGTERM)
+    """
+    assert printed_by(script) == ".\n"

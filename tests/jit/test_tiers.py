@@ -57,6 +57,10 @@ def test_a_flag_leaves_one_tier(flag, level):
     assert {level for _, level, name in compilations("-Xbatch", flag) if name.startswith("Main")} == {level}
 
 
+def test_the_last_of_hotspots_modes_stands():
+    assert {level for _, level, _ in compilations("-Xbatch", "-Xcomp", "-Xint", "-Xmixed")} == {"3", "4"}
+
+
 def test_no_loop_moves_up_without_on_stack_replacement():
     assert not any(mark for mark, _, _ in compilations("-Xbatch", "-XX:-UseOnStackReplacement"))
 

@@ -174,9 +174,11 @@ class Builder:
         """Give the collector and the runtime, as machine code."""
 
         def compile() -> Image:
-            from minijvm.jit.runtime_code import link_runtime
+            from minijvm.jit.runtime_code import link_runtime, translate_numerics
 
-            return link_runtime(self.runtime_object(settings))
+            own = self.runtime_object(settings)
+            key = cache.key("numerics", cache.toolchain(), *map(cache.version_of, _BACK_END))
+            return link_runtime(self.cache.get(key, translate_numerics), own)
 
         key = self._runtime_key(settings)
         if key not in self._runtimes:

@@ -53,7 +53,7 @@ def describe_run(builder: Builder, program: Program, settings: Settings) -> None
     sources = Sources(Places(builder, details))
 
     def of_runtime() -> list[bytes]:
-        code, starts = builder.runtime_object(settings), runtime.sections[0]
+        code, starts = builder.runtime_object(settings), runtime.sections[-1]
         return [_symbol_file(code, starts, DebugInfo(code, starts), sources)]
 
     def of_program() -> list[bytes]:

@@ -50,7 +50,6 @@ _SYNONYMS = {
     "-Xbatch": "-XX:-BackgroundCompilation",
     "-Xcomp": "-XX:-UseInterpreter",
     "-Xint": "-XX:TieredStopAtLevel=0",
-    "-Xmixed": "-XX:+UseInterpreter",
     "-XX:+AlwaysTenure": "-XX:MaxTenuringThreshold=0",
     "-XX:+NeverTenure": "-XX:MaxTenuringThreshold=16",
     "-XX:+EliminateAllocations": "-XX:+DoEscapeAnalysis",
@@ -120,7 +119,11 @@ def _in_our_words(word: str) -> str:
 
 
 def _apply(word: str, options: VmOptions) -> None:
-    if word.startswith("-XX:"):
+    if word == "-Xmixed":  # It undoes -Xint and -Xcomp.
+        options.switches.pop("UseInterpreter", None)
+        if options.numbers.get("TieredStopAtLevel") == 0:
+            del options.numbers["TieredStopAtLevel"]
+    elif word.startswith("-XX:"):
         _set_flag(word, options)
     elif word[:4] in _HEAP_SIZES:
         options.flags |= dict.fromkeys(_HEAP_SIZES[word[:4]], number(word[4:]))

@@ -103,7 +103,7 @@ class _Code:
         self.images = self._runtime, *(batch.code for batch in program.batches)
         self._places = Places(builder, details)
         self._in_runtime = functools.cache(
-            lambda: DebugInfo(builder.runtime_object(settings), self._runtime.sections[0])
+            lambda: DebugInfo(builder.runtime_object(settings), self._runtime.sections[-1])
         )
         self._in_program = ProgramInfo(program, details, builder.cache)
 
