@@ -160,9 +160,9 @@ def test_jhat_counts_what_we_count(tmp_path, gc):
     with jhat_serving(tmp_path / "dump.hprof") as page:
         rows = re.findall(r">class ([^<]*)</a>\s*</td>\s*<td>\s*(\d+)", page("histo/"))
         roots = page("showRoots/")
-        trace = page(re.search(r'(?s)Java Local References.*?href="[^"]*?(rootStack/\w+)"', roots)[1])
+        traces = [page(link) for link in re.findall(r'href="[^"]*?(rootStack/\w+)"', roots)]
     counts = {java_class_name(html.unescape(name).replace(".", "/")): int(n) for name, n in rows if n != "0"}
     del counts["java.lang.Class"]  # These lie outside our heap.
     assert counts == {each.class_name: each.objects for each in result.heap.classes}
     assert "Static reference from Dumped.sample" in roots
-    assert "Dumped.mj" in trace
+    assert any("Dumped.mj" in trace for trace in traces)

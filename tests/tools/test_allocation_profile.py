@@ -58,7 +58,7 @@ def by_hand(slot):
         "an array's clone": {"long[]": (1, 56, 0, 0)},
         "a string": {"java.lang.String": (1, size(8, slot, 4, 2), 0, 0), "byte[]": (1, size(12, 9), 0, 0)},
         "a lambda": {"Sites$$Lambda$1": (1, 16, 0, 0)},
-        "never escapes": {},
+        "never escapes": {"Sites$Point": (500, 500 * 16, 0, 0)},  # The method stays in the baseline.
         "in three threads": {"int[]": (6000, 6000 * 16, 0, 3 * 16)},
     }
 
@@ -86,8 +86,9 @@ def test_the_profile_equals_the_counts_by_hand(gc):
 
 
 @pytest.mark.long
-def test_without_escape_analysis_the_removed_objects_count():
-    result = profile(SITES, vm_options=["-XX:-DoEscapeAnalysis"])
+def test_an_object_that_optimised_code_removes_counts_only_without_escape_analysis():
+    assert sites_on(profile(SITES, vm_options=["-XX:-TieredCompilation"]), SITES, "never escapes") == {}
+    result = profile(SITES, vm_options=["-XX:-TieredCompilation", "-XX:-DoEscapeAnalysis"])
     assert sites_on(result, SITES, "never escapes")["Sites$Point"][3:5] == (500, 500 * 16)
 
 
