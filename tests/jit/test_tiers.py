@@ -65,6 +65,16 @@ def test_no_loop_moves_up_without_on_stack_replacement():
     assert not any(mark for mark, _, _ in compilations("-Xbatch", "-XX:-UseOnStackReplacement"))
 
 
+def test_a_replaced_loop_hands_back_a_local_that_only_later_code_reads():
+    source = """public class Main { public static void main(String[] a) {
+        long last = -1; String text = "before";
+        for (int i = 0; ; i++) { last = 3L * i; text = i % 2 == 0 ? "even" : "odd"; if (i == 30_001) break; }
+        System.out.println(last + " " + text); } }"""
+    printed = output_of(source, gc="serial", vm_options=["-Xbatch", "-XX:+PrintCompilation"])
+    assert re.search(r"% +4 +Main::main", printed)
+    assert printed.endswith("90003 odd\n")
+
+
 def test_a_stack_trace_leaves_out_the_exceptions_constructors_in_either_tier():
     source = """public class Main {
         static class Own extends RuntimeException {}
@@ -84,11 +94,11 @@ def test_the_librarys_baseline_code_is_the_same_in_any_program():
     uses = """import java.util.*; public class Main {{ {} public static void main(String[] a) {{
         Map<Object, Object> map = new HashMap<>(); {} System.out.println(map); }} }}"""
     programs = [
-        uses.format("", 'map.put("a", 1);'),
+        uses.format("", 'map.put("a", 1); new StringTokenizer("a").nextToken();'),
         uses.format(
             "record Key(int n) {} enum E { A } static class Own extends ArrayList<Key> { int size; }",
             "map.put(new Key(1), new Own()); map.put(E.A, new boolean[1].clone());"
-            ' map.put(null, "".intern());',
+            ' map.put(null, "".intern()); new StringTokenizer(a.length > 0 ? "a" : null).nextToken();',
         ),
     ]
 
