@@ -17,6 +17,7 @@ import minijvm
 from minijvm.tools.building.builder import Builder
 from minijvm.tools.options.resolving import Options, resolve
 
+RUN_QUIETLY = [sys.executable, "-m", "minijvm", "run", "--quiet", "--gc=serial"]
 BUSY = """
     public class Main {
         static class Node { Node next; int value; }
@@ -258,16 +259,7 @@ def test_pauses_exceptions_locks_and_the_end_come_during_compilations(ending, st
 @pytest.mark.parametrize("flag", ["-Xbatch", "-Xmixed"])
 def test_ctrl_c_ends_a_run_that_is_compiling_and_leaves_no_process(tmp_path, flag):
     (path := tmp_path / "Main.mj").write_text(RESTLESS.replace("i == 50", "i == 18"))
-    words = [
-        sys.executable,
-        "-m",
-        "minijvm",
-        "run",
-        "--quiet",
-        "--gc=serial",
-        flag,
-        "-XX:CompileThreshold=20",
-    ]
+    words = [*RUN_QUIETLY, flag, "-XX:CompileThreshold=20"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen([*words, path, "forever"], start_new_session=True, **pipes) as child:
         child.stdout.readline()
@@ -284,17 +276,7 @@ def test_a_replaced_loop_can_be_ended_from_inside_and_by_ctrl_c(tmp_path, ending
         f"public class Main {{ public static void main(String[] a) {{"
         f" for (long i = 0; ; i++) if (i == 50_000) {ending}; }} }}"
     )
-    words = [
-        sys.executable,
-        "-m",
-        "minijvm",
-        "run",
-        "--quiet",
-        "--gc=serial",
-        "-Xbatch",
-        "-XX:+PrintCompilation",
-        path,
-    ]
+    words = [*RUN_QUIETLY, "-Xbatch", "-XX:+PrintCompilation", path]
     with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as child:
         lines = list(iter(lambda: child.stdout.readline().strip().removeprefix("50000"), ""))
         if "exit" not in ending:
