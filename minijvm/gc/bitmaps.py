@@ -4,16 +4,7 @@ from collections.abc import Iterator
 from typing import ClassVar
 
 from minijvm.gc.heap import heap_bytes, reserve_with_huge_pages
-from minijvm.gc.objects import (
-    COMPRESSED,
-    HEAP_START,
-    SLOT_BYTES,
-    Kind,
-    ObjectRef,
-    compress,
-    load_slot,
-    slot_format,
-)
+from minijvm.gc.objects import COMPRESSED, SLOT_BYTES, Kind, ObjectRef, compress, load_slot, slot_format
 from minijvm.lowlevel import (
     Address,
     Array,
@@ -27,6 +18,7 @@ from minijvm.lowlevel import (
     trailing_zeros,
     unsigned,
 )
+from minijvm.platform.addresses import HEAP_START
 
 
 @inline

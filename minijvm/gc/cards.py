@@ -8,8 +8,9 @@ from collections.abc import Iterator
 
 from minijvm.gc.build import BUILD
 from minijvm.gc.interface.collectors import CHOSEN
-from minijvm.gc.objects import CARD_TABLES, ObjectRef
+from minijvm.gc.objects import ObjectRef
 from minijvm.lowlevel import Address, Struct, inline, ones_in, per_build, u8
+from minijvm.platform.addresses import CARD_TABLES
 
 CLEAN = 0xFF
 DIRTY = 0x00

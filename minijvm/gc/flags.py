@@ -2,8 +2,9 @@
 
 from typing import Annotated, NamedTuple
 
-from minijvm.gc.objects import HEAP_LIMIT, HEAP_START, MAX_AGE
+from minijvm.gc.objects import MAX_AGE
 from minijvm.lowlevel import Struct, static
+from minijvm.platform.addresses import HEAP_LIMIT, HEAP_START
 
 KB, MB, GB = 1 << 10, 1 << 20, 1 << 30
 LARGEST_HEAP = HEAP_LIMIT - HEAP_START

@@ -4,23 +4,13 @@ from minijvm.gc.cards import card_for
 from minijvm.gc.flags import LARGEST_HEAP, MB, flags
 from minijvm.gc.interface import vm
 from minijvm.gc.interface.collectors import CHOSEN
-from minijvm.gc.objects import HEAP_START
 from minijvm.lowlevel import Address, inline
-from minijvm.lowlevel.system import (
-    MADV_HUGEPAGE,
-    MAP_FAILED,
-    MAP_FIXED_NOREPLACE,
-    MAP_NORESERVE,
-    MAP_PRIVATE_ANONYMOUS,
-    PROT_READ,
-    PROT_WRITE,
-    madvise,
-    mmap,
-)
+from minijvm.lowlevel.system import MAP_FAILED, MAP_PRIVATE_ANONYMOUS, PROT_READ, PROT_WRITE, mmap
+from minijvm.platform.addresses import HEAP_START, PAGE_BYTES
+from minijvm.platform.libc import MADV_HUGEPAGE, MAP_FIXED_NOREPLACE, MAP_NORESERVE, madvise
 
 HEAP_BOTTOM = Address(HEAP_START)
 ANYWHERE = Address(0)
-PAGE_BYTES = 4096
 
 
 @inline

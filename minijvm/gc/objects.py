@@ -23,13 +23,7 @@ from minijvm.gc.build import BUILD
 from minijvm.gc.interface.attributes import SlotFormat
 from minijvm.gc.interface.collectors import CHOSEN
 from minijvm.lowlevel import Address, Array, Struct, inline, ones_in, per_build, primitive, u8, u32
-
-# The address space. What lies below 2 GB fits into an instruction as a constant.
-RUNTIME_IMAGE = 0x5000_0000
-PROGRAM_IMAGE = 0x5100_0000
-CARD_TABLES = 0x6000_0000  # Up to HEAP_START.
-HEAP_START = 0x8000_0000
-HEAP_LIMIT = 32 << 30
+from minijvm.platform.addresses import HEAP_START
 
 OBJECT_ALIGNMENT = 8
 HEADER_BYTES = 8

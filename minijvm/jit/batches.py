@@ -10,7 +10,6 @@ import struct
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 
-from minijvm.gc.objects import PROGRAM_IMAGE
 from minijvm.jit.analysis.world import Helper
 from minijvm.jit.code import Code
 from minijvm.jit.emit.program.unit import Unit
@@ -20,19 +19,13 @@ from minijvm.jit.image.elf import Piece
 from minijvm.jit.image.stack_maps import write_call_sites
 from minijvm.jit.link.classes import Class, Method
 from minijvm.lowlevel import size_of
-from minijvm.runtime import platform
+from minijvm.platform import processor
+from minijvm.platform.addresses import NO_CODE, PAGE_BYTES, PROGRAM_CODE, PROGRAM_IMAGE, PROGRAM_POSITIONS
 from minijvm.runtime.image import Image
 from minijvm.runtime.points import Point
 from minijvm.runtime.program import Batch, Contents, Origin, Program
 from minijvm.runtime.stacks import WORD_BYTES
-from minijvm.runtime.tables import (
-    INFO_SHIFT,
-    PROGRAM_CODE,
-    PROGRAM_POSITIONS,
-    ClassInfo,
-    SourcePosition,
-    Tables,
-)
+from minijvm.runtime.tables import INFO_SHIFT, ClassInfo, SourcePosition, Tables
 
 # How many positions the code that a run optimises may add. With counts, each of them takes much memory.
 LATER_POSITIONS, LATER_COUNTED_POSITIONS = 200_000, 30_000
@@ -76,7 +69,7 @@ class _Linking:
                 names = (mirror[owner], string(method), string(file) if file else 0) if owner else (0, 0, 0)
                 positions.append(pack(*names, line, into and into + base, in_library))
             start = code.symbols.get(function.symbol, 0)
-            calls += [(start + at, n and n + base, catches, roots) for at, n, catches, roots in own_calls]
+            calls += [(start + at, n and n + base, frame) for at, n, frame in own_calls]
         return write_call_sites(calls, data), b"".join(positions)
 
     def batch(self, code: Image, call_sites: int, positions: bytes, ready: list[tuple[int, int]]) -> Batch:
@@ -116,7 +109,7 @@ def link_batch(
 
 
 def _page_after(image: Image) -> int:
-    return image.base + len(image.memory) + -len(image.memory) % platform.PAGE_BYTES
+    return image.base + len(image.memory) + -len(image.memory) % PAGE_BYTES
 
 
 def link_program(
@@ -191,14 +184,14 @@ class _Counters:
         count, step = sum(len(each.point_sizes) for each in self.functions.values()), size_of(Point)
         point = self.data.allocate(count * step)
         self.points = range(point, point + count * step, step)
-        jumps = Piece("", "jumps", b"", platform.STUB_BYTES, False, {}, [], [])
+        jumps = Piece("", "jumps", b"", processor.STUB_BYTES, False, {}, [], [])
         contents = bytearray()
         for body, function in self.functions.items():
             batch.symbols[symbols.points_of(body.method)] = point
             batch.symbols[symbols.counts_of(body.method)] = self.data.allocate(
                 function.counter_words * WORD_BYTES
             )
-            jump = platform.jump_through(point)
+            jump = processor.jump_through(point)
             jumps.symbols.append((symbols.symbol_of(body.method), False, len(contents), len(jump)))
             contents += jump + bytes(-len(jump) % WORD_BYTES)
             point += step * len(function.point_sizes)
@@ -237,7 +230,7 @@ class _Targets:
             elif kind == symbols.TARGETS:
                 batch.symbols[symbol] = self._table(*name.split("."))
             elif kind == symbols.JAVA:  # The analysis has shown that no call of it is ever made.
-                batch.symbols[symbol] = 0
+                batch.symbols[symbol] = NO_CODE
 
     def _table(self, owner_name: str, name: str, descriptor: str) -> int:
         """Make room for a table in the form that `tiers.select` reads."""

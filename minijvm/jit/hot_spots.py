@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from minijvm.gc.objects import PROGRAM_IMAGE
 from minijvm.jit.analysis.blocks import Block
 from minijvm.jit.analysis.hot_loops import replaceable_loops
 from minijvm.jit.analysis.profile import ROW_WORDS, Counts, receiver_words
@@ -14,6 +13,7 @@ from minijvm.jit.emit.core.cursor import Root
 from minijvm.jit.emit.inlining import IN_LOOP_SIZE
 from minijvm.jit.emit.program.unit import Unit
 from minijvm.jit.image import symbols
+from minijvm.platform.addresses import PROGRAM_IMAGE
 from minijvm.runtime.points import RECEIVER_ROWS, Counters
 from minijvm.runtime.tables import INFO_SHIFT
 

@@ -5,11 +5,11 @@ from collections.abc import Callable
 
 from minijvm.gc.build import BUILD
 from minijvm.gc.interface.collectors import plan_for
-from minijvm.gc.objects import RUNTIME_IMAGE
 from minijvm.jit.image import backend, linking
 from minijvm.jit.settings import Settings
 from minijvm.lowlevel import ir
 from minijvm.lowlevel.translator import Translator
+from minijvm.platform.addresses import RUNTIME_IMAGE
 from minijvm.runtime import bindings, process
 from minijvm.runtime.image import Image
 

@@ -15,13 +15,14 @@ from minijvm.gc.interface.attributes import Attributes, Sizer, SlotFormat
 from minijvm.gc.interface.collector import Collector
 from minijvm.gc.interface.plan import Plan
 from minijvm.gc.interface.sizing import FlagError
-from minijvm.gc.objects import HEAP_START, OBJECT_ALIGNMENT, PROGRAM_IMAGE
+from minijvm.gc.objects import OBJECT_ALIGNMENT
 from minijvm.gc.observe.beans import MOST_POOLS
 from minijvm.gc.observe.pauses import TOTALS
 from minijvm.jit.settings import FaultyCode
 from minijvm.lowlevel import Struct
 from minijvm.lowlevel.source import TranslationError, position_of_function
 from minijvm.lowlevel.user_python import OWN_COLLECTOR, UserPython, place_of
+from minijvm.platform.addresses import HEAP_START, PROGRAM_IMAGE
 
 # The fields of `Build` that a collector may set.
 _SIZED_CONSTANTS = ("region_shift", "conditional_card_mark", "has_pre_write", "has_load_barrier")

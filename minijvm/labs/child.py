@@ -14,11 +14,11 @@ from pathlib import Path
 from typing import NoReturn
 
 from minijvm.labs import printed, stand_ins
-from minijvm.labs.confinement import confine
 from minijvm.labs.kit import REJECTED
 from minijvm.labs.model import Attempt, Case, Lab, Outcome
 from minijvm.labs.sandbox import WALL_PER_CPU_SECOND, Job, read_text
 from minijvm.labs.trials import Trials
+from minijvm.platform.confinement import confine
 from minijvm.runtime.process import VM_FAILED
 from minijvm.tools.building.cache import Cache
 from minijvm.tools.errors import PREFIX, Error, Rejected

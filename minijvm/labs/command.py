@@ -8,9 +8,10 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from minijvm.labs import catalogue, confinement, folders, reports, submissions
+from minijvm.labs import catalogue, folders, reports, submissions
 from minijvm.labs.grading import CASE_SECONDS, Grader
 from minijvm.labs.model import Case, Lab
+from minijvm.platform import confinement
 from minijvm.tools import files
 from minijvm.tools.errors import UsageError, did_you_mean
 from minijvm.tools.messages import say, warn

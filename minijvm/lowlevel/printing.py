@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from minijvm.lowlevel.decorators import F, noinline
 from minijvm.lowlevel.memory import Address, Array, Atomic, Struct, static
 from minijvm.lowlevel.scalars import Embedded, InPlace, u8
-from minijvm.lowlevel.system import strlen, write
+from minijvm.platform.libc import strlen, write
 
 TEXT_BYTES = 512  # An f-string is cut to this.
 STANDARD_ERROR = 2

@@ -6,9 +6,9 @@ from minijvm.gc.interface.collector import Request
 from minijvm.gc.interface.collectors import CHOSEN
 from minijvm.gc.objects import Descriptor, ObjectRef
 from minijvm.lowlevel import Address, entry, i32, inline, likely, safepoint, u32
+from minijvm.platform.frames import current_frame
 from minijvm.runtime.deduplication import serve_requests
 from minijvm.runtime.heap_reports import note_shortage
-from minijvm.runtime.platform import current_frame
 from minijvm.runtime.process import fail
 from minijvm.runtime.safepoints import poll
 from minijvm.runtime.tables import ClassInfo

@@ -3,8 +3,8 @@
 from minijvm.gc.build import BUILD
 from minijvm.gc.interface.collectors import CHOSEN
 from minijvm.lowlevel import Struct, entry, i32, local, safepoint, static
-from minijvm.lowlevel.system import read, write
-from minijvm.runtime.platform import current_frame
+from minijvm.platform.frames import current_frame
+from minijvm.platform.libc import read, write
 from minijvm.runtime.stacks import program_position
 from minijvm.runtime.threads import Thread
 

@@ -14,10 +14,7 @@ from minijvm.gc.observe.log import Level, Tags, is_logged, log
 from minijvm.gc.observe.stalls import StallCause, note_stall
 from minijvm.gc.trace.string_table import VALUE_OFFSET, inspected_flag, string_table, was_inspected
 from minijvm.lowlevel import (
-    Address,
     Struct,
-    c_function,
-    i32,
     local,
     logical_shift_right,
     noinline,
@@ -25,6 +22,7 @@ from minijvm.lowlevel import (
     static,
 )
 from minijvm.lowlevel.system import Mutex, nanoseconds
+from minijvm.platform.libc import memcmp
 from minijvm.runtime.safepoints import poll
 from minijvm.runtime.threads import Thread
 
@@ -143,8 +141,3 @@ def _in_units(size: int) -> float:
 
 def _unit(size: int) -> str:
     return ("B", "K", "M")[_unit_number(size)]
-
-
-@c_function
-def memcmp(one: Address, other: Address, count: int) -> i32:
-    raise NotImplementedError

@@ -3,10 +3,11 @@
 from minijvm.gc.cards import Card, card_bytes, card_for
 from minijvm.gc.heap import HEAP_BOTTOM, heap_end
 from minijvm.gc.interface.collectors import CHOSEN
-from minijvm.gc.objects import OBJECT_ALIGNMENT, PROGRAM_IMAGE, ObjectRef
+from minijvm.gc.objects import OBJECT_ALIGNMENT, ObjectRef
 from minijvm.gc.observe.census import can_be_read
 from minijvm.lowlevel import noinline, per_build
 from minijvm.lowlevel.printing import Description, describes
+from minijvm.platform.addresses import PROGRAM_IMAGE
 from minijvm.runtime.tables import is_class, tables
 
 _CARD_STATES = per_build(lambda: tuple(CHOSEN.attributes.card_states.items()))

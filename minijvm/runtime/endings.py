@@ -19,14 +19,16 @@ from minijvm.lowlevel import (
     safepoint,
     static,
 )
-from minijvm.lowlevel.system import Semaphore, start_thread, usleep
-from minijvm.runtime import faults, signals
+from minijvm.lowlevel.system import Semaphore, start_thread
+from minijvm.platform import signals
+from minijvm.platform.frames import current_frame
+from minijvm.platform.libc import usleep
+from minijvm.platform.signals import SIGHUP, SIGINT, SIGTERM, Action, Information
+from minijvm.runtime import faults
 from minijvm.runtime.examination import ASKED, examination
-from minijvm.runtime.platform import current_frame
 from minijvm.runtime.points import WANTS_COMPILER, tiers
 from minijvm.runtime.process import end_run, process
 from minijvm.runtime.safepoints import begin_blocking, end_blocking
-from minijvm.runtime.signals import SIGHUP, SIGINT, SIGTERM, Action, Information
 from minijvm.runtime.threads import Thread, world
 
 _REQUESTS = (SIGHUP, SIGINT, SIGTERM)

@@ -4,12 +4,13 @@ The handler only notes the facts, wakes the host's thread and stops its own for 
 prints the message.
 """
 
-from minijvm.lowlevel import Address, Atomic, Embedded, Struct, address_of, c_function, i32, local, static
-from minijvm.lowlevel.system import pause, pthread_self, strlen, write
-from minijvm.runtime import platform, signals
+from minijvm.lowlevel import Address, Atomic, Embedded, Struct, address_of, i32, local, static
+from minijvm.platform import processor, signals
+from minijvm.platform.libc import _exit, pause, strlen, write
+from minijvm.platform.pthreads import pthread_kill, pthread_self
+from minijvm.platform.signals import SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP, Action, Information
 from minijvm.runtime.output import output
 from minijvm.runtime.process import VM_FAILED, process
-from minijvm.runtime.signals import SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP, Action, Information
 
 
 class _Faults(Struct):
@@ -21,16 +22,6 @@ class _Faults(Struct):
 
 
 _faults = static(_Faults)
-
-
-@c_function
-def pthread_kill(thread: int, signal: i32) -> i32:
-    raise NotImplementedError
-
-
-@c_function
-def _exit(status: i32) -> None:
-    raise NotImplementedError
 
 
 def catch_faults() -> None:
@@ -51,8 +42,10 @@ def _on_fault(signal: i32, information: Information, context: Address) -> None:
     else:
         output.abandon_lock()
         if _faults.count.fetch_and_add(1) == 0:
+            process.fault_address = (context + processor.CONTEXT_PROGRAM_COUNTER).load_address()
+            if signal == SIGTRAP and processor.is_failed_divisor_check(process.fault_address):
+                signal = SIGFPE
             process.fault_context, process.fault_signal = context, signal
-            process.fault_address = (context + platform.CONTEXT_PROGRAM_COUNTER).load_address()
             process.fault_has_place = information.code != signals.SI_KERNEL
             _faults.place = information.place
             _faults.signal.store(signal)

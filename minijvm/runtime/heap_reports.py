@@ -9,11 +9,12 @@ from minijvm.gc.objects import ObjectRef
 from minijvm.gc.observe.census import can_be_read
 from minijvm.gc.observe.pauses import history
 from minijvm.gc.observe.safepoint_log import safepoint_log
-from minijvm.lowlevel import Address, c_function, entry, i32, noinline, safepoint
-from minijvm.lowlevel.system import nanoseconds, strlen
+from minijvm.lowlevel import Address, entry, i32, noinline, safepoint
+from minijvm.lowlevel.system import nanoseconds
+from minijvm.platform.frames import current_frame
+from minijvm.platform.libc import strerror, strlen
 from minijvm.runtime.examination import Occasion, examination, shortage
 from minijvm.runtime.output import output
-from minijvm.runtime.platform import current_frame
 from minijvm.runtime.process import process
 from minijvm.runtime.tables import is_class
 from minijvm.runtime.threads import Thread
@@ -45,11 +46,6 @@ def note_shortage(wanted_bytes: int) -> None:
 def dump_heap(thread: Thread, path: ObjectRef) -> i32:
     thread.last_frame = current_frame()
     return examine(thread, Occasion.DUMP, path)
-
-
-@c_function
-def strerror(number: i32) -> str:
-    raise NotImplementedError
 
 
 @entry

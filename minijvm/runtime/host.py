@@ -10,28 +10,24 @@ from typing import Any, NamedTuple
 
 from minijvm import __version__
 from minijvm.gc.interface import container
-from minijvm.gc.objects import RUNTIME_IMAGE
 from minijvm.lowlevel import Address, Array, bind_statics, size_of
-from minijvm.lowlevel.system import PROT_NONE, Mapping, mallopt, map_at
+from minijvm.lowlevel.system import PROT_NONE, Mapping, map_at
+from minijvm.platform import processor
+from minijvm.platform.addresses import (
+    PAGE_BYTES,
+    PROGRAM_IMAGE,
+    PROGRAM_POSITIONS,
+)
+from minijvm.platform.libc import M_ARENA_MAX, mallopt
 from minijvm.runtime.examination import ASKED, examination
 from minijvm.runtime.image import Image
-from minijvm.runtime.platform import JAVA_MACHINE, PAGE_BYTES
 from minijvm.runtime.points import NEVER, WANTS_COMPILER, Point, tiers
 from minijvm.runtime.process import VM_FAILED, WordList, process
 from minijvm.runtime.program import Batch, Program
-from minijvm.runtime.tables import (
-    CODE_PAGES,
-    PROGRAM_CODE,
-    PROGRAM_POSITIONS,
-    SourcePosition,
-    Tables,
-    code_page_entry,
-    tables,
-)
+from minijvm.runtime.tables import CODE_PAGES, SourcePosition, Tables, code_page_entry, tables
 
 _USUAL_STACK_BYTES = 8 << 20
 _THRIFTY_STACK_BYTES = 1 << 20  # As much as HotSpot gives.
-_M_ARENA_MAX = -8
 
 _images: list[Image] = []
 _programs: list[Program] = []
@@ -54,9 +50,9 @@ def keep_room() -> None:
     """Keep `malloc` from taking the addresses that a run needs. Call this before compiling."""
     # If Python is not position-independent, the C heap starts below our images and grows towards them.
     # It cannot grow past a mapping, and `malloc` then goes on elsewhere.
-    map_at(Address(RUNTIME_IMAGE - PAGE_BYTES), PAGE_BYTES, PROT_NONE)
+    map_at(Address(PROGRAM_POSITIONS - PAGE_BYTES), PAGE_BYTES, PROT_NONE)
     if container.mappable_bytes() is not None:
-        mallopt(_M_ARENA_MAX, 1)  # Otherwise it maps 64 MB for each thread, up to eight for each processor.
+        mallopt(M_ARENA_MAX, 1)  # Otherwise it maps 64 MB for each thread, up to eight for each processor.
 
 
 def load(runtime: Image, program: Program) -> None:
@@ -64,7 +60,7 @@ def load(runtime: Image, program: Program) -> None:
     _programs[:] = [program]
     add_image(runtime)
     position_bytes = program.position_limit * size_of(SourcePosition)
-    for start, size in (PROGRAM_POSITIONS, position_bytes), (CODE_PAGES, PROGRAM_CODE - CODE_PAGES):
+    for start, size in (PROGRAM_POSITIONS, position_bytes), (CODE_PAGES, PROGRAM_IMAGE - CODE_PAGES):
         if map_at(Address(start), size) != Mapping.DONE:
             raise OSError("the system refused the memory for the program's tables; see `ulimit -v`")
     _map(program.batches[0])
@@ -142,7 +138,7 @@ def _system_properties() -> Iterator[str]:
     """Give the standard properties that differ from one system to the next. The library has the others."""
     import pwd  # Not every system that can compile a program has this module.
 
-    yield f"os.arch={JAVA_MACHINE}"
+    yield f"os.arch={processor.JAVA_NAME}"
     yield f"os.version={os.uname().release}"
     yield f"java.home={os.path.dirname(os.path.dirname(__file__))}"
     yield f"java.vm.version={__version__}"

@@ -4,11 +4,13 @@ import ctypes
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from minijvm import platform
 from minijvm.lowlevel import Address
 from minijvm.lowlevel.decorators import c_address
-from minijvm.lowlevel.system import PROT_EXEC, PROT_READ, Mapping, map_at, mprotect, munmap
+from minijvm.lowlevel.system import PROT_READ, Mapping, map_at, mprotect, munmap
 from minijvm.lowlevel.types import call_native
-from minijvm.runtime import platform
+from minijvm.platform import processor
+from minijvm.platform.libc import PROT_EXEC
 
 
 class Image(NamedTuple):
@@ -21,6 +23,8 @@ class Image(NamedTuple):
     sections: list[dict[str, int]]  # For each object file, where they start.
 
     def load(self) -> None:
+        if platform.TARGET != platform.HOST:
+            raise OSError(f"code for {platform.TARGET} cannot run here; unset ${platform.TARGET_VARIABLE}")
         base, size = Address(self.base), len(self.memory)
         outcome = map_at(base, size)
         if outcome == Mapping.TAKEN:
@@ -29,8 +33,9 @@ class Image(NamedTuple):
             raise OSError(f"the system refused {size:,} bytes at {base} for machine code; see `ulimit -v`")
         ctypes.memmove(self.base, self.memory, size)
         for name, stub in self.imports.items():
-            jump = platform.jump_to(c_address(name))
+            jump = processor.jump_to(c_address(name))
             ctypes.memmove(stub, jump, len(jump))
+        processor.flush_instructions(self.base, self.base + self.code_bytes)
         # An image may be all data, and QEMU refuses to protect 0 bytes.
         if self.code_bytes and mprotect(base, self.code_bytes, PROT_READ | PROT_EXEC) != 0:
             raise OSError("the system does not let this process run the machine code that it makes")

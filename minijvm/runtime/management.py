@@ -1,11 +1,12 @@
 """The native methods that read `gc/observe/beans.py`, for the beans of memory and of collectors."""
 
 from minijvm.gc.interface.collectors import CHOSEN
-from minijvm.gc.objects import PROGRAM_IMAGE, ObjectRef
+from minijvm.gc.objects import ObjectRef
 from minijvm.gc.observe.beans import Event, Pool, beans, beans_by_pool, kinds_by_bean
 from minijvm.gc.observe.pauses import history
 from minijvm.lowlevel import Address, entry, i32, per_build, size_of
 from minijvm.lowlevel.system import free
+from minijvm.platform.addresses import PROGRAM_IMAGE
 from minijvm.runtime.natives import copy_text
 from minijvm.runtime.tables import tables
 

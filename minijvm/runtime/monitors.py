@@ -8,7 +8,8 @@ one. Nothing is keyed by address: threads hold the objects in roots, and the bit
 from minijvm.gc.objects import LOCK_SHIFT, ObjectRef
 from minijvm.gc.spaces import c_heap
 from minijvm.lowlevel import Array, Embedded, entry, i32, safepoint, size_of
-from minijvm.runtime.platform import current_frame, spin_pause
+from minijvm.platform import processor
+from minijvm.platform.frames import current_frame
 from minijvm.runtime.safepoints import FOREVER, park, unpark
 from minijvm.runtime.threads import HeldLock, Thread, world
 
@@ -135,7 +136,7 @@ def _lock(thread: Thread, holder: ObjectRef) -> ObjectRef:
     for _ in range(SPINS):
         if _try_lock(holder):
             return holder
-        spin_pause()
+        processor.spin_pause()
     world.lock.lock()
     thread.operand.target, thread.lacks_monitor = holder, True
     thread.blocked.begin(world.times_contention)

@@ -17,7 +17,6 @@ from minijvm.gc.trace.soft_references import soft_clock
 from minijvm.lowlevel import (
     Address,
     Atomic,
-    c_function,
     entry,
     f32,
     i32,
@@ -29,8 +28,10 @@ from minijvm.lowlevel import (
     system,
     unlikely,
 )
+from minijvm.platform import libc
+from minijvm.platform.frames import current_frame
+from minijvm.platform.libc import strtod, strtof
 from minijvm.runtime import safepoints
-from minijvm.runtime.platform import current_frame
 from minijvm.runtime.process import process
 from minijvm.runtime.stacks import program_position
 from minijvm.runtime.tables import ClassInfo, tables
@@ -239,7 +240,7 @@ def wake_after_pauses(thread: Thread) -> None:
 
 @entry
 def yield_processor() -> None:
-    system.sched_yield()
+    libc.sched_yield()
 
 
 # The process
@@ -257,8 +258,8 @@ def word(list: i32, index: i32, into: ObjectRef) -> i32:
 
 def copy_text(text: str, into: ObjectRef) -> int:
     """Store as much of a text as the array of bytes has room for, and give its whole length."""
-    into.elements().copy_from(Address.of_text(text), min(system.strlen(text), into.length))
-    return system.strlen(text)
+    into.elements().copy_from(Address.of_text(text), min(libc.strlen(text), into.length))
+    return libc.strlen(text)
 
 
 @entry
@@ -278,20 +279,10 @@ def nano_time() -> int:
 
 @entry
 def current_time_millis() -> int:
-    return system.nanoseconds(system.CLOCK_REALTIME) // 1_000_000
+    return system.nanoseconds(libc.CLOCK_REALTIME) // 1_000_000
 
 
 # Numbers
-
-
-@c_function
-def strtod(text: Address, end: Address) -> float:
-    raise NotImplementedError
-
-
-@c_function
-def strtof(text: Address, end: Address) -> f32:
-    raise NotImplementedError
 
 
 @entry

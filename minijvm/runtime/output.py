@@ -12,29 +12,18 @@ from minijvm.lowlevel import (
     Embedded,
     InPlace,
     Struct,
-    c_function,
     i16,
     i32,
     local,
     static,
     u8,
 )
-from minijvm.lowlevel.system import (
-    EAGAIN,
-    EINTR,
-    EPIPE,
-    Mutex,
-    errno,
-    pthread_mutex_trylock,
-    pthread_self,
-    strlen,
-    usleep,
-    write,
-)
+from minijvm.lowlevel.system import Mutex
+from minijvm.platform.libc import EAGAIN, EINTR, EPIPE, POLLOUT, errno, poll, strlen, usleep, write
+from minijvm.platform.pthreads import pthread_mutex_trylock, pthread_self
 from minijvm.runtime.error_tail import error_tail
 
 BUFFER_BYTES = 1 << 16
-POLLIN, POLLOUT = 1, 4
 
 
 class _PollRequest(Struct):
@@ -43,18 +32,13 @@ class _PollRequest(Struct):
     returned_events: i16
 
 
-@c_function
-def poll(requests: _PollRequest, count: int, milliseconds: i32) -> i32:
-    raise NotImplementedError
-
-
 def await_retry(file: int, events: int) -> bool:
     """Wait after a read or write has failed, and say whether another try may succeed."""
     if errno() != EAGAIN:
         return errno() == EINTR
     request = local(_PollRequest)  # Our parent left the file non-blocking.
     request.file, request.events = file, events
-    poll(request, 1, -1)
+    poll(request.address, 1, -1)
     return True
 
 

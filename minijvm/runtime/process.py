@@ -6,9 +6,10 @@ from enum import IntEnum
 from typing import Annotated, NoReturn
 
 from minijvm.lowlevel import Address, Array, Atomic, Embedded, InPlace, Struct, entry, noinline, static
-from minijvm.lowlevel.system import Semaphore, pause, usleep
+from minijvm.lowlevel.system import Semaphore
+from minijvm.platform.frames import current_frame
+from minijvm.platform.libc import pause, usleep
 from minijvm.runtime.output import output
-from minijvm.runtime.platform import current_frame
 
 VM_FAILED = 70
 PIPE_CLOSED = 141  # As a shell reports SIGPIPE.

@@ -6,7 +6,7 @@ from minijvm.gc.objects import ObjectRef
 from minijvm.gc.observe.profile import survivors
 from minijvm.gc.observe.profile.sites import count_new
 from minijvm.lowlevel import entry
-from minijvm.runtime.platform import current_frame
+from minijvm.platform.frames import current_frame
 from minijvm.runtime.stacks import program_position
 
 

@@ -13,7 +13,7 @@ from minijvm.gc.mutator import Mutator
 from minijvm.gc.observe.safepoint_log import safepoint_log
 from minijvm.gc.observe.safepoint_stalls import safepoint_clock
 from minijvm.lowlevel import Address, entry, inline, safepoint, unlikely
-from minijvm.runtime.platform import current_frame
+from minijvm.platform.frames import current_frame
 from minijvm.runtime.threads import Thread, world
 
 FOREVER = 0

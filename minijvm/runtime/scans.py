@@ -24,9 +24,9 @@ from minijvm.lowlevel import (
     u8,
     u16,
 )
+from minijvm.platform.addresses import PAGE_BYTES
 from minijvm.runtime import vectors
 from minijvm.runtime.natives import element_address
-from minijvm.runtime.platform import PAGE_BYTES
 from minijvm.runtime.vectors import BLOCK_BYTES, HASHED_AT_ONCE
 
 T = TypeVar("T", u8, i8, u16, i32)

@@ -11,7 +11,7 @@ from minijvm.gc.mutator import Mutator
 from minijvm.gc.objects import ObjectRef, Root
 from minijvm.gc.observe.safepoint_log import safepoint_log
 from minijvm.lowlevel import Address, Array, entry, i32, inline, safepoint, u32
-from minijvm.runtime.platform import Frame, current_frame, return_from, stack_pointer
+from minijvm.platform.frames import Frame, current_frame, stack_pointer
 from minijvm.runtime.process import fail
 from minijvm.runtime.safepoints import resume_the_world, stop_the_world
 from minijvm.runtime.tables import CallSite, CallSites, call_site_hash, code_page_entry, tables
@@ -61,8 +61,8 @@ def roots_of(mutator: Mutator) -> Iterator[Root]:
 
 def roots_of_caller(callee: Frame, site: CallSite) -> Iterator[Root]:
     for index in range(site.root_count):
-        offset = site.root_offsets[index]
-        base = callee.caller.address if offset < 0 else callee.stack_pointer_of_caller()
+        offset = site.root_offsets()[index]
+        base = callee.caller.address if offset < 0 else callee.stack_pointer_of_caller(site.frame_bytes)
         yield Root.at(base + offset)
 
 
@@ -72,8 +72,9 @@ def throw(thread: Thread, exception: ObjectRef) -> None:
     """Return from the nearest call that has a handler. The code there finds the exception in its thread."""
     thread.exception.target = exception
     for callee in called_from_java(current_frame()):
-        if call_site_of(callee).has_handler:
-            return_from(callee)
+        site = call_site_of(callee)
+        if site.has_handler:
+            callee.return_to_caller(site.frame_bytes)
     fail("uncaught exception", f"{exception.descriptor.name} was thrown while another was being printed")
 
 

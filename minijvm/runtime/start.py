@@ -21,14 +21,15 @@ from minijvm.lowlevel import (
     system,
 )
 from minijvm.lowlevel.system import Attributes, calloc, free
+from minijvm.platform import pthreads
+from minijvm.platform.frames import Frame, current_frame
+from minijvm.platform.signals import use_signal_stack
 from minijvm.runtime.counters import counters
 from minijvm.runtime.endings import catch_signals
 from minijvm.runtime.examination import Occasion, examination
 from minijvm.runtime.heap_reports import examine
-from minijvm.runtime.platform import Frame, current_frame
 from minijvm.runtime.process import MAX_STACK_BYTES, MIN_STACK_BYTES, end_run, fail, keep_flushing, process
 from minijvm.runtime.safepoints import begin_blocking, block, end_blocking, stop_the_world, unblock
-from minijvm.runtime.signals import use_signal_stack
 from minijvm.runtime.tables import ClassInfo, tables
 from minijvm.runtime.thread_stacks import (
     SIGNAL_STACK_BYTES,
@@ -117,9 +118,9 @@ def _launch(thread: Thread, stack_bytes: int) -> bool:
         thread.number = world.threads_started
         thread.unparked.initialise()
         attributes, handle = local(Attributes), local(Atomic).address
-        system.pthread_attr_init(attributes)
-        system.pthread_attr_setstack(attributes, stack_of(thread), thread.stack_bytes)
-        has_started = system.pthread_create(handle, attributes, address_of(_run), thread.address) == 0
+        pthreads.pthread_attr_init(attributes)
+        pthreads.pthread_attr_setstack(attributes, stack_of(thread), thread.stack_bytes)
+        has_started = pthreads.pthread_create(handle, attributes, address_of(_run), thread.address) == 0
         if has_started:
             thread.is_blocked, thread.next, world.first = True, world.first, thread
             world.thread_count += 1
@@ -166,7 +167,7 @@ def _retire(thread: Thread) -> None:
     world.changed.notify_all()
     earlier, _ended.last = _ended.last, thread
     if not earlier.is_null():
-        system.pthread_join(earlier.handle, Address(0))
+        pthreads.pthread_join(earlier.handle, Address(0))
         unmap_stack(earlier)
         free(earlier.locks.address)
         free(earlier.address)

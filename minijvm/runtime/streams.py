@@ -4,26 +4,23 @@ from typing import Annotated
 
 from minijvm.gc.objects import ObjectRef
 from minijvm.lowlevel import (
-    Address,
     Array,
     InPlace,
     Struct,
-    c_function,
     entry,
     i32,
     local,
     safepoint,
-    system,
     u8,
 )
+from minijvm.platform import libc
+from minijvm.platform.frames import current_frame
+from minijvm.platform.libc import POLLIN
 from minijvm.runtime import safepoints
-from minijvm.runtime.output import POLLIN, await_retry, output
-from minijvm.runtime.platform import current_frame
+from minijvm.runtime.output import await_retry, output
 from minijvm.runtime.threads import Thread
 
 _READ_BYTES = 8192
-_SEEK_SET, _SEEK_CUR, _SEEK_END = 0, 1, 2
-_FIONREAD = 0x541B
 
 
 class _ReadBuffer(Struct):
@@ -32,16 +29,6 @@ class _ReadBuffer(Struct):
 
 class _Count(Struct):
     value: i32
-
-
-@c_function
-def lseek(file: i32, offset: int, origin: i32) -> int:
-    raise NotImplementedError
-
-
-@c_function
-def ioctl(file: i32, request: int, argument: Address) -> i32:
-    raise NotImplementedError
 
 
 @entry
@@ -80,9 +67,9 @@ def read(thread: Thread, bytes: ObjectRef, offset: i32, count: i32) -> i32:
     buffer = local(_ReadBuffer).address  # The array may move while we wait.
     safepoints.begin_blocking(thread.mutator)
     output.flush()
-    got = system.read(0, buffer, min(count, _READ_BYTES))
+    got = libc.read(0, buffer, min(count, _READ_BYTES))
     while got < 0 and await_retry(0, POLLIN):
-        got = system.read(0, buffer, min(count, _READ_BYTES))
+        got = libc.read(0, buffer, min(count, _READ_BYTES))
     safepoints.end_blocking(thread.mutator)
     (thread.operand.target.elements() + offset).copy_from(buffer, max(got, 0))
     thread.operand.target = ObjectRef.null()
@@ -91,11 +78,11 @@ def read(thread: Thread, bytes: ObjectRef, offset: i32, count: i32) -> i32:
 
 @entry
 def bytes_to_read() -> int:
-    position = lseek(0, 0, _SEEK_CUR)
+    position = libc.lseek(0, 0, libc.SEEK_CUR)
     if position < 0:  # It is a pipe, a socket or a terminal.
         waiting = local(_Count)
-        ioctl(0, _FIONREAD, waiting.address)
+        libc.ioctl(0, libc.FIONREAD, waiting.address)
         return waiting.value
-    end = lseek(0, 0, _SEEK_END)
-    lseek(0, position, _SEEK_SET)
+    end = libc.lseek(0, 0, libc.SEEK_END)
+    libc.lseek(0, position, libc.SEEK_SET)
     return max(end - position, 0)

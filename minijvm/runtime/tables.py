@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from minijvm.gc.objects import PROGRAM_IMAGE, Descriptor, ObjectRef
+from minijvm.gc.objects import Descriptor, ObjectRef
 from minijvm.lowlevel import Address, Array, Embedded, Struct, i32, inline, static, u8, u32
-from minijvm.runtime.platform import PAGE_BYTES
+from minijvm.platform.addresses import CARD_TABLES, PAGE_BYTES, PROGRAM_CODE, PROGRAM_IMAGE
 
 
 class ClassInfo(Descriptor):
@@ -23,11 +23,8 @@ class ClassInfo(Descriptor):
 
 INFO_SHIFT = 6  # Each descriptor takes a power of two of bytes, so that its number can index a table.
 
-PROGRAM_POSITIONS = PROGRAM_IMAGE + 0x0600_0000
-PROGRAM_CODE = PROGRAM_IMAGE + 0x0800_0000
-PROGRAM_CODE_BYTES = 0x0700_0000
 # For each page of code, the address of its batch's `CallSites`, in 32 bits.
-CODE_PAGES = PROGRAM_CODE - 4 * PROGRAM_CODE_BYTES // PAGE_BYTES
+CODE_PAGES = (PROGRAM_IMAGE - 4 * (CARD_TABLES - PROGRAM_CODE) // PAGE_BYTES) & -PAGE_BYTES
 
 
 class SourcePosition(Struct):
@@ -47,9 +44,14 @@ class CallSite(Struct):
     return_address: u32  # 0 in an empty entry of the table.
     position: u32
     has_handler: bool
+    frame_bytes: i32
     root_count: u32
-    # Where the roots lie: above the stack pointer, or below the frame pointer if negative.
-    root_offsets: Array[i32]
+    roots: u32  # The address of `root_offsets`.
+
+    @inline
+    def root_offsets(self) -> Array[i32]:
+        """Give the places of the roots: above the stack pointer, or below the frame pointer if negative."""
+        return Array[i32](Address(self.roots))
 
 
 class CallSites(Struct):

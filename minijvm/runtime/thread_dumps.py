@@ -10,10 +10,11 @@ from enum import IntEnum
 from minijvm.gc.objects import ObjectRef
 from minijvm.gc.observe.safepoint_log import safepoint_log
 from minijvm.gc.stack import WorkList
-from minijvm.lowlevel import Address, Struct, c_function, entry, i32, local, safepoint
+from minijvm.lowlevel import Address, Struct, entry, i32, local, safepoint
 from minijvm.lowlevel.system import nanoseconds
+from minijvm.platform.frames import current_frame
+from minijvm.platform.pthreads import pthread_getcpuclockid
 from minijvm.runtime.natives import identity_hash
-from minijvm.runtime.platform import current_frame
 from minijvm.runtime.safepoints import resume_the_world, stop_the_world
 from minijvm.runtime.stacks import call_site_of, called_from_java
 from minijvm.runtime.tables import ClassInfo
@@ -165,12 +166,7 @@ def processor_time(number: int, is_user_only: bool) -> int:
     clock, time = local(_Clock), HAS_ENDED
     world.lock.lock()  # So that the thread cannot end meanwhile.
     for thread in world.threads():
-        if thread.number == number and pthread_getcpuclockid(thread.handle, clock) == 0:
+        if thread.number == number and pthread_getcpuclockid(thread.handle, clock.address) == 0:
             time = nanoseconds((clock.id & ~_CLOCK_KIND_BITS) | _USER_TIME if is_user_only else clock.id)
     world.lock.unlock()
     return time
-
-
-@c_function
-def pthread_getcpuclockid(thread: int, clock: _Clock) -> i32:
-    raise NotImplementedError

@@ -4,7 +4,8 @@ from typing import Annotated
 
 from minijvm.gc.objects import ObjectRef
 from minijvm.lowlevel import Address, Array, InPlace, Struct, static, u8
-from minijvm.lowlevel.system import Mutex, strlen
+from minijvm.lowlevel.system import Mutex
+from minijvm.platform.libc import strlen
 
 NAME_BYTES = 128  # With the zero at the end. A longer name is cut, so that the rest of a log line still fits.
 

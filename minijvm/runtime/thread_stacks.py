@@ -8,12 +8,12 @@ the stack, and the stack. The caller of each function holds `world.lock`.
 from typing import Annotated
 
 from minijvm.lowlevel import Address, Array, InPlace, Struct, static
-from minijvm.lowlevel.system import MADV_NOHUGEPAGE, Mapping, madvise, map_at, munmap
-from minijvm.runtime.platform import PAGE_BYTES
-from minijvm.runtime.threads import STACK_BLOCK_BYTES, STACK_RESERVE_BYTES, Thread
+from minijvm.lowlevel.system import Mapping, map_at, munmap
+from minijvm.platform.addresses import FIRST_STACK_BLOCK, PAGE_BYTES, STACK_BLOCK_BYTES
+from minijvm.platform.libc import MADV_NOHUGEPAGE, madvise
+from minijvm.runtime.threads import STACK_RESERVE_BYTES, Thread
 
 MAX_THREADS = 8192
-FIRST_BLOCK = 0x1000_0000_0000
 SIGNAL_STACK_BYTES = 64 << 10
 
 # Some blocks cannot be used: under `ulimit -s unlimited`, Linux puts the libraries among them.
@@ -65,7 +65,7 @@ def signal_stack_of(thread: Thread) -> Address:
 
 
 def _block_of(thread: Thread) -> Address:
-    return Address(FIRST_BLOCK + thread.stack_block * STACK_BLOCK_BYTES)
+    return Address(FIRST_STACK_BLOCK + thread.stack_block * STACK_BLOCK_BYTES)
 
 
 def _map_block(thread: Thread) -> Mapping:

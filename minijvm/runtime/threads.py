@@ -8,12 +8,11 @@ from minijvm.gc.mutator import Mutator
 from minijvm.gc.objects import ObjectRef, Root
 from minijvm.lowlevel import Address, Array, Atomic, Embedded, Struct, inline, static
 from minijvm.lowlevel.system import Condition, Mutex, TimedCondition
-from minijvm.runtime.platform import Frame, stack_pointer
+from minijvm.platform.addresses import STACK_BLOCK_BYTES
+from minijvm.platform.frames import Frame, stack_pointer
 from minijvm.runtime.thread_counts import Allocated, Delays
 from minijvm.runtime.thread_names import ThreadName
 
-# Each stack lies in an aligned block of this size, whose first word points to its thread.
-STACK_BLOCK_BYTES = 1 << 31
 # Below the limit: room for calls that cannot recurse, for a pause, and to build a StackOverflowError.
 STACK_RESERVE_BYTES = 1 << 20
 

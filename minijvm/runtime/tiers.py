@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from minijvm.gc.objects import OBJECT_ALIGNMENT, Kind, ObjectRef
 from minijvm.lowlevel import Address, Array, Embedded, entry, i32, inline, noinline, u32
-from minijvm.lowlevel.system import usleep
+from minijvm.platform.libc import usleep
 from minijvm.runtime.output import output
 from minijvm.runtime.points import RECEIVER_ROWS, Point, Receiver, tiers
 from minijvm.runtime.process import process

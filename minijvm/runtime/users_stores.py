@@ -6,10 +6,11 @@ A wild store into the heap does not crash. Its damage is found later, and this l
 from collections.abc import Iterator
 from typing import Annotated
 
-from minijvm.gc.objects import HEAP_LIMIT, HEAP_START, ObjectRef, exchange_slot, store_slot, swap_slot
+from minijvm.gc.objects import ObjectRef, exchange_slot, store_slot, swap_slot
 from minijvm.gc.observe.pauses import history
 from minijvm.lowlevel import Address, Array, Embedded, InPlace, Struct, inline, noinline, static
 from minijvm.lowlevel.stores import WRITERS
+from minijvm.platform.addresses import HEAP_LIMIT, HEAP_START
 
 KEPT_STORES = 4096
 

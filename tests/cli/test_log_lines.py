@@ -9,11 +9,12 @@ import pytest
 from minijvm.gc.interface import vm
 from minijvm.gc.observe import log
 from minijvm.gc.observe.log import Decorator, Level, Tags
-from minijvm.lowlevel import Address, entry, system
+from minijvm.lowlevel import Address, entry
+from minijvm.platform import libc
 
 
 def write(file: int, text: str) -> None:
-    system.write(file, Address.of_text(text), system.strlen(text))
+    libc.write(file, Address.of_text(text), libc.strlen(text))
 
 
 @entry

@@ -3,7 +3,7 @@
 from minijvm.gc.concurrent.triggers import Trigger
 from minijvm.gc.zgc import single
 from minijvm.lowlevel import Address, address_of, safepoint, static
-from minijvm.lowlevel.system import usleep
+from minijvm.platform.libc import usleep
 
 
 class SlowStart(single.SingleZgc):

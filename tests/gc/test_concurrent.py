@@ -10,10 +10,10 @@ from minijvm.gc.concurrent.background import turnstile
 from minijvm.gc.concurrent.regions import Space, region_of, regions
 from minijvm.gc.concurrent.triggers import Trigger
 from minijvm.gc.flags import KB, MB
-from minijvm.gc.heap import PAGE_BYTES
 from minijvm.gc.interface.collector import Request
 from minijvm.gc.interface.collectors import CHOSEN
 from minijvm.gc.observe.pauses import history
+from minijvm.platform.addresses import PAGE_BYTES
 
 from .cycles import (
     HOLDER,

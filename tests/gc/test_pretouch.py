@@ -6,10 +6,11 @@ import time
 import pytest
 
 from minijvm.gc.flags import MB
-from minijvm.gc.heap import HEAP_BOTTOM, PAGE_BYTES
+from minijvm.gc.heap import HEAP_BOTTOM
 from minijvm.gc.interface.sizing import resolve
 from minijvm.gc.spaces.pretouch import HUGE_PAGE_BYTES, LOOKAHEAD_BYTES, pretoucher, touch
 from minijvm.lowlevel import Address
+from minijvm.platform.addresses import PAGE_BYTES
 
 from .toy_vm import run
 

@@ -6,8 +6,9 @@ from minijvm.gc.bitmaps import slot_map
 from minijvm.gc.cards import CLEAN, DIRTY, card_for
 from minijvm.gc.flags import flags
 from minijvm.gc.interface.generational import Space
-from minijvm.gc.objects import HEAP_START, ObjectRef, store_slot
+from minijvm.gc.objects import ObjectRef, store_slot
 from minijvm.gc.observe.faults import FaultKind, Moment
+from minijvm.platform.addresses import HEAP_START
 
 from .toy_vm import COLLECTORS, G1S, POST, PRE, run
 

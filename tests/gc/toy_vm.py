@@ -26,17 +26,7 @@ from minijvm.gc.interface.collectors import CHOSEN, plan_for
 from minijvm.gc.interface.generational import Space
 from minijvm.gc.interface.sizing import flags_for, resolve, set_flags
 from minijvm.gc.mutator import Mutator
-from minijvm.gc.objects import (
-    PROGRAM_IMAGE,
-    REFERENT_OFFSET,
-    RUNTIME_IMAGE,
-    SLOT_BYTES,
-    Descriptor,
-    Kind,
-    ObjectRef,
-    Root,
-    slot_format,
-)
+from minijvm.gc.objects import REFERENT_OFFSET, SLOT_BYTES, Descriptor, Kind, ObjectRef, Root, slot_format
 from minijvm.gc.observe.faults import recorded_fault
 from minijvm.gc.observe.log import Decorator, Level, Tags, add_output
 from minijvm.gc.observe.pauses import Pause, history, recorded_pauses
@@ -57,6 +47,8 @@ from minijvm.lowlevel import (
     system,
 )
 from minijvm.lowlevel.types import layout_of
+from minijvm.platform import libc
+from minijvm.platform.addresses import PROGRAM_IMAGE, RUNTIME_IMAGE
 
 COLLECTORS = GENERATIONAL
 G1S = ("g1", "g1-jep522")
@@ -163,13 +155,13 @@ def thread_name(mutator: Mutator) -> str:
 
 
 def write(file: int, text: str) -> None:
-    system.write(file, Address.of_text(text), system.strlen(text))
+    libc.write(file, Address.of_text(text), libc.strlen(text))
 
 
 def end_run(status: int) -> None:
     toy.status, toy.has_ended = status, True
     while True:
-        system.sched_yield()
+        libc.sched_yield()
 
 
 def fail(place: str, message: str) -> None:

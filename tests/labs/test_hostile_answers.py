@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 
 from minijvm import labs
-from minijvm.labs import command, confinement, sandbox
+from minijvm.labs import command, sandbox
 from minijvm.labs.screening import screen
+from minijvm.platform import confinement
 from minijvm.tools.building.cache import Cache
 from minijvm.tools.errors import Rejected
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from minijvm import Error, UsageError, labs
-from minijvm.labs import confinement
+from minijvm.platform import confinement
 
 PLAIN = (Path(__file__).with_name("answers") / "card-marking.py").read_text()
 MARK = "(CARD_TABLE + number_of(slot)).store_u8(DIRTY)"

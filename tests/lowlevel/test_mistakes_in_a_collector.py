@@ -285,7 +285,7 @@ def test_an_error_inside_our_code_names_the_line_that_led_there_and_notes_ours(l
     place, line, *_, note, our_line = str(raised.value).splitlines()
     assert "my_gc.py:24:5: error: expected Mutex, but this is Space" in place
     assert line.strip() == "Mutex.lock(space)"
-    assert note.startswith("  note: the error came to light at minijvm/lowlevel/system.py:")
+    assert note.startswith("  note: the error came to light at minijvm/platform/pthreads.py:")
     assert our_line.strip() == "pthread_mutex_lock(self)"
 
 
@@ -349,7 +349,7 @@ def test_what_only_looks_like_a_mistake_is_accepted(load):
 
 def test_a_failed_assertion_reports_its_file_its_line_and_its_message(load, tmp_path, capfd):
     module = load("""
-        from minijvm.lowlevel.system import strlen, write
+        from minijvm.platform.libc import strlen, write
         @c_function
         def pthread_exit(result: Address) -> None: ...
         def report(place: str, message: str) -> None:
@@ -365,7 +365,7 @@ def test_a_failed_assertion_reports_its_file_its_line_and_its_message(load, tmp_
             pthread_attr_init(attributes)
             pthread_create(thread.address, attributes, address_of(check), Address(16))
             pthread_join(thread.word, Address(0))
-        from minijvm.lowlevel.system import Attributes, pthread_attr_init, pthread_create, pthread_join
+        from minijvm.platform.pthreads import Attributes, pthread_attr_init, pthread_create, pthread_join
     """)
     with loaded(build(module.main, on_failed_assertion=module.report)) as image:
         image.call(module.main)

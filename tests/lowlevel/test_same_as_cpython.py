@@ -26,7 +26,7 @@ from minijvm.lowlevel import (
     u8,
     unsigned_below,
 )
-from minijvm.lowlevel.system import strlen
+from minijvm.platform.libc import strlen
 
 
 class Colour(enum.IntEnum):

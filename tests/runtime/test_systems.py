@@ -19,9 +19,7 @@ from programs_support import SECONDS
 import minijvm
 from minijvm.gc.flags import GB, MB
 from minijvm.gc.interface import container
-from minijvm.gc.objects import RUNTIME_IMAGE
-from minijvm.runtime.thread_stacks import FIRST_BLOCK
-from minijvm.runtime.threads import STACK_BLOCK_BYTES
+from minijvm.platform.addresses import FIRST_STACK_BLOCK, PROGRAM_POSITIONS, STACK_BLOCK_BYTES
 
 CROWD = Path(__file__).with_name("Crowd.mj")
 OLD_GLIBC = os.environ.get("MINIJVM_OLD_GLIBC")
@@ -109,8 +107,8 @@ def test_an_emulated_processor_never_gets_the_real_ones_code_from_the_cache():
 def test_under_glibc_2_28():
     glibc = Path(OLD_GLIBC, "x86_64-conda-linux-gnu/sysroot/lib64")
     python = [glibc / "ld-2.28.so", "--library-path", f"{glibc}:{OLD_GLIBC}/lib", f"{OLD_GLIBC}/bin/python3"]
-    sources = "".join(path.read_text("utf-8") for path in PACKAGE.rglob("*.py"))
-    functions = re.findall(r"@c_function\ndef (\w+)", sources)  # Every collector's, not only Serial's.
+    sources = "".join(path.read_text("utf-8") for path in PACKAGE.glob("platform/*.py"))
+    functions = re.findall(r"@c_function\ndef (\w+)", sources)
     assert "pthread_create" in functions
     prelude = f"""
 import os
@@ -130,7 +128,7 @@ def test_with_a_c_heap_that_grows_towards_the_runtime_while_llvm_compiles(tmp_pa
 import ctypes
 sbrk = ctypes.CDLL(None).sbrk
 sbrk.restype = ctypes.c_long
-assert sbrk(ctypes.c_long({RUNTIME_IMAGE - 4 * MB} - sbrk(ctypes.c_long(0)))) > 0
+assert sbrk(ctypes.c_long({PROGRAM_POSITIONS - 4 * MB} - sbrk(ctypes.c_long(0)))) > 0
 """
     run(python=[SYSTEM_PYTHON], prelude=prelude, program=edited(tmp_path))
 
@@ -146,7 +144,7 @@ def test_no_stack_gets_huge_pages_even_if_the_kernel_always_gives_them():
     with start() as child:
         child.stdout.readline()
         mappings = Path(f"/proc/{child.pid}/smaps").read_text()
-    blocks = range(FIRST_BLOCK, FIRST_BLOCK + 21 * STACK_BLOCK_BYTES)
+    blocks = range(FIRST_STACK_BLOCK, FIRST_STACK_BLOCK + 21 * STACK_BLOCK_BYTES)
     stacks = [
         flags.split()
         for first, end, flags in re.findall(r"(?ms)^(\w+)-(\w+) .*?^VmFlags:(.*?)$", mappings)

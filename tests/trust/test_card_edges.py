@@ -7,12 +7,13 @@ import pytest
 from minijvm.gc.barriers import card_mark, card_queue, two_tables
 from minijvm.gc.build import BUILD
 from minijvm.gc.cards import CARD_TABLE, CLEAN, DIRTY, card_for
-from minijvm.gc.heap import HEAP_BOTTOM, PAGE_BYTES, reserve
+from minijvm.gc.heap import HEAP_BOTTOM, reserve
 from minijvm.gc.mutator import Mutator
 from minijvm.gc.objects import ObjectRef
 from minijvm.gc.spaces import c_heap
 from minijvm.lowlevel import local
 from minijvm.lowlevel.system import munmap
+from minijvm.platform.addresses import PAGE_BYTES
 
 CARD_BYTES, CARDS = 128, 5
 EDGES = [card * CARD_BYTES + offset for card in range(1, CARDS - 1) for offset in (-4, 0, 4)]

@@ -19,7 +19,7 @@ from minijvm.gc.concurrent.regions import (
 )
 from minijvm.gc.concurrent.triggers import Trigger, forecast
 from minijvm.gc.flags import KB, MB, flags
-from minijvm.gc.heap import HEAP_BOTTOM, PAGE_BYTES, heap_end
+from minijvm.gc.heap import HEAP_BOTTOM, heap_end
 from minijvm.gc.interface import vm
 from minijvm.gc.interface.collector import Collector, Request, allocate_in_buffer, most_taken_for
 from minijvm.gc.mutator import Mutator
@@ -34,6 +34,7 @@ from minijvm.gc.spaces.areas import Area, retire_buffer
 from minijvm.gc.trace.soft_references import soft_clock
 from minijvm.lowlevel import Address, noinline, safepoint
 from minijvm.lowlevel.system import nanoseconds
+from minijvm.platform.addresses import PAGE_BYTES
 
 QUEUE_ENTRIES = 1024
 PIECE_BYTES = 256 * KB

@@ -17,7 +17,8 @@ from minijvm.gc.interface.collector import Collector
 from minijvm.gc.mutator import Mutator
 from minijvm.gc.observe.pauses import history
 from minijvm.lowlevel import Address, Embedded, noinline, safepoint
-from minijvm.lowlevel.system import Mutex, TimedCondition, nanoseconds, sched_yield, start_thread, usleep
+from minijvm.lowlevel.system import Mutex, TimedCondition, nanoseconds, start_thread
+from minijvm.platform.libc import sched_yield, usleep
 
 PATIENCE_NS = 500_000  # How long the collector's thread waits for the program to run a pause.
 TICK_NS = 10_000_000  # How often it looks at the timers, while it rests.

@@ -12,7 +12,7 @@ from typing import Annotated
 from minijvm.gc.bitmaps import marks
 from minijvm.gc.build import BUILD
 from minijvm.gc.flags import flags
-from minijvm.gc.heap import HEAP_BOTTOM, PAGE_BYTES, heap_bytes, heap_end, reserve
+from minijvm.gc.heap import HEAP_BOTTOM, heap_bytes, heap_end, reserve
 from minijvm.gc.spaces.areas import Area
 from minijvm.gc.spaces.pretouch import HUGE_PAGE_BYTES, LOOKAHEAD_BYTES, pretoucher, touch
 from minijvm.gc.stack import WorkList
@@ -29,7 +29,9 @@ from minijvm.lowlevel import (
     static,
     u8,
 )
-from minijvm.lowlevel.system import MADV_DONTNEED, MADV_NOHUGEPAGE, Mutex, madvise, nanoseconds
+from minijvm.lowlevel.system import Mutex, nanoseconds
+from minijvm.platform.addresses import PAGE_BYTES
+from minijvm.platform.libc import MADV_DONTNEED, MADV_NOHUGEPAGE, madvise
 
 
 class Space(IntEnum):

@@ -7,7 +7,7 @@ from minijvm.gc.observe.pauses import Pause, PauseKind
 from minijvm.gc.spaces.prediction import WORK_PER_CARD, Average, next_young_size, work_of
 from minijvm.gc.stack import ENTRY_BYTES, Stack
 from minijvm.lowlevel import Address, Embedded, Struct, address_of, i32, noinline, static
-from minijvm.lowlevel.system import qsort
+from minijvm.platform.libc import qsort
 
 CONFIDENCE = 0.5  # A prediction is the mean plus this many deviations.
 FULLEST_AFTER_MARKING = 40  # In percent. If the live objects fill more of the heap, it grows.

@@ -37,7 +37,8 @@ from minijvm.gc.spaces import c_heap
 from minijvm.gc.stack import ENTRY_BYTES
 from minijvm.gc.trace.tracing import ALL
 from minijvm.lowlevel import Address, Embedded, Struct, address_of, noinline, safepoint, static
-from minijvm.lowlevel.system import nanoseconds, usleep
+from minijvm.lowlevel.system import nanoseconds
+from minijvm.platform.libc import usleep
 
 QUEUE_ENTRIES = 512
 TRIGGER_PERCENT = 70  # A cycle starts this far along the way from the live bytes to the goal.

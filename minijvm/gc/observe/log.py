@@ -10,8 +10,20 @@ from enum import IntEnum, auto
 from typing import Annotated
 
 from minijvm.gc.interface import vm
-from minijvm.lowlevel import Address, Array, InPlace, Struct, c_function, i32, local, noinline, static, u8
-from minijvm.lowlevel.system import CLOCK_REALTIME, Mutex, nanoseconds, strlen, thread_id
+from minijvm.lowlevel import Address, Array, InPlace, Struct, local, noinline, static, u8
+from minijvm.lowlevel.system import Mutex, nanoseconds, thread_id
+from minijvm.platform.libc import (
+    CLOCK_REALTIME,
+    close,
+    creat,
+    dup2,
+    getpid,
+    gmtime_r,
+    localtime_r,
+    rename,
+    strftime,
+    strlen,
+)
 
 
 class Tags(IntEnum):
@@ -210,43 +222,3 @@ def add_output(
             LOG.highest_levels[tags] = max(LOG.highest_levels[tags], level)
             LOG.tags_names[tags] = tags.name.lower().replace("_", ",")
     return output
-
-
-@c_function
-def getpid() -> i32:
-    raise NotImplementedError
-
-
-@c_function
-def gmtime_r(seconds: Address, parts: Address) -> Address:
-    raise NotImplementedError
-
-
-@c_function
-def localtime_r(seconds: Address, parts: Address) -> Address:
-    raise NotImplementedError
-
-
-@c_function
-def strftime(text: Address, size: int, pattern: str, parts: Address) -> int:
-    raise NotImplementedError
-
-
-@c_function
-def rename(old: str, new: str) -> i32:
-    raise NotImplementedError
-
-
-@c_function
-def creat(path: str, mode: i32) -> i32:
-    raise NotImplementedError
-
-
-@c_function
-def dup2(file: i32, new_number: i32) -> i32:
-    raise NotImplementedError
-
-
-@c_function
-def close(file: i32) -> i32:
-    raise NotImplementedError

@@ -11,8 +11,9 @@ from minijvm.gc.observe.faults import Moment
 from minijvm.gc.observe.log import Level, Tags, is_logged, log
 from minijvm.gc.observe.pauses import Pause, PauseKind
 from minijvm.gc.trace.references import discovered_counts
-from minijvm.lowlevel import Array, InPlace, Struct, c_function, i32, local, noinline, per_build, static
-from minijvm.lowlevel.system import nanoseconds, strlen
+from minijvm.lowlevel import Array, InPlace, Struct, local, noinline, per_build, static
+from minijvm.lowlevel.system import nanoseconds
+from minijvm.platform.libc import getrusage, strlen
 
 FAILURE_NOTE = per_build(lambda: CHOSEN.attributes.log_names.get("failure", ""))
 
@@ -76,11 +77,6 @@ class ResourceUsage(Struct):
 usage_at_start = static(ResourceUsage)
 
 
-@c_function
-def getrusage(who: i32, usage: ResourceUsage) -> i32:
-    raise NotImplementedError
-
-
 class TlabCounts(Struct):
     """Since the last pause that emptied eden."""
 
@@ -102,7 +98,7 @@ def log_start(pause: Pause) -> None:
     if is_logged(Tags.GC_START):
         log_titled(Tags.GC_START, pause, "")
     if is_logged(Tags.GC_CPU):
-        getrusage(0, usage_at_start)
+        getrusage(0, usage_at_start.address)
     if pause.kind != PauseKind.REMARK and pause.kind != PauseKind.CLEANUP:
         if is_logged(Tags.GC_TLAB, Level.DEBUG):
             totals = f"TLAB totals: refills: {tlabs.refills} slow allocs: {tlabs.slow_allocations}"
@@ -119,7 +115,7 @@ def log_end(pause: Pause) -> None:
         log_titled(Tags.GC, pause, f"{failure} {sizes} {pause.ms:.3f}ms")
     if is_logged(Tags.GC_CPU):
         usage = local(ResourceUsage)
-        getrusage(0, usage)
+        getrusage(0, usage.address)
         user, system = usage.user() - usage_at_start.user(), usage.system() - usage_at_start.system()
         times = f"User={user:.2f}s Sys={system:.2f}s Real={pause.ms / 1000:.2f}s"
         log_gc(Tags.GC_CPU, Level.INFO, pause.id, times)

@@ -10,7 +10,8 @@ from minijvm.gc.heap import HEAP_BOTTOM, heap_bytes, reserve
 from minijvm.gc.interface.collectors import CHOSEN
 from minijvm.gc.objects import SLOT_BYTES, ObjectRef, bits_in, encode, load_slot
 from minijvm.lowlevel import Address, Array, Atomic, Embedded, Struct, entry, noinline, per_build, static
-from minijvm.lowlevel.system import MADV_DONTNEED, Mutex, madvise
+from minijvm.lowlevel.system import Mutex
+from minijvm.platform.libc import MADV_DONTNEED, madvise
 
 UNKNOWN_SITE = 0
 CHUNK_BYTES = 4 * MB

@@ -7,7 +7,8 @@ The runtime calls these methods with its lock held.
 from minijvm.gc.interface.collectors import CHOSEN
 from minijvm.gc.observe.log import Level, Tags, is_logged, log
 from minijvm.gc.observe.pauses import Pause, history
-from minijvm.lowlevel import Address, Struct, c_function, noinline, per_build, static
+from minijvm.lowlevel import Address, Struct, noinline, per_build, static
+from minijvm.platform.libc import strstr
 
 USUAL_OPERATIONS = {"System.gc()": "Collect", "": "CollectForAllocation"}
 WORDS = per_build(lambda: tuple(CHOSEN.attributes.operations or USUAL_OPERATIONS))
@@ -69,8 +70,3 @@ safepoint_log = static(SafepointLog)
 def now() -> int:
     """Read the clock, but only for a run that logs its safepoints."""
     return history.working_ns() if is_logged(Tags.SAFEPOINT) else 0
-
-
-@c_function
-def strstr(text: str, part: str) -> Address:
-    raise NotImplementedError

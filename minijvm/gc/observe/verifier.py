@@ -47,7 +47,8 @@ from minijvm.gc.spaces.areas import Area
 from minijvm.gc.stack import Stack
 from minijvm.gc.trace.references import pending
 from minijvm.lowlevel import Address, Embedded, Struct, local, noinline, static
-from minijvm.lowlevel.system import nanoseconds, strlen
+from minijvm.lowlevel.system import nanoseconds
+from minijvm.platform.libc import strlen
 
 FAULT_STATUS = 70
 SITE_OF_SLOT = -1

@@ -10,7 +10,7 @@ from minijvm.gc.observe.phases import ConcurrentPhase
 from minijvm.gc.shenandoah.attributes import HEURISTICS, MODES, options
 from minijvm.gc.shenandoah.evacuation import evacuation
 from minijvm.lowlevel import noinline
-from minijvm.lowlevel.system import strlen
+from minijvm.platform.libc import strlen
 
 
 def log_settings() -> None:

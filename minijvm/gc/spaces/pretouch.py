@@ -6,10 +6,11 @@ in time just faults where it is used.
 """
 
 from minijvm.gc.flags import MB, flags
-from minijvm.gc.heap import HEAP_BOTTOM, PAGE_BYTES, heap_bytes, heap_end, reserve
+from minijvm.gc.heap import HEAP_BOTTOM, heap_bytes, heap_end, reserve
 from minijvm.gc.stack import SharedWorkList
 from minijvm.lowlevel import Address, Array, Embedded, Struct, address_of, noinline, static
 from minijvm.lowlevel.system import Condition, start_thread
+from minijvm.platform.addresses import PAGE_BYTES
 
 HUGE_PAGE_BYTES = 2 * MB
 LOOKAHEAD_BYTES = 2 * HUGE_PAGE_BYTES  # How far to stay ahead of a space that is being filled.

@@ -16,7 +16,7 @@ from typing import ClassVar, Protocol
 from minijvm.gc.bitmaps import BLOCK_BYTES, STRIP_BYTES, WALK_PREFETCH_BYTES, marks, slot_map
 from minijvm.gc.flags import flags
 from minijvm.gc.heap import HEAP_BOTTOM, heap_end, reserve
-from minijvm.gc.objects import HEAP_START, ObjectRef, load_slot, store_slot
+from minijvm.gc.objects import ObjectRef, load_slot, store_slot
 from minijvm.gc.observe.logs import Phase
 from minijvm.gc.observe.pauses import Pause
 from minijvm.gc.observe.recording import hooks as recording
@@ -39,6 +39,7 @@ from minijvm.lowlevel import (
     static,
     u32,
 )
+from minijvm.platform.addresses import HEAP_START
 
 
 class Compactable(Protocol):

@@ -10,11 +10,12 @@ them among the workers, marking notes one such place for each *stripe* of the he
 from minijvm.gc.bitmaps import BLOCK_BYTES, WALK_PREFETCH_BYTES, low_bits, marks
 from minijvm.gc.flags import KB, flags
 from minijvm.gc.heap import reserve
-from minijvm.gc.objects import HEAP_START, Kind, ObjectRef, load_slot
+from minijvm.gc.objects import Kind, ObjectRef, load_slot
 from minijvm.gc.trace.marking import Marker
 from minijvm.gc.trace.tracing import drain, shade_slots_of
 from minijvm.gc.trace.workers import SLICE_SLOTS, SLOTS_WORTH_HELP, gang
 from minijvm.lowlevel import Address, Array, Struct, address_of, inline, static
+from minijvm.platform.addresses import HEAP_START
 
 STRIPE_BYTES = 64 * KB  # This much is still in the cache when it has slid, and is to be adjusted.
 

@@ -13,7 +13,8 @@ from minijvm.gc.heap import reserve
 from minijvm.gc.stack import SharedWorkList
 from minijvm.gc.trace.tracing import Tracer
 from minijvm.lowlevel import Address, Atomic, Embedded, Struct, address_of, static
-from minijvm.lowlevel.system import Condition, Mutex, call_function, sched_yield, start_thread
+from minijvm.lowlevel.system import Condition, Mutex, call_function, start_thread
+from minijvm.platform.libc import sched_yield
 
 CACHE_LINE_PAIR = 128
 SPINS_BEFORE_YIELDING = 20_000

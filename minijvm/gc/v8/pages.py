@@ -9,11 +9,11 @@ from collections.abc import Iterator
 
 from minijvm.gc.build import BUILD
 from minijvm.gc.heap import heap_end, reserve
-from minijvm.gc.objects import CARD_TABLES
 from minijvm.gc.spaces import c_heap
 from minijvm.gc.v8.slot_set import SlotSet
 from minijvm.lowlevel import Address, Atomic, Embedded, Struct, inline, size_of, u8
 from minijvm.lowlevel.system import free
+from minijvm.platform.addresses import CARD_TABLES
 
 POINTERS_FROM_HERE_MATTER = 1  # Old pages have this,
 POINTERS_TO_HERE_MATTER = 2  # and young pages have this.

@@ -12,9 +12,10 @@ from typing import Annotated
 from minijvm.gc.bitmaps import Bitmap
 from minijvm.gc.concurrent.regions import Region, index_of, new_table_of_bytes, region_bytes
 from minijvm.gc.heap import heap_bytes, reserve
-from minijvm.gc.objects import HEAP_START, ObjectRef
+from minijvm.gc.objects import ObjectRef
 from minijvm.gc.zgc.colours import REMAPPED_YOUNG, REMEMBERED, heal
 from minijvm.lowlevel import Address, Array, Embedded, InPlace, Struct, inline, static, u8
+from minijvm.platform.addresses import HEAP_START
 
 WORD_BYTES = 64 * Bitmap.UNIT  # What one word of a bitmap covers.
 

@@ -1,4 +1,4 @@
-"""LLVM: from IR text to an object file for this processor."""
+"""LLVM: from IR text to an object file for the target processor."""
 
 import functools
 import re
@@ -6,6 +6,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import llvmlite.binding as llvm
+
+from minijvm.platform import HOST, TARGET, processor
 
 
 class Tuning(NamedTuple):
@@ -20,17 +22,22 @@ USUAL = Tuning()
 
 @functools.cache
 def _target_machine(level: int) -> llvm.TargetMachine:
-    llvm.initialize_native_target()
-    llvm.initialize_native_asmprinter()
-    llvm.initialize_native_asmparser()
+    if TARGET == HOST:
+        llvm.initialize_native_target()
+        llvm.initialize_native_asmprinter()
+    else:  # This takes longer.
+        llvm.initialize_all_targets()
+        llvm.initialize_all_asmprinters()
     # Or an instruction with no line of its own would seem to belong to the line before it.
     llvm.set_option("minijvm", "-use-unknown-locations=Enable")
     llvm.set_option("minijvm", "-enable-tail-merge=false")  # Two barriers made into one would have no line.
-    llvm.set_option("minijvm", "-align-all-nofallthru-blocks=4")  # Crowded jump targets are mispredicted.
-    # Images lie below 2 GB at addresses fixed when they are linked, so every address fits an instruction.
-    return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(
-        cpu=llvm.get_host_cpu_name(),
-        features=llvm.get_host_cpu_features().flatten(),
+    for option in processor.LLVM_OPTIONS:
+        llvm.set_option("minijvm", option)
+    cpu, features = processor.own_model() if TARGET == HOST else processor.USUAL_MODEL
+    # Images lie below 2 GB at addresses fixed when they are linked, which is what the small model needs.
+    return llvm.Target.from_triple(processor.TRIPLE).create_target_machine(
+        cpu=cpu,
+        features=features,
         opt=level,
         reloc="static",
         codemodel="small",

@@ -10,19 +10,13 @@ from typing import Any, cast
 
 from minijvm.classfile.descriptors import PRIMITIVE_NAMES, is_reference
 from minijvm.classfile.model import ABSTRACT, FINAL, PRIVATE, PROTECTED, PUBLIC, ClassFile, InnerClass
-from minijvm.gc.objects import (
-    CLASS_OFFSET,
-    LENGTH_OFFSET,
-    OBJECT_ALIGNMENT,
-    PROGRAM_IMAGE,
-    SLOTS,
-    Kind,
-)
+from minijvm.gc.objects import CLASS_OFFSET, LENGTH_OFFSET, OBJECT_ALIGNMENT, SLOTS, Kind
 from minijvm.jit.analysis.world import World
 from minijvm.jit.link.classes import Class, bytes_of
 from minijvm.lowlevel import Struct, size_of
 from minijvm.lowlevel.constants import value_of
 from minijvm.lowlevel.types import layout_of
+from minijvm.platform.addresses import PROGRAM_IMAGE
 from minijvm.runtime.image import Image
 from minijvm.runtime.tables import INFO_SHIFT, ClassInfo
 

@@ -5,7 +5,7 @@ from collections.abc import Container, Iterator, Mapping
 from hashlib import blake2b
 from typing import NamedTuple
 
-from minijvm.runtime import platform
+from minijvm.platform import processor
 
 STACK_MAPS = ".llvm_stackmaps"
 OWN_SECTION = ".text.own"  # A function in a section whose name starts so can be linked without the others.
@@ -13,6 +13,7 @@ OWN_SECTION = ".text.own"  # A function in a section whose name starts so can be
 _SYMBOL_TABLE, _RELOCATIONS, _NO_BITS = 2, 4, 8
 _WRITABLE, _ALLOCATED = 1, 2
 _FILE_SYMBOL, _LOCAL = 4, 0
+_NO_NAMES = ("", "$x", "$d")  # The last two only say where code and data start.
 
 
 class Piece(NamedTuple):
@@ -109,7 +110,7 @@ class ObjectFile:
     def _fill(self, places: Mapping[int, tuple[Piece, int]]) -> None:
         """Hand each symbol and each relocation to the piece that holds its section."""
         for symbol in self.symbols:
-            if symbol.name and symbol.section in places:
+            if symbol.name not in _NO_NAMES and symbol.section in places:
                 piece, start = places[symbol.section]
                 piece.symbols.append((symbol.name, symbol.is_local, start + symbol.offset, symbol.size))
         for index, offset, kind, number, addend in self.relocations(places):
@@ -127,7 +128,7 @@ class ObjectFile:
         for index, offset, kind, number, addend in self.relocations(debug_sections):
             symbol = self.symbols[number]
             target = starts.get(names[symbol.section], 0) + symbol.offset + addend
-            platform.relocate(linked, self.sections[index].offset + offset, kind, target, 0)
+            processor.relocate(linked, self.sections[index].offset + offset, kind, target, 0)
         return bytes(linked)
 
     def relocations(self, in_sections: Container[int]) -> Iterator[tuple[int, ...]]:

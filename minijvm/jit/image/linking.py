@@ -7,7 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from minijvm.jit.image.elf import ObjectFile, Piece
 from minijvm.lowlevel.memory import STATIC_ALIGNMENT, static_sizes
-from minijvm.runtime import platform
+from minijvm.platform import processor
+from minijvm.platform.addresses import PAGE_BYTES
 from minijvm.runtime.image import Image
 
 
@@ -29,7 +30,8 @@ def undefined_in(pieces: Iterable[Piece]) -> list[str]:
 def link_pieces(pieces: Sequence[Piece], base: int, known: Mapping[str, int]) -> Image:
     """Lay the pieces out from `base`.
 
-    A symbol that is neither defined nor `known` is a static, which gets its memory here, or the C library's.
+    A symbol that is neither defined nor `known` is a static, which gets its memory here, one of the
+    processor's own routines, or the C library's.
     """
     missing = [name for name in undefined_in(pieces) if name not in known]
     statics = static_sizes(missing)
@@ -44,8 +46,10 @@ def link_pieces(pieces: Sequence[Piece], base: int, known: Mapping[str, int]) ->
     for piece in pieces:
         if not piece.is_writable:
             place(piece.name, piece.contents, piece.alignment)
-    stubs = {name: place(name, bytes(platform.STUB_BYTES), 16) for name in missing if name not in statics}
-    memory.extend(bytes(-len(memory) % platform.PAGE_BYTES))
+    routines = {name: place(name, code, 16) for name, code in processor.ROUTINES.items() if name in missing}
+    imported = [name for name in missing if name not in statics and name not in routines]
+    stubs = {name: place(name, bytes(processor.STUB_BYTES), 16) for name in imported}
+    memory.extend(bytes(-len(memory) % PAGE_BYTES))
     code_bytes = len(memory)
     for piece in pieces:
         if piece.is_writable:
@@ -65,7 +69,7 @@ def link_pieces(pieces: Sequence[Piece], base: int, known: Mapping[str, int]) ->
     for piece in pieces:
         start = starts[piece.name]
         for offset, kind, name, addend in piece.relocations:
-            platform.relocate(memory, start - base + offset, kind, addresses[name] + addend, start + offset)
+            processor.relocate(memory, start - base + offset, kind, addresses[name] + addend, start + offset)
         if piece.origin:
             sections.setdefault(piece.origin, {}).update({n: start + at for n, at in piece.sections.items()})
     return Image(base, bytes(memory), code_bytes, stubs, symbols, sizes, list(sections.values()))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from minijvm.jit.image.data import Data
 from minijvm.jit.image.elf import STACK_MAPS, ObjectFile
-from minijvm.runtime import platform
+from minijvm.platform import processor
 from minijvm.runtime.stacks import WORD_BYTES
 from minijvm.runtime.tables import CallSite, CallSites, call_site_hash
 
@@ -38,8 +38,8 @@ class Record(NamedTuple):
         return [offset for array in self.arrays for offset in array]
 
 
-Call = tuple[int, int, bool, bytes]
-"""What the runtime needs of a record: where it returns, its position, `has_handler` and its roots."""
+Call = tuple[int, int, tuple[bool, int, bytes]]
+"""What the runtime needs of a record: where it returns, its position, and what its frame is like."""
 
 
 def statepoint_id(position: int, has_handler: bool) -> int:
@@ -63,10 +63,11 @@ def calls_in(file: ObjectFile) -> dict[str, list[Call]]:
         offsets = sorted({*roots}.union(*arrays))
         return struct.pack(f"<{len(offsets)}i", *offsets)
 
-    return {
-        symbol: [(r.return_offset, r.position, r.has_handler, packed(r.arrays, (*r.roots,))) for r in records]
-        for symbol, records in records_in(file).items()
-    }
+    def call(record: Record) -> Call:
+        frame = record.has_handler, record.frame_bytes or 0, packed(record.arrays, (*record.roots,))
+        return record.return_offset, record.position, frame
+
+    return {symbol: [*map(call, records)] for symbol, records in records_in(file).items()}
 
 
 def write_call_sites(calls: Sequence[Call], data: Data) -> int:
@@ -76,13 +77,15 @@ def write_call_sites(calls: Sequence[Call], data: Data) -> int:
     """
     pack, offsets_at = data.packer(CallSite), functools.cache(data.append)
     mask = (2 << len(calls).bit_length()) - 1
-    unused = pack(0, 0, False, 0, 0)
+    unused = pack(0, 0, False, 0, 0, 0)
     entries = [unused] * (mask + 1)
-    for return_address, position, has_handler, offsets in calls:
+    for return_address, position, (has_handler, frame_bytes, offsets) in calls:
         index = call_site_hash(return_address) & mask
         while entries[index] is not unused:
             index = (index + 1) & mask
-        entries[index] = pack(return_address, position, has_handler, len(offsets) // 4, offsets_at(offsets))
+        entries[index] = pack(
+            return_address, position, has_handler, frame_bytes, len(offsets) // 4, offsets_at(offsets)
+        )
     return data.append(data.packer(CallSites)(data.append(b"".join(entries)), mask))
 
 
@@ -105,6 +108,7 @@ def _record(return_offset: int, frame_bytes: int, identifier: int, locations: li
             assert location.kind == _INDIRECT and location.size == WORD_BYTES, location
             assert base == location or base.kind == _CONSTANT, base
             roots.setdefault(_offset(location), []).extend([base.offset] * (base != location))
+    assert frame_bytes >= 0 or not processor.NEEDS_FRAME_SIZES, "a Java method has aligned its stack pointer"
     note, identifier = divmod(identifier, 1 << NOTE_SHIFT)
     return Record(
         return_offset=return_offset,
@@ -119,7 +123,7 @@ def _record(return_offset: int, frame_bytes: int, identifier: int, locations: li
 
 def _offset(location: _Location) -> int:
     """Give a location's offset. Its sign tells the runtime which register it counts from."""
-    expected = platform.FRAME_POINTER if location.offset < 0 else platform.STACK_POINTER
+    expected = processor.FRAME_POINTER if location.offset < 0 else processor.STACK_POINTER
     assert location.register == expected, location
     return location.offset
 

@@ -9,6 +9,7 @@ from minijvm.lowlevel.body.conversions import Conversions
 from minijvm.lowlevel.body.scope import Scope
 from minijvm.lowlevel.types import ADDRESS, BOOL, FLOAT, INT
 from minijvm.lowlevel.values import Computed, Known, Value
+from minijvm.platform import processor
 
 # In Python, on ints, on floats.
 _ARITHMETIC: dict[type, tuple[Callable[[Any, Any], Any], str, str]] = {
@@ -105,6 +106,8 @@ class Operators:
                 if instruction == "sdiv"
                 else f"and i64 {a}, {power - 1}"
             )
+        if not processor.DIVISION_FAULTS:
+            self._trap_if(let(f"icmp eq i64 {b}, 0"))
         # The machine rounds towards zero: step down where a remainder's sign differs from the divisor's.
         remainder = let(f"srem i64 {a}, {b}")
         signs_differ = let(f"icmp slt i64 {let(f'xor i64 {remainder}, {b}')}, 0")
@@ -112,6 +115,15 @@ class Operators:
         if instruction == "srem":
             return let(f"add i64 {remainder}, {let(f'select i1 {step}, i64 {b}, i64 0')}")
         return let(f"add i64 {let(f'sdiv i64 {a}, {b}')}, {let(f'sext i1 {step} to i64')}")
+
+    def _trap_if(self, condition: str) -> None:
+        out = self._out
+        fails, holds = out.name("fails"), out.name("holds")
+        out.branch(condition, fails, holds, likely=False)
+        out.start(fails)
+        out.do("call void @llvm.ubsantrap(i8 0)")
+        out.end("unreachable")
+        out.start(holds)
 
     def compare(self, op: ast.cmpop, left: Value, right: Value, node: ast.AST) -> Value:
         """Apply a comparison such as `<` or `==`."""

@@ -37,7 +37,7 @@ T = TypeVar("T")
 
 LIBRARY = os.path.join(cache.PACKAGE, "library")
 _FRONT_END = ("classfile", "lang", "library", "tools")
-_BACK_END = ("lowlevel", "gc", "runtime", "jit")
+_BACK_END = ("platform", "lowlevel", "gc", "runtime", "jit")
 
 
 def library_in(store: cache.Cache) -> Library:

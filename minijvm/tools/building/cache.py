@@ -16,15 +16,16 @@ from importlib.machinery import PathFinder
 from typing import Any, TypeVar
 
 import minijvm
+from minijvm import platform
 from minijvm.lang.cache import digest, load, store
-from minijvm.runtime import platform
+from minijvm.platform import processor
+from minijvm.platform.addresses import PAGE_BYTES
 from minijvm.tools.messages import warn
 
 T = TypeVar("T")
 
 MAX_BYTES = 512 << 20
 PACKAGE = minijvm.__path__[0]
-_CPU_FACTS = (b"vendor_id", b"cpu family", b"model", b"flags")
 _TALLY = "written"  # A file that has a byte for each unit written since the last trimming.
 _TALLY_UNIT = 4096
 _TRIMS_PER_FILLING = 32
@@ -171,16 +172,10 @@ def version_of(part: str) -> str:
 @functools.cache
 def toolchain() -> tuple[object, ...]:
     """Describe the processor, and the versions of what we build with. None of those is imported for this."""
-    facts: list[object] = [sys.version, platform.instruction_sets() if platform.is_this_system() else ()]
+    is_native = platform.is_this_system() and platform.TARGET == platform.HOST
+    facts: list[object] = [sys.version, platform.TARGET, PAGE_BYTES, is_native and processor.own_identity()]
     for library in ("lark", "llvmlite"):
         found = PathFinder.find_spec(library)
         with suppress(OSError):
             facts += [found.origin, os.stat(found.origin).st_mtime_ns] if found and found.origin else []
-    try:
-        with open("/proc/cpuinfo", "rb") as file:
-            first_processor = file.read(8192).partition(b"\n\n")[0]
-    except OSError:
-        import llvmlite.binding as llvm
-
-        return (*facts, llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten())
-    return (*facts, *(line for line in first_processor.splitlines() if line.startswith(_CPU_FACTS)))
+    return tuple(facts)

@@ -6,7 +6,8 @@ import struct
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from minijvm.runtime.platform import ELF_MACHINE, PAGE_BYTES, RETURN_OPCODE
+from minijvm.platform import processor
+from minijvm.platform.addresses import PAGE_BYTES
 
 HOOK, DESCRIPTOR = "__jit_debug_register_code", "__jit_debug_descriptor"  # gdb looks for these names.
 
@@ -48,14 +49,14 @@ def library(descriptor: bytes) -> bytes:
     code_at, symbols_at, hash_at, names_at = range(0x200, 0x600, 0x100)
     dynamic_at, data_at = PAGE_BYTES, PAGE_BYTES + 0x100
     names = f"\0{HOOK}\0{DESCRIPTOR}\0".encode()
-    symbols = bytes(_SYMBOL.size) + _SYMBOL.pack(1, _GLOBAL_FUNCTION, 1, code_at, 1)
+    symbols = bytes(_SYMBOL.size) + _SYMBOL.pack(1, _GLOBAL_FUNCTION, 1, code_at, len(processor.RETURN))
     symbols += _SYMBOL.pack(len(HOOK) + 2, _GLOBAL_OBJECT, 6, data_at, len(descriptor))
     hash_table = struct.pack("<6I", 1, 3, 1, 0, 2, 0)  # One bucket, whose chain leads through both symbols.
     tags = {_DT_HASH: hash_at, _DT_STRTAB: names_at, _DT_SYMTAB: symbols_at}
     tags |= {_DT_STRSZ: len(names), _DT_SYMENT: _SYMBOL.size, 0: 0}
     dynamic = b"".join(struct.pack("<QQ", *pair) for pair in tags.items())
     sections = [
-        _Section(".text", _BITS, bytes([RETURN_OPCODE]), _CODE, code_at),
+        _Section(".text", _BITS, processor.RETURN, _CODE, code_at),
         _Section(".dynsym", _DYNAMIC_SYMBOLS, symbols, _READABLE, symbols_at, 4, 1, _SYMBOL.size),
         _Section(".hash", _HASH, hash_table, _READABLE, hash_at, 2, 0, 4),
         _Section(".dynstr", _STRINGS, names, _READABLE, names_at),
@@ -93,6 +94,6 @@ def _file(type: int, segments: Sequence[bytes], given: Sequence[_Section]) -> by
     places = _FILE_HEADER.size if segments else 0, len(data)
     counts = _SEGMENT.size, len(segments), _SECTION.size, len(sections) + 1, len(sections)
     _FILE_HEADER.pack_into(
-        data, 0, _IDENTITY, type, ELF_MACHINE, 1, 0, *places, 0, _FILE_HEADER.size, *counts
+        data, 0, _IDENTITY, type, processor.ELF_MACHINE, 1, 0, *places, 0, _FILE_HEADER.size, *counts
     )
     return bytes(data) + table

@@ -9,8 +9,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
 
-from minijvm.gc.objects import PROGRAM_IMAGE, Kind, ObjectRef
+from minijvm.gc.objects import Kind, ObjectRef
 from minijvm.lowlevel import Array, Embedded, local
+from minijvm.platform.addresses import PROGRAM_IMAGE
 from minijvm.runtime.tables import INFO_SHIFT
 from minijvm.tools.heap.native import paths, retention
 from minijvm.tools.heap.native.dominators import START

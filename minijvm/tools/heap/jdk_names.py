@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 
-from minijvm.gc.objects import HEADER_BYTES, OBJECT_ALIGNMENT, PROGRAM_IMAGE, REFERENT_OFFSET, slot_format
+from minijvm.gc.objects import HEADER_BYTES, OBJECT_ALIGNMENT, REFERENT_OFFSET, slot_format
 from minijvm.lowlevel import Atomic, local
+from minijvm.platform.addresses import PROGRAM_IMAGE
 from minijvm.runtime.program import ClassLayout, FieldLayout
 
 JDK_FIELDS = {

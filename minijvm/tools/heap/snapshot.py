@@ -7,8 +7,9 @@ from array import array
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Self
 
-from minijvm.gc.objects import PROGRAM_IMAGE, Descriptor, ObjectRef
+from minijvm.gc.objects import Descriptor, ObjectRef
 from minijvm.lowlevel import Address, Array, local
+from minijvm.platform.addresses import PROGRAM_IMAGE
 from minijvm.runtime.heap_reports import present_copy, present_target
 from minijvm.runtime.image import Image
 from minijvm.runtime.program import ClassLayout, Details, FieldLayout

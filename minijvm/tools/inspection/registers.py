@@ -11,7 +11,7 @@ import re
 from collections.abc import Mapping, Sequence
 from heapq import heappop, heappush
 
-from minijvm.runtime.threads import STACK_BLOCK_BYTES
+from minijvm.platform.addresses import STACK_BLOCK_BYTES
 
 THREAD, STATE, CARD_TABLE = "thread", "state", "card_table"
 # A thread is found in two steps: the stack pointer leads to its block, whose first word is the thread.

@@ -8,11 +8,11 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
+from minijvm import platform
 from minijvm.gc.interface import sizing
 from minijvm.gc.interface.collectors import COLLECTORS, plans_from_files
 from minijvm.jit.settings import Ahead, DroppedBarrier, FaultyCode, Settings
 from minijvm.lang.cache import digest
-from minijvm.runtime import platform
 from minijvm.tools.errors import Error, Rejected, UsageError, did_you_mean
 from minijvm.tools.inputs import Inputs
 from minijvm.tools.messages import warn
@@ -129,8 +129,9 @@ def _check_system() -> None:
     if not platform.is_this_system():
         machine = os.uname().machine if hasattr(os, "uname") else "an unknown processor"
         raise Error(
-            f"running a program needs x86-64 Linux with glibc, and this is {sys.platform} on {machine}."
-            " Use WSL, or a container: docker run --platform linux/amd64 -it python:3.12 bash"
+            f"running a program needs x86-64 or AArch64 Linux with glibc,"
+            f" and this is {sys.platform} on {machine}."
+            " Use WSL, or a container: docker run -it python:3.12 bash"
         )
 
 

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from minijvm.gc.spaces.areas import POISON
 from minijvm.jit.settings import Settings
 from minijvm.lowlevel.source import is_users, short_path
-from minijvm.runtime.platform import PAGE_BYTES
+from minijvm.platform.addresses import PAGE_BYTES
+from minijvm.platform.signals import SIGBUS, SIGFPE, SIGSEGV
 from minijvm.runtime.program import JAVA_FILE, Program
-from minijvm.runtime.signals import SIGBUS, SIGFPE, SIGSEGV
 from minijvm.tools.building.builder import Builder
 from minijvm.tools.messages import wrap
 from minijvm.tools.reports.crashed_thread import Crash, find_crash, image_at

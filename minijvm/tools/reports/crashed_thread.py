@@ -10,16 +10,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from minijvm.lowlevel import Address
+from minijvm.platform import processor
+from minijvm.platform.addresses import PAGE_BYTES
+from minijvm.platform.frames import FRAME_RECORD_BYTES, Frame
 from minijvm.runtime.image import Image
-from minijvm.runtime.platform import (
-    CALL_BYTES,
-    CALL_OPCODE,
-    CONTEXT_FRAME_POINTER,
-    CONTEXT_STACK_POINTER,
-    CONTEXT_TOUCHED_ADDRESS,
-    PAGE_BYTES,
-    Frame,
-)
 from minijvm.runtime.process import process
 from minijvm.runtime.thread_stacks import SIGNAL_STACK_BYTES, signal_stack_of, stack_of
 from minijvm.runtime.threads import Thread, world
@@ -59,36 +53,38 @@ def _callers_of_failed_check(images: Sequence[Image]) -> Iterator[int]:
 
 def _read_stack(thread: Thread, context: Address, failed: int, images: Sequence[Image]) -> Crash:
     lowest, end = stack_of(thread), stack_of(thread) + thread.stack_bytes
-    stack_pointer = (context + CONTEXT_STACK_POINTER).load_address()
-    frame_pointer = (context + CONTEXT_FRAME_POINTER).load_address()
+    stack_pointer = (context + processor.CONTEXT_STACK_POINTER).load_address()
+    frame_pointer = (context + processor.CONTEXT_FRAME_POINTER).load_address()
     is_stack_full = stack_pointer < lowest + PAGE_BYTES
     callers = list(_return_addresses(frame_pointer, max(stack_pointer, lowest), end))
     if not is_stack_full:
         last = min(stack_pointer + 8 * _MOST_WORDS_OF_LEAF, end)
         if stack_pointer <= frame_pointer < last:
             last = frame_pointer
-        words = ((stack_pointer + offset).load_word() for offset in range(0, last - stack_pointer, 8))
+        places = [context + offset for offset in processor.CONTEXT_LINK_REGISTERS]
+        places += [stack_pointer + offset for offset in range(0, last - stack_pointer, 8)]
+        words = [word for word in map(Address.load_word, places) if word not in callers[:1]]
         # A function that calls no other has no frame, so the chain of frames passes over its caller.
         callers[:0] = [word for word in words if _is_return_from(word, failed, images)][:1]
-    touched = (context + CONTEXT_TOUCHED_ADDRESS).load_word() if process.fault_has_place else None
+    touched = (context + processor.CONTEXT_TOUCHED_ADDRESS).load_word() if process.fault_has_place else None
     return Crash([failed, *(address - 1 for address in callers)], touched, is_stack_full)
 
 
 def _return_addresses(frame_pointer: Address, lowest: Address, end: Address) -> Iterator[int]:
     frame = Frame.at(frame_pointer)
     for _ in range(_MOST_CALLS):
-        if not lowest <= frame.address <= end - 16:
+        if not lowest <= frame.address <= end - FRAME_RECORD_BYTES:
             return
         yield int(frame.return_address)
-        lowest, frame = frame.stack_pointer_of_caller(), frame.caller
+        lowest, frame = frame.address + FRAME_RECORD_BYTES, frame.caller
 
 
 def _is_return_from(word: int, failed: int, images: Sequence[Image]) -> bool:
     """Say whether the word is the address just after a call of the function that failed."""
-    caller = image_at(word - CALL_BYTES, images)
-    if caller is None or Address(word - CALL_BYTES).load_u8() != CALL_OPCODE:
+    caller = image_at(word - processor.CALL_BYTES, images)
+    if caller is None or (callee := processor.callee_before(word)) is None:
         return False
-    callee, home = word + Address(word - 4).load_i32(), image_at(failed, images)
+    home = image_at(failed, images)
     if home is None:  # It failed in the C library.
         return callee in caller.imports.values()
     return any(start == callee <= failed < start + home.sizes[name] for name, start in home.symbols.items())

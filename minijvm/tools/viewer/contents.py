@@ -9,9 +9,10 @@ from minijvm.gc.build import BUILD
 from minijvm.gc.flags import flags
 from minijvm.gc.interface.collector import Collector
 from minijvm.gc.interface.collectors import CHOSEN
-from minijvm.gc.objects import ARRAY_HEADER_BYTES, HEAP_START, SLOT_BYTES
+from minijvm.gc.objects import ARRAY_HEADER_BYTES, SLOT_BYTES
 from minijvm.gc.observe.recording import pictures, tallies
 from minijvm.gc.observe.recording.writers import MOST_WRITERS, OTHER_LINES
+from minijvm.platform.addresses import HEAP_START
 from minijvm.runtime.program import Details
 from minijvm.tools.barrier_kinds import KINDS, barriers_of
 from minijvm.tools.reports.heap_words import card_state

@@ -9,8 +9,8 @@ from minijvm.gc.objects import ObjectRef
 from minijvm.gc.shenandoah.evacuation import Evacuation
 from minijvm.jit.settings import Replacements, unreplaced
 from minijvm.lowlevel import Address, Struct, noinline, static
+from minijvm.platform.frames import Frame
 from minijvm.runtime import safepoints
-from minijvm.runtime.platform import Frame
 from minijvm.runtime.program import Details
 from minijvm.runtime.threads import Thread, current_thread, main_thread, world
 from minijvm.tools.building import cache

@@ -1,22 +1,22 @@
 """Translates this package, and maps it beside the runtime, whose entry points it calls."""
 
 from minijvm.gc.interface import vm
-from minijvm.gc.objects import PROGRAM_IMAGE, slot_format
+from minijvm.gc.objects import slot_format
 from minijvm.jit.image import linking
 from minijvm.lowlevel.decorators import marks_of
+from minijvm.platform.addresses import HEAP_EXAMINER
 from minijvm.runtime import host, process
 from minijvm.runtime.image import Image
 from minijvm.tools.building import cache
 from minijvm.tools.heap.native import graph, paths, records, retention
 
-PLACE = PROGRAM_IMAGE - (1 << 20)  # At the end of the runtime's addresses.
-_SOURCES = ("lowlevel", "gc", "runtime", "jit", "tools")
+_SOURCES = ("platform", "lowlevel", "gc", "runtime", "jit", "tools")
 
 
 def load(store: cache.Cache, runtime: Image) -> Image:
     """Map the machine code. All collectors share it, if their slots have the same size."""
     key = cache.key("heap", slot_format().bytes, cache.toolchain(), *map(cache.version_of, _SOURCES))
-    image = linking.link([store.get(key, _translate)], PLACE, runtime.symbols)
+    image = linking.link([store.get(key, _translate)], HEAP_EXAMINER, runtime.symbols)
     host.add_image(image)
     return image
 

@@ -12,9 +12,7 @@ from collections.abc import Iterator
 
 from minijvm.gc.objects import (
     DISCOVERED_OFFSET,
-    HEAP_LIMIT,
     OBJECT_ALIGNMENT,
-    PROGRAM_IMAGE,
     REFERENT_OFFSET,
     Kind,
     ObjectRef,
@@ -26,6 +24,7 @@ from minijvm.gc.spaces import c_heap
 from minijvm.gc.stack import WorkList
 from minijvm.lowlevel import Address, Array, Embedded, Struct, entry, inline, local, u32
 from minijvm.lowlevel.system import free
+from minijvm.platform.addresses import HEAP_LIMIT, PROGRAM_IMAGE
 from minijvm.runtime.heap_reports import present_copy, present_target
 from minijvm.runtime.tables import INFO_SHIFT
 from minijvm.tools.heap.native.dominators import PURPOSE, START, FlowGraph, numbers

@@ -8,7 +8,7 @@ from typing import Annotated
 
 from minijvm.gc.objects import SLOT_BYTES, Kind, ObjectRef
 from minijvm.lowlevel import Address, Array, Embedded, InPlace, Struct, entry, inline, noinline, u8, u32
-from minijvm.lowlevel.system import EINTR, errno, write
+from minijvm.platform.libc import EINTR, errno, write
 from minijvm.runtime.heap_reports import present_target
 from minijvm.runtime.tables import ClassInfo
 from minijvm.tools.heap.native.dominators import START

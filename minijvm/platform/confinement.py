@@ -1,7 +1,7 @@
 """Takes rights away from this process and all that it starts, for good. It needs no rights to do so.
 
 Landlock (Linux 5.13) limits the files, and from Linux 6.12 the signals too. A seccomp filter refuses the few
-system calls that Landlock does not cover. The numbers are those of x86-64.
+system calls that Landlock does not cover.
 """
 
 import ctypes
@@ -12,7 +12,14 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-_PRCTL, _CAPSET, _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 157, 126, 444, 445, 446
+from minijvm.platform import processor
+
+_CALLS = processor.SYSTEM_CALLS | {
+    "io_uring_setup": 425,
+    "fchmodat2": 452,
+}  # Newer ones are alike everywhere.
+_PRCTL, _CAPSET, _PRLIMIT = _CALLS["prctl"], _CALLS["capset"], _CALLS["prlimit64"]
+_CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _SET_SECCOMP, _SET_NO_NEW_PRIVS, _SECCOMP_FILTER = 22, 38, 2
 _CAPABILITY_VERSION_3 = 0x2008_0522
 _ASK_VERSION = _PATH_BENEATH = 1
@@ -21,20 +28,13 @@ _ASK_VERSION = _PATH_BENEATH = 1
 _WRITE_FILE, _READ_FILE, _READ_DIR, _REMOVE_FILE, _MAKE_FILE, _TRUNCATE = 2, 4, 8, 32, 256, 1 << 14
 _SIGNALS, _FIRST_WITH_SCOPES = 2, 6
 
-_REFUSED_CALLS = {
-    "socket": 41,
-    "io_uring_setup": 425,  # The network, and the services of this machine.
-    "setpgid": 109,
-    "setsid": 112,  # A process that left its group would outlive its grading.
-    "truncate": 76,
-    "chmod": 90,
-    "fchmod": 91,
-    "fchmodat": 268,
-    "fchmodat2": 452,
-}
-_PRLIMIT = 302
+_REFUSED_CALLS = (
+    *("socket", "io_uring_setup"),  # The network, and the services of this machine.
+    *("setpgid", "setsid"),  # A process that left its group would outlive its grading.
+    *("truncate", "chmod", "fchmod", "fchmodat", "fchmodat2"),
+)
 _LOAD, _IF_EQUAL, _IF_AT_LEAST, _RETURN = 0x20, 0x15, 0x35, 0x06  # Instructions of a filter.
-_X86_64, _FIRST_X32_CALL = 0xC000_003E, 0x4000_0000
+_FIRST_X32_CALL = 0x4000_0000
 _ALLOW, _FAIL = 0x7FFF_0000, 0x0005_0000 | errno.EPERM
 
 
@@ -90,9 +90,9 @@ def _limit_files(version: int, rules: Iterable[tuple[Path, int]]) -> None:
 def _refuse_calls() -> None:
     fail = (_RETURN, 0, 0, _FAIL)
     # A jump says how many instructions to skip if its test holds, and how many if not.
-    steps = [(_LOAD, 0, 0, 4), (_IF_EQUAL, 1, 0, _X86_64), fail]  # The architecture lies at offset 4,
+    steps = [(_LOAD, 0, 0, 4), (_IF_EQUAL, 1, 0, processor.AUDIT_ARCHITECTURE), fail]  # That lies at 4,
     steps += [(_LOAD, 0, 0, 0), (_IF_AT_LEAST, 0, 1, _FIRST_X32_CALL), fail]  # and the call's number at 0.
-    for number in _REFUSED_CALLS.values():
+    for number in [_CALLS[name] for name in _REFUSED_CALLS if name in _CALLS]:  # AArch64 has no `chmod`.
         steps += [(_IF_EQUAL, 0, 1, number), fail]
     # The limits of another process, such as the grader, stay as they are. The first argument lies at 16.
     steps += [(_IF_EQUAL, 0, 3, _PRLIMIT), (_LOAD, 0, 0, 16), (_IF_EQUAL, 1, 0, 0), fail]

@@ -1,0 +1,33 @@
+"""All that depends on the processor or on Linux.
+
+| Module | Holds |
+|---|---|
+| `x86_64`, `aarch64` | The same names for each processor. `processor` is the one that we compile for |
+| `addresses` | The map of the address space |
+| `frames` | The frames of machine code |
+| `libc`, `pthreads`, `signals` | The C library |
+| `confinement` | The calls by which a process gives up its rights |
+"""
+
+import os
+import sys
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+__all__ = ["HOST", "PROCESSORS", "TARGET", "TARGET_VARIABLE", "is_this_system", "processor"]
+
+PROCESSORS = ("x86_64", "aarch64")
+TARGET_VARIABLE = "MINIJVM_TARGET"  # `inspect --target` sets it for a child process.
+
+HOST = os.uname().machine if sys.platform == "linux" else ""
+TARGET = next(each for each in (os.environ.get(TARGET_VARIABLE), HOST, PROCESSORS[0]) if each in PROCESSORS)
+
+if TYPE_CHECKING:
+    from minijvm.platform import x86_64 as processor
+else:
+    processor = import_module(f"minijvm.platform.{TARGET}")
+
+
+def is_this_system() -> bool:
+    """Say whether programs can run here: on one of our processors, under Linux, with glibc."""
+    return HOST in PROCESSORS and "CS_GNU_LIBC_VERSION" in os.confstr_names
