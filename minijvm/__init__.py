@@ -11,6 +11,7 @@ __version__ = "0.3.0"
 TYPE_CHECKING = False  # Every run imports this module, so it imports nothing, not even `typing`.
 
 if TYPE_CHECKING:
+    from minijvm.notebook.html import as_html
     from minijvm.tools.api import check, compile, demo, inspect, layout, listing, missing, roots, run, view
     from minijvm.tools.demo.model import Scene
     from minijvm.tools.errors import Error, Rejected, UsageError
@@ -49,6 +50,7 @@ __all__ = [
     "Scene",
     "Stall",
     "UsageError",
+    "as_html",
     "check",
     "compile",
     "demo",
@@ -65,9 +67,21 @@ __all__ = [
 def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(f"module 'minijvm' has no attribute '{name}'")
-    from minijvm.tools import api
+    if name == "as_html":
+        from minijvm.notebook.html import as_html
 
-    return getattr(api, name)
+        return as_html
+    from minijvm.tools import api
+    from minijvm.tools.reports import results
+
+    return getattr(results if hasattr(results, name) else api, name)
+
+
+def load_ipython_extension(shell: object) -> None:
+    """Add the magics `%%minijvm` and `%minijvm`. IPython calls this for `%load_ext minijvm`."""
+    from minijvm.notebook import magics
+
+    magics.register(shell)
 
 
 def __dir__() -> list[str]:

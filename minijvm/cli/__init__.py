@@ -17,12 +17,24 @@ def main() -> NoReturn:
     gc.set_threshold(1_500_000)
     with suppress(AttributeError):  # Standard output may be closed.
         sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    _leave_a_notebooks_terminal()
     status = status_of(sys.argv[1:])
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError, AttributeError):
             stream.flush()
     # A program's threads may still be running, in machine code that Python's own shutdown could pull away.
     os._exit(status)
+
+
+def _leave_a_notebooks_terminal() -> None:
+    """Make the input empty under a notebook's `!`, which gives us a terminal that has no keyboard.
+
+    Jupyter marks its kernels with a variable. Under other hosts, only ipykernel's own settings tell.
+    """
+    settings = os.environ.get("TERM"), os.environ.get("PAGER")
+    if ("JPY_PARENT_PID" in os.environ or settings == ("xterm-color", "cat")) and os.isatty(0):
+        with open(os.devnull, "rb") as nothing:
+            os.dup2(nothing.fileno(), 0)
 
 
 def status_of(words: list[str]) -> int:

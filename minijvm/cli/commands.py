@@ -99,7 +99,7 @@ def compile(program: str, directory: str, **given: Any) -> None:
 @click.option("--last-run", is_flag=True, help="The baseline, and what earlier runs found hot and optimised.")
 @click.option("--library", is_flag=True, help="Also the library's code that the program reaches.")
 @click.option("--json", "as_json", is_flag=True, help="Write the same facts as JSON.")
-@run_options(*(name for name in RUN_OPTIONS if name not in ("--gc", "--stats")))
+@run_options(*(name for name in RUN_OPTIONS if name not in ("--gc", "--stats", "--no-tables")))
 def inspect(
     program: str,
     gc: tuple[str, ...],
@@ -229,17 +229,36 @@ def invoke(words: list[str]) -> int:
     This avoids click's `main`, which has statuses of its own for Ctrl-C and a closed pipe.
     """
     try:
-        with minijvm.make_context("minijvm", _in_our_spelling(words)) as context:
+        with minijvm.make_context("minijvm", in_our_spelling(words)) as context:
             return minijvm.invoke(context) or 0
     except click.exceptions.Exit as exit:
         return exit.exit_code
     except click.UsageError as error:
-        say(UsageError(error.format_message()).report())
-        say(f"See '{error.ctx.command_path if error.ctx else 'minijvm'} --help'.")
+        say(_refusal(error).report())
         return UsageError.status
 
 
-def _in_our_spelling(words: list[str]) -> list[str]:
+def parse(words: list[str], name: str) -> click.Context | None:
+    """Read a command's options without carrying it out. Give None if it was enough to print the help."""
+    try:
+        context = minijvm.make_context(name, [*words])
+        while isinstance(group := context.command, click.Group):
+            chosen, command, words = group.resolve_command(context, [*words])
+            assert command is not None
+            context = command.make_context(chosen, [*words], parent=context)
+    except click.exceptions.Exit:
+        return None
+    except click.UsageError as error:
+        raise _refusal(error) from None
+    return context
+
+
+def _refusal(error: click.UsageError) -> UsageError:
+    command = error.ctx.command_path if error.ctx else "minijvm"
+    return UsageError(f"{error.format_message()}\nSee '{command} --help'.")
+
+
+def in_our_spelling(words: list[str]) -> list[str]:
     """Turn the words that `java` and `git` take, such as `-version` and `help`, into ours."""
     first, *rest = words or ["help"]
     if first in ("help", "-help"):

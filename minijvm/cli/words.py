@@ -43,6 +43,7 @@ RUN_OPTIONS = {
     "--deterministic": Option(None, "Make the same collections on every run."),
     "--max-gcs": Option("N", "End the run after N collections."),
     "--stats": Option("FILE", "Write a record of every pause, as JSON."),
+    "--no-tables": Option(None, "Print no counts, profile or explanation; they are still in --stats."),
     "--quiet": Option(None, "Show no progress."),
 }
 _JAVA_SPELLINGS = {"-cp": "--class-path", "-classpath": "--class-path", "-encoding": "--encoding"}

@@ -14,6 +14,7 @@ from minijvm.gc.interface.collectors import COLLECTORS
 from minijvm.labs.model import STAGES, Case, Lab, Stage
 from minijvm.tools.building.program_files import SOURCE_SUFFIXES
 from minijvm.tools.errors import UsageError, did_you_mean
+from minijvm.tools.reports.results import Rows
 
 AnyPath = str | os.PathLike[str]
 
@@ -42,7 +43,7 @@ def all_labs(more: AnyPath | None = None) -> list[Lab]:
             raise UsageError(f"--labs {more}: there is no lab.toml there, or in a folder there")
         files += own
     labs = {lab.name: lab for lab in map(_read_lab, files)}
-    return sorted(labs.values(), key=lambda lab: lab.number)
+    return Rows(sorted(labs.values(), key=lambda lab: lab.number))
 
 
 def find_lab(name: str, more: AnyPath | None = None, hidden: AnyPath | None = None) -> Lab:

@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+import minijvm
+
 Stage = Literal["safety", "economy", "prediction", "observe"]
 """A safety case must behave as it does with the VM's own code, and an economy case must also count no more
 work. A prediction is compared with a count. A case to observe is only for `lab run`."""
@@ -59,6 +61,10 @@ class Lab(NamedTuple):
     @property
     def graded(self) -> list[Case]:
         return [case for case in self.cases if case.stage != "observe"]
+
+    def _repr_markdown_(self) -> str:
+        """Give the handout, which is how a notebook shows a lab."""
+        return (self.folder / "handout.md").read_text("utf-8-sig", errors="replace")
 
 
 class Outcome(NamedTuple):
@@ -117,3 +123,6 @@ class Grade(NamedTuple):
 
     def first_failure(self) -> Mark | None:
         return next((mark for mark in self.marks if mark.status == "failed"), None)
+
+    def _repr_html_(self) -> str | None:
+        return minijvm.as_html(self)

@@ -6,7 +6,7 @@ import csv
 import io
 import json
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby
 
 from minijvm.labs.model import Grade, Mark
@@ -15,34 +15,52 @@ from minijvm.tools.reports.places import printable
 _WIDTH = 100
 _SIGNS = {"passed": "ok", "failed": "FAIL", "skipped": "--"}
 _PRINTED = "The answer printed"
-_SKIPPED = "Not judged: an answer must first run, end, and pass every safety case."
+SKIPPED = "Not judged: an answer must first run, end, and pass every safety case."
 
 
 def as_text(grade: Grade) -> str:
-    lines = [grade.title, ""]
-    if grade.file not in ("", "answer.py", "answer.toml"):
-        lines += [f"The answer is {grade.file}.", ""]
-    for problem in grade.problems:
-        lines += ["A part of the answer cannot run. The cases that do not need it still count.", ""]
-        lines += [_indented(problem), ""]
-    if grade.refusal:
-        lines += ["The answer cannot run.", "", _indented(grade.refusal), ""]
-    else:
+    lines = [grade.title, "", *_paragraphs(remarks_before(grade))]
+    if not grade.refusal:
         width = max(len(mark.case) for mark in grade.marks)
         for stage, marks in groupby(grade.marks, lambda mark: mark.stage):
             lines += [stage.capitalize(), *(_row(mark, width) for mark in marks), ""]
+    lines += _paragraphs(remarks_after(grade))
+    if not grade.refusal and any(mark.status == "skipped" for mark in grade.marks):
+        lines.append(f"-- {SKIPPED}")
+    return _plain("\n".join([*lines, verdict(grade)]))
+
+
+def remarks_before(grade: Grade) -> Iterator[tuple[str, str]]:
+    """Give what a report says before its cases: pairs of a sentence and the lines that belong to it."""
+    if grade.file not in ("", "answer.py", "answer.toml"):
+        yield f"The answer is {grade.file}.", ""
+    for problem in grade.problems:
+        yield (
+            "A part of the answer cannot run. The cases that do not need it still count.",
+            _indented(problem),
+        )
+    if grade.refusal:
+        yield "The answer cannot run.", _indented(grade.refusal)
+
+
+def remarks_after(grade: Grade) -> Iterator[tuple[str, str]]:
+    """Give what a report says after its cases, in the same form."""
     if grade.printed:
-        lines += ["While it was loaded and compiled, the answer printed:", "", _indented(grade.printed), ""]
+        yield "While it was loaded and compiled, the answer printed:", _indented(grade.printed)
     failure = grade.first_failure()
     talker = next((mark for mark in grade.marks if mark.printed and not mark.is_hidden), None)
     if talker and not (failure and failure.printed):
-        lines += [f"In the case `{talker.case}`, the answer printed:", "", _indented(talker.printed), ""]
+        yield f"In the case `{talker.case}`, the answer printed:", _indented(talker.printed)
     if failure:
-        lines += [f"The smallest case that fails is `{failure.case}`.", "", _explanation(failure), ""]
-    if not grade.refusal and any(mark.status == "skipped" for mark in grade.marks):
-        lines.append(f"-- {_SKIPPED}")
-    lines.append(f"{'Passed' if grade.passed else 'Not yet'}: {grade.score:g} of {grade.max_score:g} points.")
-    return _plain("\n".join(lines))
+        yield f"The smallest case that fails is `{failure.case}`.", _explanation(failure)
+
+
+def verdict(grade: Grade) -> str:
+    return f"{'Passed' if grade.passed else 'Not yet'}: {grade.score:g} of {grade.max_score:g} points."
+
+
+def _paragraphs(remarks: Iterable[tuple[str, str]]) -> list[str]:
+    return [line for remark in remarks for text in remark if text for line in (text, "")]
 
 
 def as_gradescope(grade: Grade) -> str:
@@ -103,7 +121,7 @@ def _row(mark: Mark, width: int) -> str:
 
 def _explanation(mark: Mark) -> str:
     if mark.status == "skipped":
-        return _SKIPPED
+        return SKIPPED
     if mark.status == "passed":
         return f"{mark.counted}\n\n{_sections({_PRINTED: mark.printed})}".strip()
     hint = "\n".join(textwrap.fill(part, _WIDTH) for part in mark.hint.split("\n"))

@@ -7,37 +7,24 @@ import os
 import signal
 import subprocess
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal
 
 from minijvm.tools import files
 from minijvm.tools.building.builder import Builder
-from minijvm.tools.demo.model import Area, Object, Scene
+from minijvm.tools.demo.model import Scene
 from minijvm.tools.errors import PREFIX, Error, Rejected, UsageError
 from minijvm.tools.inspection.model import Inspection, Layout, Listing, Safepoint
 from minijvm.tools.messages import warn
 from minijvm.tools.options.resolving import Options, as_words
-from minijvm.tools.reports.results import (
-    AllocationSite,
-    BarrierCount,
-    ClassCount,
-    Fault,
-    HeapExplanation,
-    Link,
-    Pause,
-    Phase,
-    Result,
-    Retainer,
-    Stall,
-)
+from minijvm.tools.reports.results import Result, Rows, from_json
 from minijvm.tools.running import children
 
 if TYPE_CHECKING:
     from minijvm.tools.inspection.inspector import Inspector
 
 AnyPath = str | os.PathLike[str]
-T = TypeVar("T")
 
 
 def run(
@@ -68,62 +55,55 @@ def run(
     After `timeout` seconds it is killed, and this raises `subprocess.TimeoutExpired`.
     A program that prints more than 64 MB ends as on a closed pipe. With `page`, this is `view`.
     """
+    options = Options(
+        gc=_path(gc),
+        vm_options=as_list(vm_options),
+        class_path=paths_of(class_path),
+        main=main,
+        encoding=encoding,
+        verify=verify,
+        stress=stress,
+        deterministic=deterministic,
+        max_gcs=max_gcs,
+        drop_barrier=as_list(drop_barrier),
+        barrier=_path(barrier),
+        count_barriers=count_barriers,
+        profile_allocations=profile_allocations,
+        explain_heap=explain_heap,
+        quiet=True,
+    )
+    return run_with(os.fspath(program), as_list(args), options, _path(page), stdin.encode(), timeout)
+
+
+def run_with(
+    program: str,
+    args: Sequence[str],
+    options: Options,
+    page: str | None = None,
+    stdin: bytes = b"",
+    timeout: float | None = None,
+    echo: children.Echo | None = None,
+) -> Result:
+    """Do what `run` does, with options that are already gathered."""
+    if options.stats is not None:
+        files.check_writable(options.stats)
     with tempfile.TemporaryDirectory(prefix="minijvm-") as folder:
         stats = Path(folder, "stats.json")
-        options = Options(
-            gc=_path(gc),
-            vm_options=as_list(vm_options),
-            class_path=paths_of(class_path),
-            main=main,
-            encoding=encoding,
-            verify=verify,
-            stress=stress,
-            deterministic=deterministic,
-            max_gcs=max_gcs,
-            drop_barrier=as_list(drop_barrier),
-            barrier=_path(barrier),
-            count_barriers=count_barriers,
-            profile_allocations=profile_allocations,
-            explain_heap=explain_heap,
-            stats=str(stats),
-            quiet=True,
-        )
-        command = ["run"] if page is None else ["view", f"--output={os.fspath(page)}"]
-        words = [*command, *as_words(options), "--", os.fspath(program), *as_list(args)]
-        child = children.run_minijvm(words, stdin.encode(), timeout)
+        command = ["run"] if page is None else ["view", f"--output={page}"]
+        words = [*command, *as_words(options._replace(stats=str(stats))), "--", program, *args]
+        child = children.run_minijvm(words, stdin, timeout, echo)
         if not stats.exists():
-            raise _error_of(child)
-        found = json.loads(stats.read_bytes())
-    return Result(
-        child.returncode,
-        child.stdout.decode(errors="replace"),
-        child.stderr.decode(errors="replace"),
-        found["gc"],
-        [Pause(**pause) for pause in found["pauses"]],
-        [BarrierCount(**count) for count in found.get("barriers", [])],
-        Fault(**found["fault"]) if "fault" in found else None,
-        found["run_ms"],
-        [Stall(**stall) for stall in found["stalls"]],
-        [Phase(**phase) for phase in found["phases"]],
-        [AllocationSite(**site) for site in found.get("allocations", [])],
-        cpu_ms=found["cpu_ms"],
-        system_ms=found["system_ms"],
-        heap=_explanation(found["heap"]) if "heap" in found else None,
-    )
-
-
-def _explanation(found: dict[str, Any]) -> HeapExplanation:
-    def retainer(each: Retainer) -> Retainer:
-        return each._replace(contents=_each(ClassCount, each.contents), path=_each(Link, each.path))
-
-    heap = HeapExplanation(**found)
-    retainers = [*map(retainer, _each(Retainer, heap.retainers))]
-    return heap._replace(classes=_each(ClassCount, heap.classes), retainers=retainers)
-
-
-def _each(kind: Callable[..., T], objects: Sequence[Any]) -> list[T]:
-    """Make a named tuple of each of these JSON objects."""
-    return [kind(**fields) for fields in objects]
+            raise error_of(child)
+        found = stats.read_bytes()
+    if options.stats is not None:
+        files.write(options.stats, found)
+    ending = {
+        "status": child.returncode,
+        "stdout": child.stdout.decode(errors="replace"),
+        "stderr": child.stderr.decode(errors="replace"),
+        "page": page and os.path.abspath(page),
+    }
+    return from_json(Result, {"barriers": [], "fault": None, "allocations": []} | json.loads(found) | ending)
 
 
 def view(program: AnyPath, output: AnyPath, args: Sequence[object] = (), **options: Any) -> Result:
@@ -244,17 +224,17 @@ def listing(
         plain=plain,
         last_run=last_run,
     )
-    return inspector.listings(stage)
+    return Rows(inspector.listings(stage))
 
 
 def roots(program: AnyPath, **options: Any) -> list[Safepoint]:
     """List the safepoints, each with the variables in its stack map. It takes the keywords of `listing`."""
-    return _inspector(program, **options).safepoints()
+    return Rows(_inspector(program, **options).safepoints())
 
 
 def layout(program: AnyPath, **options: Any) -> list[Layout]:
     """Describe how the objects of each class lie in memory. It takes the keywords of `listing`."""
-    return _inspector(program, **options).layouts()
+    return Rows(_inspector(program, **options).layouts())
 
 
 def _inspector(
@@ -283,15 +263,12 @@ def demo(name: str | int, *, gc: str | None = None, output: AnyPath | None = Non
     options = [f"--{option}={value}" for option, value in {"gc": gc, "output": output}.items() if value]
     child = children.run_minijvm(["demo", "--json", "--quiet", *options, "--", str(name)])
     if child.returncode:
-        raise _error_of(child)
-    parts = {"pauses": Pause, "areas": Area, "objects": Object, "originals": Object, "unpublished": Object}
-    return [
-        Scene(**scene | {key: [kind(**each) for each in scene[key]] for key, kind in parts.items()})
-        for scene in json.loads(child.stdout)["scenes"]
-    ]
+        raise error_of(child)
+    return from_json(list[Scene], json.loads(child.stdout)["scenes"])
 
 
-def _error_of(child: subprocess.CompletedProcess[bytes]) -> Error:
+def error_of(child: subprocess.CompletedProcess[bytes]) -> Error:
+    """Give the exception that says why a command has failed."""
     if child.returncode == -signal.SIGKILL:
         return Error("the VM was killed, as the system does when memory runs out; try a smaller -Xmx")
     kind = next((kind for kind in (UsageError, Rejected) if kind.status == child.returncode), Error)

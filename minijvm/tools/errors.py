@@ -20,6 +20,10 @@ class Error(Exception):
         """Give the text to print. A diagnostic opens with its place, and anything else with our name."""
         return str(self) if ": error: " in str(self).partition("\n")[0] else f"{PREFIX}{self}"
 
+    def _render_traceback_(self) -> list[str]:
+        """Have IPython show the report, and none of our own frames."""
+        return [self.report()]
+
 
 class UsageError(Error):
     """An option is wrong, or a path that it names cannot be used."""

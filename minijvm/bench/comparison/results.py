@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
+import minijvm
 from minijvm.bench.results import Sample
 
 OURS, HOTSPOT = "minijvm", "HotSpot"
@@ -66,3 +67,6 @@ class Comparison(NamedTuple):
     notes: list[str]
     interrupted: bool = False  # Then it holds the runs that had ended.
     vm_options: Sequence[str] = []
+
+    def _repr_html_(self) -> str | None:
+        return minijvm.as_html(self)

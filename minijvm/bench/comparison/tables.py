@@ -32,21 +32,21 @@ _BEST: dict[str, Callable[[Figures], Sample | None]] = {
 
 
 def show(console: Console, comparison: Comparison) -> None:
-    console.print(*_setting(comparison), "", sep="\n")
-    for title, (header, *rows) in _grids(comparison):
+    console.print(*setting(comparison), "", sep="\n")
+    for title, (header, *rows) in grids(comparison):
         columns = (Column(each, justify="left" if at < 2 else "right") for at, each in enumerate(header))
         table = tables.new_table(*columns, padding=int(console.width >= _WIDE_COLUMNS))
         for row in rows:
             table.add_row(*row)
         console.print(Text(title, "bold"), table, "", sep="\n")
-    console.print(*_remarks(comparison), sep="\n")
+    console.print(*remarks(comparison), sep="\n")
 
 
 def markdown(comparison: Comparison) -> str:
-    blocks = ["\n".join(map(tables.escaped, _setting(comparison)))]
-    for title, grid in _grids(comparison):
+    blocks = ["\n".join(map(tables.escaped, setting(comparison)))]
+    for title, grid in grids(comparison):
         blocks += [f"### {title}", tables.markdown_table(grid)]
-    blocks.append("\n".join(f"- {tables.escaped(each)}" for each in _remarks(comparison)))
+    blocks.append("\n".join(f"- {tables.escaped(each)}" for each in remarks(comparison)))
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
@@ -64,7 +64,7 @@ def heap_of(figures: Figures) -> str:
     return size_in_words(figures.heap_bytes) if figures.heap_bytes else "default"
 
 
-def _setting(comparison: Comparison) -> Iterator[str]:
+def setting(comparison: Comparison) -> Iterator[str]:
     yield f"{command_of(comparison)}, on {comparison.machine}."
     if jdks := dict.fromkeys(each.jdk for each in comparison.figures if each.jdk):
         yield f"Beside {' and '.join(jdks)}."
@@ -74,7 +74,7 @@ def _setting(comparison: Comparison) -> Iterator[str]:
         yield "Interrupted: some runs are missing."
 
 
-def _grids(comparison: Comparison) -> Iterator[tuple[str, Grid]]:
+def grids(comparison: Comparison) -> Iterator[tuple[str, Grid]]:
     header = ["Time (s)", "CPU (s)", "Time above\nepsilon", "CPU above\nepsilon", "Memory\n(MB)"]
     baselines = [each._replace(heap_bytes=None) for each in comparison.baselines if each.seconds]
     rows = [*_rows(comparison.figures, _costs), *_rows(baselines, _costs, heap="no limit")]
@@ -130,7 +130,7 @@ def _ms(ms: float | None) -> str:
     return f"{ms:.0f}" if ms >= 9.95 else f"{round(ms, 4):.2g}"
 
 
-def _remarks(comparison: Comparison) -> Iterator[str]:
+def remarks(comparison: Comparison) -> Iterator[str]:
     for size, group in groupby(comparison.figures, heap_of):
         ours = [each for each in group if each.vm == OURS and each.seconds and not each.other_output]
         if len(ours) > 1 and any(each.pause_histogram for each in ours):

@@ -9,9 +9,11 @@ from minijvm.tools.demo.model import Object, Scene
 from minijvm.tools.messages import counted
 from minijvm.tools.reports.results import Pause
 
+FREED = "FREED MEMORY"
 
-def state(scene: Scene, collector: str) -> Iterator[tuple[str, str]]:
-    """Describe a scene, in pairs of a label and a fact."""
+
+def state(scene: Scene, collector: str | None) -> Iterator[tuple[str, str]]:
+    """Describe a scene, in pairs of a label and a fact. Without the collector, no empty queue is named."""
     yield "roots", _listed(_target(scene, root) for root in scene.roots)
     nodes = sorted(scene.nodes().items())
     if links := [_link(scene, it) for _, it in nodes if it.next and (scene.cards or it.is_reachable)]:
@@ -21,7 +23,7 @@ def state(scene: Scene, collector: str) -> Iterator[tuple[str, str]]:
         yield "marked", _listed(marked)
     if scene.overwritten:
         yield "SATB queue", _listed(_target(scene, address) for address in scene.overwritten)
-    if collectors.named(collector).HAS_CARD_QUEUES:
+    if scene.queued_cards or (collector and collectors.named(collector).HAS_CARD_QUEUES):
         yield "card queue", _listed(map(str, scene.queued_cards))
     for owner, cards in scene.remembered_sets.items():
         if cards:
@@ -95,7 +97,7 @@ def _place(scene: Scene, it: Object, with_age: bool) -> str:
 
 
 def _target(scene: Scene, address: int) -> str:
-    return scene.name_at(address) or "FREED MEMORY"
+    return scene.name_at(address) or FREED
 
 
 def _rows(label: str, facts: Iterable[str]) -> Iterator[tuple[str, str]]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import minijvm
 from minijvm.tools.reports.results import Pause
 
 
@@ -61,3 +62,6 @@ class Scene(NamedTuple):
 
     def name_at(self, address: int) -> str | None:
         return next((each.name for each in self.objects if each.address == address), None)
+
+    def _repr_html_(self) -> str | None:
+        return minijvm.as_html(self)

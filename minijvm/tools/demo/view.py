@@ -46,7 +46,7 @@ def play(console: Console, script: Script, collector: str, scenes: Sequence[Scen
     is_stepped = console.is_terminal and sys.stdin is not None and sys.stdin.isatty()
     console.print(f"{script.header['title']} ({collector})", style="bold")
     console.print(_LEGEND if scenes[0].cards else _REGIONS_LEGEND, style="dim")
-    end = max(area.end for scene in scenes for area in scene.areas if scene.cards or area.name != "free")
+    end = drawn_end(scenes)
     for index, scene in enumerate(scenes):
         if index and is_stepped and not _go_on(console):
             return
@@ -60,8 +60,22 @@ def play(console: Console, script: Script, collector: str, scenes: Sequence[Scen
         for label, fact in [*changes, *facts.state(scene, collector)]:
             lines = wrap(fact, max(columns - 15, 20))
             line = Text.assemble((f"  {label:<11} ", "dim"), f"\n{'':14}".join(lines))
-            line.highlight_words(["FREED MEMORY"], "bold red")
+            line.highlight_words([facts.FREED], "bold red")
             console.print(line)
+
+
+def drawn_end(scenes: Sequence[Scene]) -> int:
+    """Give the address up to which the heap is drawn. Regions that are never used are left out."""
+    return max(area.end for scene in scenes for area in scene.areas if scene.cards or area.name != "free")
+
+
+def card_label(scene: Scene, number: int) -> str:
+    """Give a card's state. One that no collection reads is in parentheses."""
+    state, start = scene.cards[number], scene.areas[0].start + number * CARD_BYTES
+    space = next(area.name for area in scene.areas if area.start <= start < area.end)
+    if space == "old":
+        return "DIRTY" if state == "dirty" else state
+    return "" if space == "free" else f"({state})"
 
 
 def _go_on(console: Console) -> bool:
@@ -113,11 +127,10 @@ def _region(area: Area, width: int) -> tuple[str, str]:
 
 
 def _card(scene: Scene, number: int, width: int) -> tuple[str, str]:
-    state, start = scene.cards[number], scene.areas[0].start + number * CARD_BYTES
-    space = next(area.name for area in scene.areas if area.start <= start < area.end)
-    if space == "old":
-        return (f"{'DIRTY':^{width}}", "bold white on red") if state == "dirty" else (f"{state:^{width}}", "")
-    return ("" if space == "free" else f"({state})").center(width), "dim"
+    label = card_label(scene, number)
+    if label.isalpha():
+        return f"{label:^{width}}", "bold white on red" if label == "DIRTY" else ""
+    return label.center(width), "dim"
 
 
 def _object(it: Object, width: int, brackets: str) -> list[tuple[str, str]]:

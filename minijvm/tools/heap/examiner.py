@@ -74,7 +74,8 @@ class Examiner:
         from minijvm.tools.heap import explanation, wording
 
         self._explanation = explanation.explain(snapshot, occasion)
-        say(wording.report(self._explanation))
+        if not self._options.no_tables:
+            say(wording.report(self._explanation))
 
     def finish(self) -> HeapExplanation | None:
         """Report what is missing or went wrong, once the run has ended. Give the explanation, if any."""

@@ -16,36 +16,45 @@ _COLUMNS = 100
 
 
 def report(heap: HeapExplanation) -> str:
+    rows = (f"{size:>16}  {share:>5}  {objects:>11}  {name}" for size, share, objects, name in grid(heap))
+    lines = [f"minijvm: {occasion(heap)}", "", contents(heap), *rows, *retention(heap)]
+    return "\n".join(map(printable, lines))
+
+
+def occasion(heap: HeapExplanation) -> str:
+    return f'the heap at {heap.occasion}, in thread "{heap.thread}"'
+
+
+def contents(heap: HeapExplanation) -> str:
     total = _sum(heap.classes, "")
-    lines = [
-        f'minijvm: the heap at {heap.occasion}, in thread "{heap.thread}"',
-        "",
-        f"What fills it: {amount(total.bytes)} in {_objects(total.objects)} can be reached.",
-        *_class_table(heap.classes, total.bytes),
-    ]
+    return f"What fills it: {amount(total.bytes)} in {_objects(total.objects)} can be reached."
+
+
+def grid(heap: HeapExplanation) -> Iterator[tuple[str, str, str, str]]:
+    """Give the headings, and a row for each of the classes that take the most bytes."""
+    shown, rest = list(heap.classes[:MOST_CLASSES]), heap.classes[MOST_CLASSES:]
+    shown += [_sum(rest, f"({len(rest)} other classes)")] if len(rest) > 1 else rest
+    total_bytes = _sum(heap.classes, "").bytes
+    yield "bytes", "share", "objects", "class"
+    for each in shown:
+        yield f"{each.bytes:,}", _share(each.bytes, total_bytes), f"{each.objects:,}", each.class_name
+
+
+def retention(heap: HeapExplanation) -> Iterator[str]:
+    """Give the lines that say what keeps the objects alive."""
     if heap.weakly_held_objects:
         weak = f"{amount(heap.weakly_held_bytes)} in {_objects(heap.weakly_held_objects)}"
-        lines.append(f"Only soft, weak or phantom references lead to {weak}. Nothing retains those.")
-    lines += ["", "What keeps it alive:"]
+        yield f"Only soft, weak or phantom references lead to {weak}. Nothing retains those."
+    yield from ("", "What keeps it alive:")
     shown = [
         each
         for each in heap.retainers[:MOST_RETAINERS]
         if each.retained_bytes >= LEAST_PART * heap.retainers[0].retained_bytes
     ]
     for number, retainer in enumerate(shown, 1):
-        lines += ["", *_describe(number, retainer, total.bytes)]
+        yield from ("", *_describe(number, retainer, _sum(heap.classes, "").bytes))
     if rest := heap.retainers[len(shown) :]:
-        lines += ["", f"... and {len(rest)} more, each with {amount(rest[0].retained_bytes)} or less."]
-    return "\n".join(map(printable, lines))
-
-
-def _class_table(classes: Sequence[ClassCount], total_bytes: int) -> Iterator[str]:
-    shown, rest = list(classes[:MOST_CLASSES]), classes[MOST_CLASSES:]
-    shown += [_sum(rest, f"({len(rest)} other classes)")] if len(rest) > 1 else rest
-    yield f"{'bytes':>16}  share  {'objects':>11}  class"
-    for each in shown:
-        share = _share(each.bytes, total_bytes)
-        yield f"{each.bytes:>16,}  {share:>5}  {each.objects:>11,}  {each.class_name}"
+        yield from ("", f"... and {len(rest)} more, each with {amount(rest[0].retained_bytes)} or less.")
 
 
 def _describe(number: int, retainer: Retainer, total_bytes: int) -> Iterator[str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import minijvm
 from minijvm.runtime.program import NO_SUCH_BARRIER
 
 
@@ -61,6 +62,9 @@ class Inspection(NamedTuple):
     barriers: list[str]  # Those that the collector has, of pre, store, post and load.
     runs_with: str = ""  # The flag with which `run` executes this very code. Empty if it needs none.
 
+    def _repr_html_(self) -> str | None:
+        return minijvm.as_html(self)
+
 
 class Listing(NamedTuple):
     """A whole method, at one stage."""
@@ -70,6 +74,9 @@ class Listing(NamedTuple):
     lines: list[str]
     error: str | None = None  # Why the method's bytecode fails verification.
     tier: str | None = None  # For machine code, its IR and its roots: baseline or optimised.
+
+    def _repr_html_(self) -> str | None:
+        return minijvm.as_html(self)
 
 
 class Root(NamedTuple):
@@ -131,3 +138,6 @@ class Layout(NamedTuple):
     descriptor: int | None  # The address that an instance's header holds. None if no code names the class.
     number: int | None  # By which a dispatch table is indexed.
     dispatch: list[Dispatch]
+
+    def _repr_html_(self) -> str | None:
+        return minijvm.as_html(self)

@@ -7,6 +7,7 @@ import shutil
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterator, Sequence
 from itertools import chain, groupby, zip_longest
+from typing import NamedTuple
 
 from rich.console import Console, Group
 from rich.padding import Padding
@@ -27,32 +28,63 @@ _MOST_CALLERS = 4
 StyledLine = list[tuple[str, str]]  # Pieces of text, each with its style.
 
 
+class Section(NamedTuple):
+    """A store with a column for each collector; or only a heading, or only columns."""
+
+    heading: Sequence[Styled] = ()
+    rows: Sequence[list[list[Styled]]] = ()  # Each has the columns that fit side by side, with their titles.
+
+
 def show(console: Console, inspections: Sequence[Inspection]) -> None:
     width = console.width if console.is_terminal else shutil.get_terminal_size().columns  # $COLUMNS, or 80
+    for heading, rows in sections(console, inspections, width):
+        if heading:
+            console.print(heading[0])
+        if heading[1:]:
+            console.print(Padding(Group(*heading[1:]), (0, 0, 0, 2), expand=False))
+        for row in rows:
+            _print_columns(console, row)
+        if rows:
+            console.print()
+
+
+def _print_columns(console: Console, row: list[list[Styled]]) -> None:
+    widths = [max(line.width for line in column) + _GAP for column in row]
+    segments = [Segment.line()]
+    for lines in zip_longest(*row, fillvalue=Styled()):
+        padded = (
+            line.then(_text(" " * (width - line.width))) for line, width in zip(lines, widths, strict=True)
+        )
+        segments += _text("  ").then(*padded).segments(console)
+    console.print(Segments(segments), crop=False)  # They fit, so they need no laying out.
+
+
+def sections(console: Console, inspections: Sequence[Inspection], width: int) -> Iterator[Section]:
+    """Lay the inspections out, for a terminal or a notebook of this many columns."""
     view = _View(console, inspections, width)
     by_site = [dict(_by_site(each.stores + each.loads)) for each in inspections]
     for site in sorted({site: None for stores in by_site for site in stores}, key=lambda site: site[:3]):
         stores = [stores.get(site) for stores in by_site]
         first = next(filter(None, stores))
-        view.heading(first)
-        view.columns(
+        rows = view.columns(
             [
                 view.store(store, each) if store else _absence(first, each)
                 for store, each in zip(stores, inspections, strict=True)
             ]
         )
+        yield Section(view.heading(first), rows)
     if sharing := [each for each in inspections if each.slow_paths]:
         users = "stores and loads" if any(each.loads for each in sharing) else "stores"
-        console.print(_text(f"Slow paths, shared by the {users} above", "bold"))
+        yield Section([_text(f"Slow paths, shared by the {users} above", "bold")])
         for each in sharing:
             alone = _View(console, [each], width)
-            alone.columns([alone.slow_paths(each)])
+            yield Section(rows=alone.columns([alone.slow_paths(each)]))
             view.has_dashes |= alone.has_dashes
     if not any(by_site):
         has_loads = any("load" in each.barriers for each in inspections)
-        console.print(f"No reference is {'stored or loaded' if has_loads else 'stored'} there.")
+        yield Section([_text(f"No reference is {'stored or loaded' if has_loads else 'stored'} there.")])
     for footnote in _footnotes(view, inspections):
-        console.print(_text(footnote, "dim"))
+        yield Section([_text(footnote, "dim")])
 
 
 def _footnotes(view: _View, inspections: Sequence[Inspection]) -> Iterator[str]:
@@ -134,19 +166,17 @@ class _View:
         self.abreast = max(1, min(len(inspections), room // (_NARROWEST_COLUMN + _GAP)))
         self.width = room // self.abreast - _GAP
 
-    def heading(self, store: Store) -> None:
-        self.console.print(
-            _text(f"{store.file}:{store.line}", "bold").then(_text(f"  in {store.method}", "dim"))
-        )
-        lines = [_text(store.source, "yellow")] if store.source else []
+    def heading(self, store: Store) -> list[Styled]:
+        lines = [_text(f"{store.file}:{store.line}", "bold").then(_text(f"  in {store.method}", "dim"))]
+        lines += [_text(store.source, "yellow")] if store.source else []
         lines.append(_text(store.bytecode + (f"  (in {store.through})" if store.through else ""), "green"))
         if callers := store.reached_from:
             more = f" and {len(callers) - _MOST_CALLERS} more" if len(callers) > _MOST_CALLERS else ""
             lines.append(_text(f"reached from {', '.join(callers[:_MOST_CALLERS])}{more}", "dim"))
-        self.console.print(Padding(Group(*lines), (0, 0, 0, 2), expand=False))
+        return lines
 
-    def columns(self, cells: Sequence[Iterator[Styled]]) -> None:
-        """Print a column for each collector. Those that do not fit side by side go on below."""
+    def columns(self, cells: Sequence[Iterator[Styled]]) -> list[list[list[Styled]]]:
+        """Give a column for each collector. Those that do not fit side by side go on below."""
         columns = [
             [
                 piece
@@ -155,18 +185,7 @@ class _View:
             ]
             for collector, cell in zip(self.collectors, cells, strict=True)
         ]
-        for first in range(0, len(columns), self.abreast):
-            row = columns[first : first + self.abreast]
-            widths = [max(line.width for line in column) + _GAP for column in row]
-            segments = [Segment.line()]
-            for lines in zip_longest(*row, fillvalue=Styled()):
-                padded = (
-                    line.then(_text(" " * (width - line.width)))
-                    for line, width in zip(lines, widths, strict=True)
-                )
-                segments += _text("  ").then(*padded).segments(self.console)
-            self.console.print(Segments(segments), crop=False)  # They fit, so they need no laying out.
-        self.console.print()
+        return [columns[first : first + self.abreast] for first in range(0, len(columns), self.abreast)]
 
     def _fitted(self, line: Styled) -> Iterator[Styled]:
         """Fit a line into a column. What is too long goes on, indented, on further lines."""

@@ -41,6 +41,7 @@ class Options(NamedTuple):
     encoding: str | None = None
     profile_allocations: bool = False
     explain_heap: bool = False
+    no_tables: bool = False
 
 
 def as_words(options: Options) -> Iterator[str]:
@@ -69,7 +70,7 @@ class Configuration(NamedTuple):
 
 
 def resolve(options: Options) -> Configuration:
-    _check_system()
+    check_system()
     version = _read_if_file(options.gc) if options.gc is not None else ""
     collector = choosing.choose(options.gc, options.vm_options)
     vm = vm_options.parse(options.vm_options, sizing.flags_for(collector), collector)
@@ -125,7 +126,7 @@ def warn_if_heap_outgrows_container(configuration: Configuration) -> None:
         )
 
 
-def _check_system() -> None:
+def check_system() -> None:
     if not platform.is_this_system():
         machine = os.uname().machine if hasattr(os, "uname") else "an unknown processor"
         raise Error(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from minijvm.gc.observe.profile.sites import sites
 from minijvm.tools.reports.places import Places, printable
@@ -35,8 +35,8 @@ def read(places: Places) -> list[AllocationSite]:
     return sorted(found, key=lambda site: (-site.survived_bytes, -site.bytes))
 
 
-def table(found: Sequence[AllocationSite], has_collected: bool) -> str:
-    """Put the program's greatest sites into a table, and sum up the others and the VM's own."""
+def grid(found: Sequence[AllocationSite]) -> list[tuple[str, ...]]:
+    """Give the headings, a row for each of the program's greatest sites, and the sums of the others."""
     own = [site for site in found if not site.in_library]
     leaders = {
         site
@@ -50,21 +50,28 @@ def table(found: Sequence[AllocationSite], has_collected: bool) -> str:
         ("the VM and its library", "", [site for site in found if site.in_library]),
         ("total", "", list(found)),
     ]
-    rows = [("allocated at", "class", "objects", *_SIZES.values())] + [
+    return [("allocated at", "class", "objects", *_SIZES.values())] + [
         (place, class_name, *(_sum(group, figure) for figure in ("objects", *_SIZES)))
         for place, class_name, group in groups
         if group
     ]
+
+
+def table(found: Sequence[AllocationSite], has_collected: bool) -> str:
+    rows = grid(found)
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = [
         "  ".join(f"{cell:{'<' if at < 2 else '>'}{widths[at]}}" for at, cell in enumerate(row))
         for row in rows
     ]
+    return "\n".join(map(printable, [*lines, *remarks(found, has_collected)]))
+
+
+def remarks(found: Sequence[AllocationSite], has_collected: bool) -> Iterator[str]:
     if not has_collected:
-        lines.append("Nothing has survived, because no collection ran.")
+        yield "Nothing has survived, because no collection ran."
     if any(site.live_bytes is None for site in found):
-        lines.append("What is live is not known, because the run was cut short.")
-    return "\n".join(map(printable, lines))
+        yield "What is live is not known, because the run was cut short."
 
 
 def _sum(group: Sequence[AllocationSite], figure: str) -> str:

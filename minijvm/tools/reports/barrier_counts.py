@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from minijvm.runtime import counters
 from minijvm.runtime.program import Details
 from minijvm.tools.barrier_kinds import KINDS, barriers_of
 from minijvm.tools.reports.places import Places, Site, printable
 from minijvm.tools.reports.results import BarrierCount
+
+NONE_RAN = "No barrier ran on a line of the program."
+Row = tuple[str, str, str, str, str]
 
 
 def read(details: Details, places: Places) -> list[BarrierCount]:
@@ -48,34 +51,39 @@ def table(counts: list[BarrierCount], collector: str) -> str:
     """Put the counts into tables: the program's stores and its loads, and then the library's."""
     if not barriers_of(collector):
         return printable(f"There is nothing to count: {collector} has no barrier.")
-    tables = ["No barrier ran on a line of the program."] * all(each.in_library for each in counts)
+    tables = [NONE_RAN] * all(each.in_library for each in counts)
+    return "\n\n".join([*tables, *map(_as_text, grids(counts))])
+
+
+def grids(counts: Sequence[BarrierCount]) -> Iterator[list[Row]]:
+    """Give the rows of each table, the headings first."""
     for in_library in (False, True):
         for access, preposition in (("store", "into"), ("load", "from")):
             rows = [
-                each
+                _row(each)
                 for each in counts
                 if each.in_library == in_library and (each.barrier == "load") == (access == "load")
             ]
             if rows:
-                tables.append(_table(access + " in the library" * in_library, preposition, rows))
-    return "\n\n".join(tables)
+                title = access + " in the library" * in_library
+                yield [(title, preposition, "barrier", "runs", "ended at"), *rows]
 
 
 def _steps(numbers: Mapping[str, int]) -> str:
     return "   ".join(f"{step} {number:,}" for step, number in numbers.items())
 
 
-def _table(title: str, preposition: str, counts: list[BarrierCount]) -> str:
-    rows = [(title, preposition, "barrier", "runs", "ended at")] + [
-        (
-            f"{count.file}:{count.line}",
-            count.store + (f" in {count.through}" if count.through else ""),
-            count.barrier,
-            f"{sum(count.ended_at.values()):,}",
-            _steps(count.ended_at) + f"   (on the way: {_steps(count.on_the_way)})" * bool(count.on_the_way),
-        )
-        for count in counts
-    ]
+def _row(count: BarrierCount) -> Row:
+    return (
+        f"{count.file}:{count.line}",
+        count.store + (f" in {count.through}" if count.through else ""),
+        count.barrier,
+        f"{sum(count.ended_at.values()):,}",
+        _steps(count.ended_at) + f"   (on the way: {_steps(count.on_the_way)})" * bool(count.on_the_way),
+    )
+
+
+def _as_text(rows: list[Row]) -> str:
     place, into, barrier, runs = (max(len(row[column]) for row in rows) for column in range(4))
     return "\n".join(
         printable(f"{row[0]:<{place}}  {row[1]:<{into}}  {row[2]:<{barrier}}  {row[3]:>{runs}}  {row[4]}")

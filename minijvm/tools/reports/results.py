@@ -2,9 +2,22 @@
 
 from __future__ import annotations
 
+import functools
 import json
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from types import UnionType
+from typing import Any, NamedTuple, TypeVar, cast, get_args, get_type_hints
+
+import minijvm
+
+T = TypeVar("T")
+
+
+class Rows(list[T]):
+    """A list of named tuples, which a notebook shows as a table or as pictures."""
+
+    def _repr_html_(self) -> str | None:
+        return minijvm.as_html(self)
 
 
 class Pause(NamedTuple):
@@ -122,6 +135,9 @@ class HeapExplanation(NamedTuple):
     weakly_held_objects: int  # Only soft, weak or phantom references lead to these.
     weakly_held_bytes: int
 
+    def _repr_html_(self) -> str | None:
+        return minijvm.as_html(self)
+
 
 class Result(NamedTuple):
     status: int
@@ -138,6 +154,10 @@ class Result(NamedTuple):
     cpu_ms: float = 0.0
     system_ms: float = 0.0
     heap: HeapExplanation | None = None  # With `explain_heap`.
+    page: str | None = None  # The file that `view` has written.
+
+    def _repr_html_(self) -> str | None:
+        return minijvm.as_html(self)
 
 
 def as_json(value: object) -> str:
@@ -150,3 +170,21 @@ def as_json(value: object) -> str:
         return [plain(each) for each in value] if isinstance(value, list) else value
 
     return json.dumps(plain(value), indent=1)
+
+
+def from_json(kind: type[T], value: Any) -> T:
+    """Undo `as_json` on a value that `json.loads` gave: make the named tuples that `kind` has."""
+    parts = get_args(kind)
+    if isinstance(kind, UnionType) and value is not None:
+        value = from_json(parts[0], value)
+    elif hasattr(kind, "_fields"):
+        kinds = _field_kinds(cast(Any, kind))
+        value = kind(**{name: from_json(kinds[name], each) for name, each in value.items()})
+    elif parts and isinstance(value, dict):
+        value = {name: from_json(parts[1], each) for name, each in value.items()}
+    elif parts and hasattr(parts[0], "_fields") and isinstance(value, list):
+        value = Rows(from_json(parts[0], each) for each in value)
+    return cast(T, value)
+
+
+_field_kinds = functools.cache(get_type_hints)

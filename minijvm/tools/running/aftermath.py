@@ -37,10 +37,12 @@ def report(
         if options.count_barriers:
             counts = barrier_counts.read(details, places)
             stats["barriers"] = counts
-            say(barrier_counts.table(counts, configuration.settings.build.collector))
+            if not options.no_tables:
+                say(barrier_counts.table(counts, configuration.settings.build.collector))
         if options.profile_allocations:
             stats["allocations"] = sites = allocations.read(places)
-            say(allocations.table(sites, has_collected=history.count > 0))
+            if not options.no_tables:
+                say(allocations.table(sites, has_collected=history.count > 0))
         if found := recorded_fault():
             fault = fault_report.explain(found, details, places, configuration.settings)
             stats["fault"] = fault
