@@ -21,9 +21,10 @@ from minijvm.lowlevel.signatures import (
 from minijvm.lowlevel.source import TranslationError, definition_of, position_of_function, position_of_struct
 from minijvm.lowlevel.types import TYPES, Type
 from minijvm.lowlevel.values import Known
+from minijvm.platform import processor
 
 # The stack is walked by frame pointers. A student's null access must fault, not be optimised away.
-ATTRIBUTES = 'nounwind null_pointer_is_valid "frame-pointer"="non-leaf"'
+ATTRIBUTES = 'nounwind null_pointer_is_valid "frame-pointer"="non-leaf"' + processor.FUNCTION_ATTRIBUTES
 
 Rewrite = Callable[["Translator", Function, ir.Function], None]
 

@@ -14,7 +14,9 @@ FIRST_STACK_BLOCK = 0x10_0000_0000  # Some kernels, such as a Chromebook's, have
 # What LLVM is told
 
 TRIPLE = "aarch64-unknown-linux-gnu"
-LLVM_OPTIONS: tuple[str, ...] = ()
+LLVM_OPTIONS = ("-global-isel=false",)  # It cannot compile a statepoint, so each method would be tried twice.
+# A thread's stack is walked from a frame of the runtime. After a tail call, that frame would lie elsewhere.
+FUNCTION_ATTRIBUTES = ' "disable-tail-calls"="true"'
 USUAL_MODEL = ("generic", "+lse")  # LLVM's name and features for a processor that is not this machine's.
 DIVISION_FAULTS = False  # A division by zero gives 0.
 _AT_HWCAP, _HWCAP_ATOMICS = 16, 1 << 8

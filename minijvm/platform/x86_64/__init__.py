@@ -16,6 +16,7 @@ FIRST_STACK_BLOCK = 0x1000_0000_0000
 
 TRIPLE = "x86_64-unknown-linux-gnu"
 LLVM_OPTIONS = ("-align-all-nofallthru-blocks=4",)  # Crowded jump targets are mispredicted.
+FUNCTION_ATTRIBUTES = ""
 USUAL_MODEL = ("x86-64-v3", "")  # LLVM's name and features for a processor that is not this machine's.
 DIVISION_FAULTS = True  # If the divisor is zero.
 
