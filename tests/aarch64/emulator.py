@@ -1,8 +1,8 @@
 """Runs minijvm on AArch64, under `qemu-aarch64`. As a script, this is the `minijvm` command of that machine.
 
-$MINIJVM_AARCH64 names the folder that `set-up` has filled. Python and LLVM are about 15 times slower there. So
-the host first compiles each program for AArch64, into the cache, and the emulated VM then runs it and compiles
-what gets hot.
+$MINIJVM_AARCH64 names the folder that `set-up` has filled. Python and LLVM are many times slower there. So
+the host first compiles each program for AArch64, into the cache. The emulated VM then runs it, and itself
+compiles what gets hot.
 """
 
 import os

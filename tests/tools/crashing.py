@@ -13,6 +13,16 @@ from minijvm.gc.textbook.semispace import Semispace
 from minijvm.gc.trace.references import all_roots
 from minijvm.lowlevel import Address, Struct, inline, static
 
+# Each mistake, the comment on its line, and what the report says of that line.
+REPORTS = [
+    (1, "wild store", "this line has used a wrong address"),
+    (6, "impossible address", "this line has used a wrong address"),
+    (2, "null object", "this line has used null"),
+    (3, "null copy", "this line has used null"),
+    (4, "endless call", "this call has filled the stack"),
+    (7, "division by zero", "this line has divided by zero"),
+]
+
 
 class Choice(Struct):
     Mistake: Annotated[int, Flag(0, 0, 9, "Which mistake to make")]
@@ -39,6 +49,8 @@ class Crashing(Semispace):
             Address(self.total).copy_from(HEAP_BOTTOM, self.used_bytes())  # null copy
         if choice.Mistake == 4:
             self.descend()
+        if choice.Mistake == 7:
+            self.total = self.used_bytes() // self.total  # division by zero
         if choice.Mistake == 5:
             for root in all_roots():
                 if root.target.is_in_heap():

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from programs_support import command, line_of, run_file
+from tools.crashing import REPORTS
 
 import minijvm
 from minijvm.gc.interface.collectors import COLLECTORS
@@ -22,20 +23,11 @@ def crash(mistake):
     return result.stderr
 
 
-@pytest.mark.parametrize(
-    ("mistake", "marker", "cause"),
-    [
-        (1, "# wild store", "this line has used a wrong address"),
-        (6, "# impossible address", "this line has used a wrong address"),
-        (2, "# null object", "this line has used null"),
-        (3, "# null copy", "this line has used null"),
-        (4, "# endless call", "this call has filled the stack"),
-    ],
-)
-def test_a_crash_names_its_line(mistake, marker, cause):
-    line = line_of(CRASHING.read_text(), marker)
+@pytest.mark.parametrize(("mistake", "comment", "cause"), REPORTS)
+def test_a_crash_names_its_line(mistake, comment, cause):
+    line = line_of(CRASHING.read_text(), f"# {comment}")
     assert re.search(
-        rf"(?m)^{re.escape(str(CRASHING))}:{line}: error: {cause}.*\n    .*{marker}$", crash(mistake)
+        rf"(?m)^{re.escape(str(CRASHING))}:{line}: error: {cause}.*\n    .*# {comment}$", crash(mistake)
     )
 
 
