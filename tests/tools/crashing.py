@@ -36,7 +36,7 @@ def post_write(mutator: Mutator, slot: Address, target: ObjectRef) -> None:
     if choice.Mistake == 1:
         Address(1 << 42).store_u8(0)  # wild store
     if choice.Mistake == 6:
-        Address(1 << 60).store_u8(0)  # impossible address
+        Address(1 << 55).store_u8(0)  # impossible address
 
 
 class Crashing(Semispace):
