@@ -160,5 +160,5 @@ def test_a_lab_is_graded(lab, tmp_path, beyond_the_slice):
     grader = f"from minijvm.labs import sandbox; sandbox._BUILDING_SECONDS *= 20\n{emulator.MAIN}"
     assert emulator.python(emulator.MAIN, "lab", "start", lab, tmp_path, **CAPTURED).returncode == 0
     (tmp_path / "answer.py").write_bytes((TESTS / f"labs/answers/{lab}.py").read_bytes())
-    result = emulator.python(grader, "lab", "check", lab, tmp_path, "--seconds", 60, **CAPTURED)
+    result = emulator.python(grader, "lab", "check", tmp_path, "--seconds", 60, **CAPTURED)
     assert result.returncode == 0, result.stdout + result.stderr
