@@ -14,10 +14,10 @@ from minijvm.cli.parameters import JavaCommand, run_options
 from minijvm.cli.words import RUN_OPTIONS
 from minijvm.tools.demo import collectors as demo_collectors
 from minijvm.tools.errors import UsageError
-from minijvm.tools.messages import say
-from minijvm.tools.options.resolving import Options, resolve
+from minijvm.tools.options.resolving import Options, check_system, resolve
 from minijvm.tools.running import launcher
 
+WORK_ANYWHERE = ("check", "compile")  # They make no machine code.
 _SOURCE_OPTIONS = ("--class-path", "--main", "--encoding")
 _VM_OPTIONS = """\b
 HotSpot's options:
@@ -228,14 +228,19 @@ def invoke(words: list[str]) -> int:
 
     This avoids click's `main`, which has statuses of its own for Ctrl-C and a closed pipe.
     """
+    context = parse(in_our_spelling(words), "minijvm")
+    if context is None:
+        return 0
+    if words[0] not in WORK_ANYWHERE:
+        check_system()
+    return carry_out(context)
+
+
+def carry_out(context: click.Context) -> int:
     try:
-        with minijvm.make_context("minijvm", in_our_spelling(words)) as context:
-            return minijvm.invoke(context) or 0
-    except click.exceptions.Exit as exit:
-        return exit.exit_code
+        return context.command.invoke(context) or 0
     except click.UsageError as error:
-        say(_refusal(error).report())
-        return UsageError.status
+        raise _refusal(error) from None
 
 
 def parse(words: list[str], name: str) -> click.Context | None:

@@ -5,6 +5,7 @@ Importing click takes a third of a cached run's time, so a well-formed `minijvm 
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -26,7 +27,7 @@ RUN_OPTIONS = {
         f"The collector: {', '.join(COLLECTORS)}, or your own; {DEFAULT_COLLECTOR} by default.",
     ),
     "--vm-options": Option("WORD", ""),  # Stands for each of HotSpot's options.
-    "--class-path": Option("PATH", "Or -cp: folders of classes, and jars, separated by ':'."),
+    "--class-path": Option("PATH", f"Or -cp: folders of classes, and jars, separated by '{os.pathsep}'."),
     "--main": Option("CLASS", "The class to start. Of a folder, only what it needs is compiled."),
     "--encoding": Option("NAME", "The encoding of the sources; UTF-8 by default."),
     "--verify": Option(None, "Check the heap around every pause, and the collector's assertions."),

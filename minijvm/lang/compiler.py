@@ -23,14 +23,14 @@ _HERE = Path(__file__).parent
 
 
 def _read_tree(root: Path, *suffixes: str) -> dict[str, bytes]:
-    """The files under a folder, by their paths from it."""
+    """Read the files under a folder, by their paths from it. Those have slashes, on Windows too."""
     files = {}
     for folder, _, names in os.walk(root):
         prefix = os.path.relpath(folder, root).removeprefix(".")
         for name in names:
             if name.endswith(suffixes):
                 with open(os.path.join(folder, name), "rb", buffering=0) as file:
-                    files[os.path.join(prefix, name)] = file.readall()
+                    files[os.path.join(prefix, name).replace(os.sep, "/")] = file.readall()
     return dict(sorted(files.items()))
 
 

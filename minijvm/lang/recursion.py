@@ -11,7 +11,8 @@ from typing import TypeVar
 T = TypeVar("T")
 
 MAX_DEPTH = 200_000  # In Python frames. The parser's limits keep any tree well within it.
-STACK_BYTES = 512 << 20  # Reserved, and used only as far as needed.
+# Reserved, and used only as far as needed. Python on Windows refuses 256 MB or more.
+STACK_BYTES = (255 if sys.platform == "win32" else 512) << 20
 
 _one_at_a_time = threading.Lock()
 

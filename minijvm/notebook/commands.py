@@ -27,7 +27,7 @@ from minijvm.tools.demo import scripts
 from minijvm.tools.demo.model import Scene
 from minijvm.tools.errors import Error, Rejected, UsageError, did_you_mean
 from minijvm.tools.inspection.model import Inspection, Layout, Listing, Safepoint
-from minijvm.tools.options.resolving import Options
+from minijvm.tools.options.resolving import Options, check_system
 from minijvm.tools.reports.results import from_json
 from minijvm.tools.running import children
 
@@ -72,6 +72,10 @@ class _Command:
         name, *rest = self._words = self._completed()
         if not (parsed := command_line.parse(self._words, "%minijvm")):
             return
+        if name in command_line.WORK_ANYWHERE:
+            command_line.carry_out(parsed)
+            return
+        check_system()
         given = dict(parsed.params)
         special: dict[str, Callable[..., None]] = {
             "run": self._run,

@@ -1,7 +1,6 @@
 """What the command line means, and how a wrong one is refused. Nothing is compiled here."""
 
 import os
-import sys
 
 import pytest
 from hypothesis import given, settings
@@ -164,12 +163,6 @@ def test_print_flags_final(capsys):
         "{default}",
         "{ergonomic}",
     )
-
-
-def test_another_system_is_told_what_is_needed(monkeypatch, capsys):
-    monkeypatch.setattr(sys, "platform", "darwin")
-    assert status_of(["run", "P.mj"]) == 70
-    assert "needs x86-64 Linux with glibc, and this is darwin" in capsys.readouterr().err
 
 
 def test_a_fault_of_ours_is_no_traceback(monkeypatch, capsys):

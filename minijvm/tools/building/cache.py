@@ -40,15 +40,19 @@ class Cache:
 
     @staticmethod
     def of_user() -> Cache:
-        if not hasattr(os, "geteuid"):  # On Windows, where only `check` and `compile` work.
-            return Cache(None)
-        home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-        root = os.environ.get("MINIJVM_CACHE") or os.path.join(home, "minijvm")
+        is_windows = sys.platform == "win32"
+        home = os.environ.get("LOCALAPPDATA" if is_windows else "XDG_CACHE_HOME")
+        root = os.environ.get("MINIJVM_CACHE") or os.path.join(
+            home or os.path.expanduser("~/.cache"), "minijvm"
+        )
         try:
             root = os.path.realpath(root)
             os.makedirs(root, 0o700, exist_ok=True)
             # Our own subfolder, so that trimming never meets a file of the user's.
             folder = os.path.join(root, "minijvm-entries")
+            if is_windows:  # Its files have no modes to check. It keeps a user's own folders private.
+                os.makedirs(folder, 0o700, exist_ok=True)
+                return Cache(folder)
             problem = _why_unsafe(root)
             if not problem:
                 os.makedirs(folder, 0o700, exist_ok=True)

@@ -8,8 +8,10 @@ from __future__ import annotations
 
 import os
 import re
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from unicodedata import normalize
 
 from minijvm.classfile import classpath
 from minijvm.classfile.descriptors import is_class_name, package_of
@@ -25,6 +27,21 @@ def surroundings_of(files: ProgramFiles, inputs: Inputs) -> AmongClasses:
     if files.is_one_source:
         return _AroundFile(files, inputs)
     return _InFolder(files, inputs) if files.wanted_class else AmongClasses(files, inputs)
+
+
+def _is_spelt_so(path: str) -> bool:
+    """Say whether the file that this path finds has this very name.
+
+    The disks of macOS and Windows ignore case, so `util.java` may find `Util.java`. Only there is the folder
+    listed. An accent may be stored apart from its letter.
+    """
+    folder, name = os.path.split(path)
+    with suppress(OSError):
+        if os.path.exists(os.path.join(folder, name.swapcase())):
+            return normalize("NFC", name) in (
+                normalize("NFC", each) for each in os.listdir(folder or os.curdir)
+            )
+    return True
 
 
 class AmongClasses(Surroundings):
@@ -52,7 +69,7 @@ class AmongClasses(Surroundings):
             if entry in self._packed:
                 if name in self._packed[entry]:
                     return self._packed[entry][name]
-            elif self.inputs.is_file(path := os.path.join(entry, f"{name}.class")):
+            elif self.inputs.is_file(path := os.path.join(entry, f"{name}.class")) and _is_spelt_so(path):
                 return path, classpath.read_file(Path(path))
         return None
 
@@ -102,8 +119,9 @@ class _AroundFile(AmongClasses):
         stem = os.path.join(self._folder_of(package), simple)
         own_kind_first = sorted(SOURCE_SUFFIXES, key=lambda each: not self.files.program.endswith(each))
         for suffix in own_kind_first:
-            if self.inputs.is_file(stem + suffix, True):
-                return [Path(self.inputs.path(stem + suffix, True))]
+            path = self.inputs.path(stem + suffix, True)
+            if self.inputs.is_file(stem + suffix, True) and _is_spelt_so(path):
+                return [Path(path)]
         return []
 
     def has_package(self, package: str) -> bool:

@@ -20,6 +20,12 @@ from minijvm.tools.options import choosing, tiers, vm_options
 from minijvm.tools.options.vm_options import VmOptions
 
 _DROPPABLE: tuple[Literal["pre", "post", "load"], ...] = ("pre", "post", "load")
+_OTHER_ROUTES = """\
+Only `check` and `compile` work here. For all the rest, use one of these:
+  WSL                On Windows: run `wsl --install`, and install minijvm in there.
+  The dev container  Open the project's folder in Codespaces, or in VS Code with Docker.
+  A notebook         Open notebooks/tour.ipynb on a hosted service, such as Colab.
+docs/notebooks.md has the steps for the last two."""
 
 
 class Options(NamedTuple):
@@ -127,13 +133,15 @@ def warn_if_heap_outgrows_container(configuration: Configuration) -> None:
 
 
 def check_system() -> None:
-    if not platform.is_this_system():
-        machine = os.uname().machine if hasattr(os, "uname") else "an unknown processor"
-        raise Error(
-            f"running a program needs x86-64 or AArch64 Linux with glibc,"
-            f" and this is {sys.platform} on {machine}."
-            " Use WSL, or a container: docker run -it python:3.12 bash"
+    """Refuse a system on which no program can run, and say where one can."""
+    if platform.is_this_system():
+        return
+    system = {"darwin": "macOS", "win32": "Windows"}.get(sys.platform, sys.platform)
+    if platform.HOST:
+        system = (
+            "Linux without glibc" if platform.HOST in platform.PROCESSORS else f"Linux on {platform.HOST}"
         )
+    raise Error(f"this needs x86-64 or AArch64 Linux with glibc, and you are on {system}.\n{_OTHER_ROUTES}")
 
 
 def _read_if_file(collector: str) -> str:
