@@ -8,6 +8,7 @@ from minijvm.gc.objects import COMPRESSED, SLOT_BYTES, Kind, ObjectRef, compress
 from minijvm.lowlevel import (
     Address,
     Array,
+    Order,
     Struct,
     inline,
     logical_shift_right,
@@ -67,13 +68,13 @@ class Bitmap(Struct):
             self.fill(start, end, -1)
 
     @inline
-    def claim_range(self, start: Address, end: Address) -> bool:
+    def claim_range(self, start: Address, end: Address, order: Order = Order.SEQUENTIAL) -> bool:
         """Do `add_range` atomically. Of threads that race for one range, just one gets True."""
         first, limit = self.index_of(start), self.index_of(end)
         while first < limit:
             count = min(limit - first, 64 - first % 64)
             bits = logical_shift_right(-1, 64 - count) << (first % 64)
-            if (self.words.address + first // 64 * 8).fetch_and_or_word(bits) & bits:
+            if (self.words.address + first // 64 * 8).fetch_and_or_word(bits, order) & bits:
                 return False
             first += count
         return True

@@ -17,7 +17,17 @@ from minijvm.gc.spaces.areas import Area, Buffer
 from minijvm.gc.stack import Stack, WorkList
 from minijvm.gc.trace.tracing import shade_slots_of
 from minijvm.gc.trace.workers import Worker, gang
-from minijvm.lowlevel import Address, Embedded, Struct, inline, noinline, per_build, slow_path
+from minijvm.lowlevel import (
+    Address,
+    Embedded,
+    Order,
+    Struct,
+    fence_store_store,
+    inline,
+    noinline,
+    per_build,
+    slow_path,
+)
 
 SELF_FORWARDED = 2  # With this bit beside FORWARDED, the rest of the header is as it was.
 
@@ -116,8 +126,14 @@ class Evacuator(Worker):
 @inline
 def evacuate(worker: Evacuator, original: ObjectRef) -> ObjectRef:
     """Give the place where the object lives from now on. The first call for an object copies it."""
-    header = original.address.load_word_acquire()
+    header = header_of(original)
     return forwardee(original, header) if header & FORWARDED else copy(worker, original, header)
+
+
+@inline
+def header_of(original: ObjectRef) -> int:
+    """Read a header that another worker may be replacing. This acquires what `forward` has released."""
+    return original.address.load_word_atomic(Order.ACQUIRE)
 
 
 @inline
@@ -143,13 +159,15 @@ def copy(worker: Evacuator, original: ObjectRef, header: int) -> ObjectRef:
     buffer = worker.old_buffer if is_promoted else worker.survivor_buffer
     new = ObjectRef.at(buffer.top)
     if not forward(worker, original, header, int(new.address) | FORWARDED):
-        return forwardee(original, original.address.load_word_acquire())
+        return forwardee(original, header_of(original))
     assert not worker.wants(new), "a copy lies in the collection set"
     buffer.top += size
     copy_words(new.address, original.address, size)
     if is_promoted:
         new.address.store_word(header)
         worker.promoted_bytes += size
+        if worker.IS_PARALLEL:
+            fence_store_store()  # Or a worker that scans this card could take what lay here for references.
         slot_map.add_slots_of(new)
     else:
         new.address.store_word(grow_older(header, size, worker.ages))
@@ -161,7 +179,8 @@ def copy(worker: Evacuator, original: ObjectRef, header: int) -> ObjectRef:
 def forward(worker: Evacuator, original: ObjectRef, header: int, new_header: int) -> bool:
     """Replace the original's header. Say False if another worker got there first."""
     if worker.IS_PARALLEL and gang.size > 1:
-        return original.address.compare_and_swap_word(header, new_header) == header
+        # It releases, or a worker that follows the pointer might not yet see what kind of area it leads to.
+        return original.address.compare_and_swap_word(header, new_header, Order.RELEASE) == header
     original.address.store_word(new_header)
     return True
 
@@ -202,7 +221,7 @@ def copy_words(to: Address, source: Address, size: int) -> None:
 @slow_path
 def forward_to_self(worker: Evacuator, original: ObjectRef, header: int) -> ObjectRef:
     if not forward(worker, original, header, header | FORWARDED | SELF_FORWARDED):
-        return forwardee(original, original.address.load_word_acquire())
+        return forwardee(original, header_of(original))
     worker.self_forwarded.push(original)
     shade_slots_of(worker, original)
     return original

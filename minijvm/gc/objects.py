@@ -22,7 +22,7 @@ from typing import Self
 from minijvm.gc.build import BUILD
 from minijvm.gc.interface.attributes import SlotFormat
 from minijvm.gc.interface.collectors import CHOSEN
-from minijvm.lowlevel import Address, Array, Struct, inline, ones_in, per_build, primitive, u8, u32
+from minijvm.lowlevel import Address, Array, Order, Struct, inline, ones_in, per_build, primitive, u8, u32
 from minijvm.platform.addresses import HEAP_START
 
 OBJECT_ALIGNMENT = 8
@@ -209,16 +209,15 @@ def store_slot(slot: Address, target: ObjectRef) -> None:
 
 
 @inline
-def swap_slot(slot: Address, expected: ObjectRef, target: ObjectRef) -> bool:
+def swap_slot(slot: Address, expected: ObjectRef, target: ObjectRef, order: Order = Order.SEQUENTIAL) -> bool:
     """Store the target only if the slot still holds `expected`, in one atomic step. Say whether it did."""
     if SLOT_BYTES == 4:
-        return slot.compare_and_swap_u32(encode(expected), encode(target)) == encode(expected)
-    return slot.compare_and_swap_word(encode(expected), encode(target)) == encode(expected)
+        return slot.compare_and_swap_u32(encode(expected), encode(target), order) == encode(expected)
+    return slot.compare_and_swap_word(encode(expected), encode(target), order) == encode(expected)
 
 
 @inline
-def exchange_slot(slot: Address, target: ObjectRef) -> ObjectRef:
+def exchange_slot(slot: Address, target: ObjectRef, order: Order = Order.SEQUENTIAL) -> ObjectRef:
     """Store the target and give what the slot held, in one atomic step."""
-    return decode(
-        slot.exchange_u32(encode(target)) if SLOT_BYTES == 4 else slot.exchange_word(encode(target))
-    )
+    bits = encode(target)
+    return decode(slot.exchange_u32(bits, order) if SLOT_BYTES == 4 else slot.exchange_word(bits, order))

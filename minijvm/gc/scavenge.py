@@ -9,7 +9,7 @@ from minijvm.gc.stack import Stack
 from minijvm.gc.trace.references import all_roots
 from minijvm.gc.trace.tracing import WINDOW_SLOTS, drain, trace_root
 from minijvm.gc.trace.workers import SLICE_SLOTS, SLOTS_WORTH_HELP, gang
-from minijvm.lowlevel import Atomic, Embedded, Struct, inline, local, noinline, static
+from minijvm.lowlevel import Atomic, Embedded, Order, Struct, inline, local, noinline, static
 
 STRIPE_CARDS = 64  # What a worker claims at a time.
 CARDS_WORTH_HELP = 4096  # Waking a thread takes about as long as scanning these.
@@ -37,7 +37,7 @@ def evacuate_collection_set(leader: Evacuator, pause: Pause, tenuring_threshold:
     clock = local(Stopwatch)
     clock.start()
     scavenge.tenuring_threshold, scavenge.slots_until_help = tenuring_threshold, SLOTS_WORTH_HELP
-    scavenge.claimed_cards.store(0)
+    scavenge.claimed_cards.store(0, Order.RELAXED)
     gang.begin_alone()
     leader.prepare(tenuring_threshold)
     for root in all_roots():
@@ -50,7 +50,9 @@ def evacuate_collection_set(leader: Evacuator, pause: Pause, tenuring_threshold:
     work(leader)
     if leader.IS_PARALLEL and gang.size > 1:
         gather_from_helpers(leader)
-    assert scavenge.claimed_cards.load() >= scavenge.cards.length, "a listed card was not scanned"
+    assert scavenge.claimed_cards.load(Order.RELAXED) >= scavenge.cards.length, (
+        "a listed card was not scanned"
+    )
     scavenge.cards.clear()
 
     clock.start()
@@ -82,7 +84,7 @@ def work(worker: Evacuator) -> None:
 
 
 def scan_next_stripe(worker: Evacuator) -> bool:
-    first = scavenge.claimed_cards.fetch_and_add(STRIPE_CARDS)
+    first = scavenge.claimed_cards.fetch_and_add(STRIPE_CARDS, Order.RELAXED)
     limit = min(first + STRIPE_CARDS, scavenge.cards.length)
     if first >= limit:
         return False
@@ -109,7 +111,7 @@ def drain_sharing(worker: Evacuator) -> None:
 @inline
 def has_work_to_share(leader: Evacuator) -> bool:
     """Say whether a helper would find work. A linked list cannot be shared, however long it is."""
-    return leader.grey.length > 1 or scavenge.claimed_cards.load() < scavenge.cards.length
+    return leader.grey.length > 1 or scavenge.claimed_cards.load(Order.RELAXED) < scavenge.cards.length
 
 
 def call_helpers(leader: Evacuator) -> None:

@@ -23,7 +23,8 @@ def write_stand_ins(lab: Lab, file: Path) -> None:
     for node in starter.body:
         if isinstance(node, ast.FunctionDef) and lab.functions.get(node.name, "").startswith("minijvm.gc."):
             added.append(f"_calls_of_{node.name} = _lowlevel.static(_lowlevel.Atomic)")
-            telling = f"if _calls_of_{node.name}.fetch_and_add(1) == 0: _say({_CALLED + node.name!r})"
+            counting = f"_calls_of_{node.name}.fetch_and_add(1, _lowlevel.Order.RELAXED)"
+            telling = f"if {counting} == 0: _say({_CALLED + node.name!r})"
             node.body.insert(ast.get_docstring(node) is not None, ast.parse(telling).body[0])
     file.write_text("\n".join([ast.unparse(starter), *added, ""]), "utf-8")
 

@@ -8,7 +8,6 @@ from minijvm.lowlevel.constants import per_build
 from minijvm.lowlevel.decorators import c_function, entry, inline, noinline, primitive, safepoint, slow_path
 from minijvm.lowlevel.intrinsics import (
     address_of,
-    fence_store_load,
     leading_zeros,
     likely,
     logical_shift_right,
@@ -20,6 +19,7 @@ from minijvm.lowlevel.intrinsics import (
     unsigned_below,
 )
 from minijvm.lowlevel.memory import Address, Array, Atomic, Struct, bind_statics, local, size_of, static
+from minijvm.lowlevel.orderings import Order, fence_load_load, fence_store_load, fence_store_store
 from minijvm.lowlevel.scalars import Embedded, InPlace, f32, i8, i16, i32, u8, u16, u32
 
 __all__ = [
@@ -28,13 +28,16 @@ __all__ = [
     "Atomic",
     "Embedded",
     "InPlace",
+    "Order",
     "Struct",
     "address_of",
     "bind_statics",
     "c_function",
     "entry",
     "f32",
+    "fence_load_load",
     "fence_store_load",
+    "fence_store_store",
     "i8",
     "i16",
     "i32",

@@ -20,11 +20,6 @@ def unlikely(condition: bool) -> bool:
     return condition
 
 
-@primitive("fence seq_cst")
-def fence_store_load() -> None:
-    """Hold back every later load until all threads can see every earlier store."""
-
-
 @primitive("call i64 @llvm.cttz.i64(i64 $0, i1 false)")
 def trailing_zeros(bits: int) -> int:
     """Count the zeros below the lowest bit that is set. The result is 64 if none is."""

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, cast, overload
 
 from minijvm.lowlevel import generics
 from minijvm.lowlevel.decorators import primitive
+from minijvm.lowlevel.orderings import Order
 from minijvm.lowlevel.scalars import i32, u8, u16, u32
 
 T = TypeVar("T")
@@ -107,45 +108,40 @@ class Address:
     def store_address(self, value: Address) -> None:
         self.store_word(int(value))
 
-    @primitive("load atomic i64, ptr $0 acquire, align 8")
-    def load_word_acquire(self) -> int:
-        """Load the word from memory every time, and before any access that follows."""
+    @primitive("load atomic i64, ptr $0 ORDER, align 8")
+    def load_word_atomic(self, order: Order = Order.SEQUENTIAL) -> int:
+        """Load a word that another thread may be storing. Each call reads the memory again."""
         return self.load_word()
 
-    @primitive("load atomic i64, ptr $0 monotonic, align 8")
-    def load_word_relaxed(self) -> int:
-        """Load the word from memory every time, in no fixed order with other accesses."""
-        return self.load_word()
-
-    @primitive("store atomic i64 $1, ptr $0 release, align 8")
-    def store_word_release(self, value: int) -> None:
-        """Store the word after every access that comes before it."""
+    @primitive("store atomic i64 $1, ptr $0 ORDER, align 8")
+    def store_word_atomic(self, value: int, order: Order = Order.SEQUENTIAL) -> None:
+        """Store a word that another thread may be loading."""
         self.store_word(value)
 
-    @primitive("cmpxchg ptr $0, i64 $1, i64 $2 seq_cst seq_cst", "extractvalue {i64, i1} $_, 0")
-    def compare_and_swap_word(self, expected: int, new: int) -> int:
+    @primitive("cmpxchg ptr $0, i64 $1, i64 $2 ORDER", "extractvalue {i64, i1} $_, 0")
+    def compare_and_swap_word(self, expected: int, new: int, order: Order = Order.SEQUENTIAL) -> int:
         """Store `new` if the word is `expected`, in one atomic step. Return the word that was there."""
         found = self.load_word()
         if found == expected:
             self.store_word(new)
         return found
 
-    @primitive("cmpxchg ptr $0, i32 $1, i32 $2 seq_cst seq_cst", "extractvalue {i32, i1} $_, 0")
-    def compare_and_swap_u32(self, expected: u32, new: u32) -> u32:
+    @primitive("cmpxchg ptr $0, i32 $1, i32 $2 ORDER", "extractvalue {i32, i1} $_, 0")
+    def compare_and_swap_u32(self, expected: u32, new: u32, order: Order = Order.SEQUENTIAL) -> u32:
         found = self.load_u32()
         if found == expected:
             self.store_u32(new)
         return found
 
-    @primitive("atomicrmw xchg ptr $0, i64 $1 seq_cst")
-    def exchange_word(self, new: int) -> int:
+    @primitive("atomicrmw xchg ptr $0, i64 $1 ORDER")
+    def exchange_word(self, new: int, order: Order = Order.SEQUENTIAL) -> int:
         """Store a word and give the one that was there, in one atomic step."""
         found = self.load_word()
         self.store_word(new)
         return found
 
-    @primitive("atomicrmw xchg ptr $0, i32 $1 seq_cst")
-    def exchange_u32(self, new: u32) -> u32:
+    @primitive("atomicrmw xchg ptr $0, i32 $1 ORDER")
+    def exchange_u32(self, new: u32, order: Order = Order.SEQUENTIAL) -> u32:
         found = self.load_u32()
         self.store_u32(new)
         return found
@@ -167,14 +163,14 @@ class Address:
     def store_word_unordered(self, value: int) -> None:
         self.store_word(value)
 
-    @primitive("atomicrmw add ptr $0, i64 $1 seq_cst")
-    def fetch_and_add_word(self, amount: int) -> int:
+    @primitive("atomicrmw add ptr $0, i64 $1 ORDER")
+    def fetch_and_add_word(self, amount: int, order: Order = Order.SEQUENTIAL) -> int:
         found = self.load_word()
         self.store_word(found + amount)
         return found
 
-    @primitive("atomicrmw or ptr $0, i64 $1 seq_cst")
-    def fetch_and_or_word(self, bits: int) -> int:
+    @primitive("atomicrmw or ptr $0, i64 $1 ORDER")
+    def fetch_and_or_word(self, bits: int, order: Order = Order.SEQUENTIAL) -> int:
         found = self.load_word()
         self.store_word(found | bits)
         return found
@@ -340,21 +336,21 @@ class Array(Generic[T]):
 
 
 class Atomic(Struct):
-    """An integer that several threads use at once."""
+    """An integer that several threads use at once. Each method takes an `Order`, by default the strongest."""
 
     word: int
 
-    def load(self) -> int:
-        return self.address.load_word_acquire()
+    def load(self, order: Order = Order.SEQUENTIAL) -> int:
+        return self.address.load_word_atomic(order)
 
-    def store(self, value: int) -> None:
-        self.address.store_word_release(value)
+    def store(self, value: int, order: Order = Order.SEQUENTIAL) -> None:
+        self.address.store_word_atomic(value, order)
 
-    def fetch_and_add(self, amount: int) -> int:
-        return self.address.fetch_and_add_word(amount)
+    def fetch_and_add(self, amount: int, order: Order = Order.SEQUENTIAL) -> int:
+        return self.address.fetch_and_add_word(amount, order)
 
-    def compare_and_set(self, expected: int, new: int) -> bool:
-        return self.address.compare_and_swap_word(expected, new) == expected
+    def compare_and_set(self, expected: int, new: int, order: Order = Order.SEQUENTIAL) -> bool:
+        return self.address.compare_and_swap_word(expected, new, order) == expected
 
 
 def size_of(struct: type[Struct]) -> int:

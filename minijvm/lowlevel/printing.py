@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from minijvm.lowlevel.decorators import F, noinline
 from minijvm.lowlevel.memory import Address, Array, Atomic, Struct, static
+from minijvm.lowlevel.orderings import Order
 from minijvm.lowlevel.scalars import Embedded, InPlace, u8
 from minijvm.platform.libc import strlen, write
 
@@ -27,9 +28,9 @@ def may_print() -> bool:
     """Count a call of `print`, and say whether its text is wanted. If not, the text is never made."""
     if printer.most_calls == 0:
         return True
-    if printer.calls.load() > printer.most_calls:
+    if printer.calls.load(Order.RELAXED) > printer.most_calls:
         return False
-    earlier = printer.calls.fetch_and_add(1)
+    earlier = printer.calls.fetch_and_add(1, Order.RELAXED)
     if earlier == printer.most_calls:
         print_text(f"... (printing has stopped here, after {earlier} calls)", "\n")
     return earlier < printer.most_calls

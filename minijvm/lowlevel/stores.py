@@ -19,7 +19,7 @@ WRITERS: dict[Callable[..., Any], int | str] = {
     Address.exchange_u32: 4,
     Address.store_word: 8,
     Address.store_word_unordered: 8,
-    Address.store_word_release: 8,
+    Address.store_word_atomic: 8,
     Address.store_address: 8,
     Address.compare_and_swap_word: 8,
     Address.exchange_word: 8,

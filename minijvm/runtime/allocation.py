@@ -5,7 +5,7 @@ from minijvm.gc.flags import flags
 from minijvm.gc.interface.collector import Request
 from minijvm.gc.interface.collectors import CHOSEN
 from minijvm.gc.objects import Descriptor, ObjectRef
-from minijvm.lowlevel import Address, entry, i32, inline, likely, safepoint, u32
+from minijvm.lowlevel import Address, entry, fence_store_store, i32, inline, likely, safepoint, u32
 from minijvm.platform.frames import current_frame
 from minijvm.runtime.deduplication import serve_requests
 from minijvm.runtime.heap_reports import note_shortage
@@ -45,6 +45,9 @@ def allocate(thread: Thread, info: ClassInfo, length: i32) -> ObjectRef:
         serve_requests(thread)
     thread.allocated.suspend(thread.mutator)
     new = CHOSEN.collector.new_object(thread.mutator, Descriptor.at(info.address), length)
+    # Or another thread could find the object before its header, its zeros, its marks, or its region's kind
+    # and cards. All but the header also serve the objects that compiled code goes on to put in this buffer.
+    fence_store_store()
     thread.allocated.resume(thread.mutator)
     if new.is_null():
         note_shortage(info.size_for(length))

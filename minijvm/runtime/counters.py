@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from minijvm.gc.spaces import c_heap
-from minijvm.lowlevel import Address, Array, Atomic, Embedded, Struct, entry, inline, size_of, static
+from minijvm.lowlevel import Address, Array, Atomic, Embedded, Order, Struct, entry, inline, size_of, static
 from minijvm.runtime.program import Role
 from minijvm.runtime.tables import tables
 from minijvm.runtime.threads import current_thread
@@ -39,13 +39,13 @@ def count(first_counter: int, step: str) -> None:
     name, index = int(Address.of_text(step)), first_counter
     for _ in range(MAX_STEPS - 1):
         claim = counters.all[index].step
-        if claim.load() == 0:
-            claim.compare_and_set(0, name)
-        if claim.load() == name:
+        if claim.load(Order.RELAXED) == 0:
+            claim.compare_and_set(0, name, Order.RELAXED)
+        if claim.load(Order.RELAXED) == name:
             break
         index += 1
-    counters.all[index].step.compare_and_set(0, name)
-    counters.all[index].count.fetch_and_add(1)
+    counters.all[index].step.compare_and_set(0, name, Order.RELAXED)
+    counters.all[index].count.fetch_and_add(1, Order.RELAXED)
 
 
 def counts(position: int, role: Role, of_passed: bool = False) -> Iterator[tuple[str, int]]:

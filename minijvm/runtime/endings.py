@@ -12,6 +12,7 @@ from minijvm.lowlevel import (
     Atomic,
     Embedded,
     InPlace,
+    Order,
     Struct,
     address_of,
     entry,
@@ -58,7 +59,7 @@ def catch_signals() -> None:
 
 
 def _on_request(signal: i32, information: Information, context: Address) -> None:
-    if _request.status.compare_and_set(0, 128 + signal):
+    if _request.status.compare_and_set(0, 128 + signal, Order.RELAXED):
         process.news.post()
 
 
@@ -69,13 +70,13 @@ def await_end() -> int:
     Give ASKED instead if a thread wants the heap examined, or WANTS_COMPILER. The host then calls this again.
     """
     while not process.has_ended() and not faults.has_faulted():
-        if examination.is_asked.compare_and_set(1, 0):
+        if examination.is_asked.compare_and_set(1, 0, Order.ACQUIRE):
             return ASKED
-        if tiers.is_news.compare_and_set(1, 0):
+        if tiers.is_news.compare_and_set(1, 0, Order.RELAXED):
             return WANTS_COMPILER
         process.news.wait()
-        if _request.status.load() != 0:
-            if _request.goes_to_program.load():
+        if _request.status.load(Order.RELAXED) != 0:
+            if _request.goes_to_program.load(Order.RELAXED):
                 _request.for_program.post()
             else:
                 _end_early()
@@ -93,7 +94,7 @@ def _end_early() -> None:
         if process.has_ended():
             break
         usleep(1000)
-    process.end(_request.status.load())
+    process.end(_request.status.load(Order.RELAXED))
 
 
 def _end_between_pauses(unused: Address) -> None:
@@ -101,12 +102,12 @@ def _end_between_pauses(unused: Address) -> None:
     world.lock.lock()
     while world.is_stopping and world.running == 0:
         world.changed.wait(world.lock)
-    end_run(_request.status.load())
+    end_run(_request.status.load(Order.RELAXED))
 
 
 @entry
 def take_requests_to_end() -> None:
-    _request.goes_to_program.store(1)
+    _request.goes_to_program.store(1, Order.RELAXED)
 
 
 @entry
@@ -116,4 +117,4 @@ def await_request_to_end(thread: Thread) -> i32:
     begin_blocking(thread.mutator)
     _request.for_program.wait()
     end_blocking(thread.mutator)
-    return _request.status.load()
+    return _request.status.load(Order.RELAXED)

@@ -4,7 +4,7 @@ The handler only notes the facts, wakes the host's thread and stops its own for 
 prints the message.
 """
 
-from minijvm.lowlevel import Address, Atomic, Embedded, Struct, address_of, i32, local, static
+from minijvm.lowlevel import Address, Atomic, Embedded, Order, Struct, address_of, i32, local, static
 from minijvm.platform import processor, signals
 from minijvm.platform.libc import _exit, pause, strlen, write
 from minijvm.platform.pthreads import pthread_kill, pthread_self
@@ -41,26 +41,26 @@ def _on_fault(signal: i32, information: Information, context: Address) -> None:
         _exit(VM_FAILED)
     else:
         output.abandon_lock()
-        if _faults.count.fetch_and_add(1) == 0:
+        if _faults.count.fetch_and_add(1, Order.RELAXED) == 0:
             process.fault_address = (context + processor.CONTEXT_PROGRAM_COUNTER).load_address()
             if signal == SIGTRAP and processor.is_failed_divisor_check(process.fault_address):
                 signal = SIGFPE
             process.fault_context, process.fault_signal = context, signal
             process.fault_has_place = information.code != signals.SI_KERNEL
             _faults.place = information.place
-            _faults.signal.store(signal)
+            _faults.signal.store(signal, Order.RELEASE)
             process.news.post()
         while True:
             pause()
 
 
 def has_faulted() -> bool:
-    return _faults.signal.load() != 0
+    return _faults.signal.load(Order.ACQUIRE) != 0
 
 
 def report_fault() -> None:
     """Print the message for the first fault, and end the run."""
-    signal, place = _faults.signal.load(), _faults.place
+    signal, place = _faults.signal.load(Order.RELAXED), _faults.place
     what = "reached an instruction that cannot run"
     if signal in (SIGSEGV, SIGBUS) and not process.fault_has_place:
         what = "touched an address that cannot exist"

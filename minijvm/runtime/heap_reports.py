@@ -9,7 +9,7 @@ from minijvm.gc.objects import ObjectRef
 from minijvm.gc.observe.census import can_be_read
 from minijvm.gc.observe.pauses import history
 from minijvm.gc.observe.safepoint_log import safepoint_log
-from minijvm.lowlevel import Address, entry, i32, noinline, safepoint
+from minijvm.lowlevel import Address, Order, entry, i32, noinline, safepoint
 from minijvm.lowlevel.system import nanoseconds
 from minijvm.platform.frames import current_frame
 from minijvm.platform.libc import strerror, strlen
@@ -68,7 +68,7 @@ def examine(thread: Thread, occasion: Occasion, text: ObjectRef) -> int:
         output.flush()
         examination.answered.initialise()
         examination.occasion = occasion
-        examination.is_asked.store(1)
+        examination.is_asked.store(1, Order.RELEASE)  # The host may look before it is woken.
         process.news.post()
         examination.answered.wait()
         history.leave_out_time_since(began)

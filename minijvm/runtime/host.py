@@ -83,8 +83,14 @@ def add_batch(batch: Batch) -> None:
     _map(batch)
     tables.code_end = Address(batch.code.base + batch.code.code_bytes)
     tables.data_end = Address(batch.data.base + len(batch.data.memory))
+    fence()  # Or a thread could enter the code before it can see the stack maps.
     for point, code in batch.ready:
         Point.at(Address(point)).ready = Address(code)
+
+
+def fence() -> None:
+    """Hold back this thread's later accesses until the program's threads can see its earlier ones."""
+    _entry("tiers.fence", None)()
 
 
 def announce(line: str) -> None:

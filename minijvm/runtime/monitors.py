@@ -3,11 +3,13 @@
 Invariant: an object's LOCKED bit is set while some thread has it on its stack of locks and is not waiting on
 it. A thread that parks for the monitor first sets CONTENDED, under `world.lock`, so the owner knows to wake
 one. Nothing is keyed by address: threads hold the objects in roots, and the bits travel with the header.
+
+Setting LOCKED acquires and clearing it releases, so an owner sees all that the last owner has stored.
 """
 
 from minijvm.gc.objects import LOCK_SHIFT, ObjectRef
 from minijvm.gc.spaces import c_heap
-from minijvm.lowlevel import Array, Embedded, entry, i32, safepoint, size_of
+from minijvm.lowlevel import Array, Embedded, Order, entry, i32, safepoint, size_of
 from minijvm.platform import processor
 from minijvm.platform.frames import current_frame
 from minijvm.runtime.safepoints import FOREVER, park, unpark
@@ -15,6 +17,7 @@ from minijvm.runtime.threads import HeldLock, Thread, world
 
 LOCKED = 1 << LOCK_SHIFT
 CONTENDED = 2 << LOCK_SHIFT
+_LOCK_BITS = LOCKED | CONTENDED
 SPINS = 50
 
 
@@ -126,8 +129,10 @@ def _end_waiting(thread: Thread) -> None:
 
 
 def _try_lock(holder: ObjectRef) -> bool:
-    header = holder.address.load_word_relaxed()
-    return header & LOCKED == 0 and holder.address.compare_and_swap_word(header, header | LOCKED) == header
+    header = holder.address.load_word_atomic(Order.RELAXED)
+    if header & LOCKED:
+        return False
+    return holder.address.compare_and_swap_word(header, header | LOCKED, Order.ACQUIRE) == header
 
 
 @safepoint
@@ -141,7 +146,7 @@ def _lock(thread: Thread, holder: ObjectRef) -> ObjectRef:
     thread.operand.target, thread.lacks_monitor = holder, True
     thread.blocked.begin(world.times_contention)
     # Setting CONTENDED even as we win passes the duty to wake the next thread on to us.
-    while thread.operand.target.address.fetch_and_or_word(LOCKED | CONTENDED) & LOCKED:
+    while thread.operand.target.address.fetch_and_or_word(_LOCK_BITS, Order.ACQUIRE) & LOCKED:
         thread.is_entering = True
         park(thread, FOREVER)
     thread.blocked.end()
@@ -152,10 +157,10 @@ def _lock(thread: Thread, holder: ObjectRef) -> ObjectRef:
 
 
 def _unlock(holder: ObjectRef) -> None:
-    header = holder.address.load_word_relaxed()
+    header = holder.address.load_word_atomic(Order.RELAXED)
     assert header & LOCKED, "a monitor that a thread holds is not locked: was its object's header kept?"
-    while holder.address.compare_and_swap_word(header, header & ~(LOCKED | CONTENDED)) != header:
-        header = holder.address.load_word_relaxed()
+    while holder.address.compare_and_swap_word(header, header & ~_LOCK_BITS, Order.RELEASE) != header:
+        header = holder.address.load_word_atomic(Order.RELAXED)
     if header & CONTENDED:
         world.lock.lock()
         for thread in world.threads():

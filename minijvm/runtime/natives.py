@@ -17,6 +17,7 @@ from minijvm.gc.trace.soft_references import soft_clock
 from minijvm.lowlevel import (
     Address,
     Atomic,
+    Order,
     entry,
     f32,
     i32,
@@ -58,13 +59,14 @@ def _hash_in(mark: int) -> int:
 @slow_path
 def _give_hash(target: ObjectRef) -> i32:
     while True:
-        header = target.address.load_word_relaxed()
+        header = target.address.load_word_atomic(Order.RELAXED)
         if _hash_in(header & 0xFFFF_FFFF) != 0:
             return _hash_in(header & 0xFFFF_FFFF)
         # Multiples of the golden ratio spread evenly, and are the same in every run.
-        new = logical_shift_right(_hashes_given.fetch_and_add(1) * 0x1E37_79B9_7F4A_7C15, 32 + HASH_SHIFT)
+        number = _hashes_given.fetch_and_add(1, Order.RELAXED)
+        new = logical_shift_right(number * 0x1E37_79B9_7F4A_7C15, 32 + HASH_SHIFT)
         hashed = with_hash(header, new) if BUILD.profile_allocations else header | (new << HASH_SHIFT)
-        target.address.compare_and_swap_word(header, hashed)
+        target.address.compare_and_swap_word(header, hashed, Order.RELAXED)
 
 
 @inline
@@ -114,7 +116,7 @@ def take_pending_reference(thread: Thread) -> ObjectRef:
 
 @inline
 def soft_clock_ns() -> int:
-    return soft_clock.now_ns.load()
+    return soft_clock.now_ns.load(Order.RELAXED)
 
 
 @entry

@@ -11,6 +11,7 @@ from minijvm.lowlevel import (
     Atomic,
     Embedded,
     InPlace,
+    Order,
     Struct,
     i16,
     i32,
@@ -54,8 +55,8 @@ class Output(Struct):
 
     def abandon_lock(self) -> None:
         """Note that this thread, which has faulted, will never unlock. A signal handler may call this."""
-        if self.copier.load() == pthread_self():
-            self.is_abandoned.store(1)
+        if self.copier.load(Order.RELAXED) == pthread_self():
+            self.is_abandoned.store(1, Order.RELEASE)  # This stands for the unlocking.
 
     def offer(self, file: int, start: Address, count: int) -> int:
         """Take as many of the bytes as is possible without waiting, and say how many."""
@@ -85,7 +86,9 @@ class Output(Struct):
 
     def close_with(self, message: str) -> None:
         """Write a last message to standard error, and close. The lock's holder may have faulted."""
-        while pthread_mutex_trylock(self.lock) != 0 and not self.is_abandoned.compare_and_set(1, 0):
+        while pthread_mutex_trylock(self.lock) != 0:
+            if self.is_abandoned.compare_and_set(1, 0, Order.ACQUIRE):
+                break
             usleep(100)
         self._take_all(2, Address.of_text(message), strlen(message))
         self._drain()
@@ -104,9 +107,9 @@ class Output(Struct):
         if self.count > 0 and file != self.file:
             return 0
         taken = min(count, BUFFER_BYTES - self.count)
-        self.copier.store(pthread_self())
+        self.copier.store(pthread_self(), Order.RELAXED)
         (self.bytes.address + self.count).copy_from(start, taken)
-        self.copier.store(0)
+        self.copier.store(0, Order.RELEASE)  # Or LLVM could move the copy below this.
         self.file = file
         self.count += taken
         return taken

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from minijvm.lowlevel import Address, Atomic, Embedded, Struct, static
+from minijvm.lowlevel import Address, Atomic, Embedded, Order, Struct, inline, static
 
 WANTS_COMPILER = -2  # `await_end` gives this in the place of an exit status.
 NEVER = 1 << 62  # A count that no run reaches.
@@ -23,6 +23,11 @@ class Point(Struct):
     work: int  # The instructions that have run here in the baseline, as far as that is still worth curing.
     method: Point  # For a loop, its method's.
     can_recurse: bool
+
+    @inline
+    def read_code(self) -> Address:
+        """Give `code`, the first field. This acquires, or the thread might not see the code's stack maps."""
+        return Address(self.address.load_word_atomic(Order.ACQUIRE))
 
 
 class Receiver(Struct):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from enum import IntEnum
 from typing import Annotated, NoReturn
 
-from minijvm.lowlevel import Address, Array, Atomic, Embedded, InPlace, Struct, entry, noinline, static
+from minijvm.lowlevel import Address, Array, Atomic, Embedded, InPlace, Order, Struct, entry, noinline, static
 from minijvm.lowlevel.system import Semaphore
 from minijvm.platform.frames import current_frame
 from minijvm.platform.libc import pause, usleep
@@ -48,14 +48,16 @@ class Process(Struct):
 
     def end(self, status: int) -> None:
         """Tell the host that the run has ended. The first status stands."""
-        self.status_plus_one.compare_and_set(0, status + 1)
+        self.status_plus_one.compare_and_set(
+            0, status + 1, Order.RELEASE
+        )  # The host goes on to read the heap.
         self.news.post()
 
     def has_ended(self) -> bool:
-        return self.status_plus_one.load() != 0
+        return self.status_plus_one.load(Order.ACQUIRE) != 0
 
     def status(self) -> int:
-        return self.status_plus_one.load() - 1
+        return self.status_plus_one.load(Order.RELAXED) - 1
 
     def report_failure(self, message: str) -> None:
         output.close_with(f"minijvm: error: {message}\n")

@@ -4,6 +4,8 @@ Invariant: during a pause every thread but the one that runs it is *blocked*: it
 frames that all have stack maps, and it touches no object until `end_blocking` lets it go on. A running
 thread gets there by polling: in each allocation slow path and, if another thread can ask for a pause,
 in its loops and recursive calls.
+
+The word that it polls is only a hint. `world.lock` is what orders its stores with those of a pause.
 """
 
 from collections.abc import Iterator
@@ -12,7 +14,7 @@ from minijvm.gc.interface.collectors import CHOSEN
 from minijvm.gc.mutator import Mutator
 from minijvm.gc.observe.safepoint_log import safepoint_log
 from minijvm.gc.observe.safepoint_stalls import safepoint_clock
-from minijvm.lowlevel import Address, entry, inline, safepoint, unlikely
+from minijvm.lowlevel import Address, Order, entry, inline, safepoint, unlikely
 from minijvm.platform.frames import current_frame
 from minijvm.runtime.threads import Thread, world
 
@@ -25,7 +27,7 @@ def block(thread: Thread) -> None:
     if thread.owes_handshake:
         thread.owes_handshake = False
         CHOSEN.collector.on_handshake(thread.mutator)
-        world.handshakes_owed.fetch_and_add(-1)
+        world.handshakes_owed.fetch_and_add(-1, Order.RELEASE)  # After the thread's stores and card marks.
     thread.allocated.suspend(thread.mutator)
     thread.is_blocked = True
     world.running -= 1
@@ -45,7 +47,7 @@ def unblock(thread: Thread) -> None:
 
 
 def _count_as_running(thread: Thread) -> None:
-    thread.poll_requested.store(0)
+    thread.poll_requested.store(0, Order.RELAXED)
     thread.allocated.resume(thread.mutator)
     thread.is_blocked = False
     world.running += 1
@@ -88,7 +90,7 @@ def poll_word(thread: Thread) -> Address:
 
 @inline
 def poll_is_requested(thread: Thread) -> bool:
-    return unlikely(thread.poll_requested.address.load_word_relaxed() != 0)
+    return unlikely(thread.poll_requested.address.load_word_atomic(Order.RELAXED) != 0)
 
 
 @safepoint
@@ -120,7 +122,7 @@ def stop_the_world(caller: Mutator) -> None:
     world.is_stopping, world.stopped_by = True, me
     safepoint_log.note_request(world.running, world.thread_count)
     for thread in world.threads():
-        thread.poll_requested.store(1)
+        thread.poll_requested.store(1, Order.RELAXED)
     while world.running > 0:
         world.changed.wait(world.lock)
     for thread in world.threads():
@@ -159,13 +161,14 @@ def begin_handshake() -> None:
             CHOSEN.collector.on_handshake(thread.mutator)
         elif not thread.owes_handshake:
             thread.owes_handshake = True
-            world.handshakes_owed.fetch_and_add(1)
-            thread.poll_requested.store(1)
+            world.handshakes_owed.fetch_and_add(1, Order.RELAXED)
+            thread.poll_requested.store(1, Order.RELAXED)
     world.lock.unlock()
 
 
 def handshake_is_over() -> bool:
-    return world.handshakes_owed.load() == 0
+    """Say whether every thread has answered. If so, the caller sees all that each had stored by then."""
+    return world.handshakes_owed.load(Order.ACQUIRE) == 0
 
 
 @safepoint

@@ -7,7 +7,19 @@ each `turns_to_trip`th turn of a loop. So every run begins in the baseline, what
 from __future__ import annotations
 
 from minijvm.gc.objects import OBJECT_ALIGNMENT, Kind, ObjectRef
-from minijvm.lowlevel import Address, Array, Embedded, entry, i32, inline, noinline, u32
+from minijvm.lowlevel import (
+    Address,
+    Array,
+    Embedded,
+    Order,
+    entry,
+    fence_load_load,
+    fence_store_load,
+    i32,
+    inline,
+    noinline,
+    u32,
+)
 from minijvm.platform.libc import usleep
 from minijvm.runtime.output import output
 from minijvm.runtime.points import RECEIVER_ROWS, Point, Receiver, tiers
@@ -43,7 +55,7 @@ def count_turn(point: Point) -> bool:
 
 @inline
 def code_at(point: Point) -> Address:
-    return point.code
+    return point.read_code()
 
 
 @noinline
@@ -51,8 +63,9 @@ def _trip(point: Point) -> None:
     point.work += (point.count - point.counted) * point.size
     point.counted = point.count
     if point.ready.is_null() and point.work >= tiers.patience:
-        if tiers.is_asked.compare_and_set(0, 1):
-            tiers.is_news.store(1)
+        fence_store_load()  # Or we could see an old request while the compiler sees our old `work`.
+        if tiers.is_asked.compare_and_set(0, 1, Order.RELAXED):
+            tiers.is_news.store(1, Order.RELAXED)
             process.news.post()
         # Another thread may overwrite `work` with an older sum, and the compiler would then pass it by.
         while tiers.waits and point.ready.is_null() and point.work >= tiers.patience:
@@ -68,15 +81,23 @@ def _hold_back_garbage() -> None:
 
     Otherwise a demo of escape analysis would fill eden many times in its first run, and never in its second.
     """
-    while tiers.hold_microseconds > 0 and tiers.is_asked.load():
+    while tiers.hold_microseconds > 0 and tiers.is_asked.load(Order.RELAXED):
         tiers.has_held = True
         tiers.hold_microseconds -= _NAP_MICROSECONDS
         usleep(_NAP_MICROSECONDS)
 
 
 def _move_up(point: Point) -> None:
-    if not point.ready.is_null():
-        point.code = point.ready
+    ready = point.ready
+    if not ready.is_null():
+        fence_load_load()  # Pairs with the host's fence, so that this thread sees the code's stack maps.
+        point.code = ready
+
+
+@entry
+def fence() -> None:
+    """Be a full fence for the host, whose Python has none."""
+    fence_store_load()
 
 
 @entry

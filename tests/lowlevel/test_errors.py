@@ -107,6 +107,9 @@ def test_a_report_has_the_place_the_line_a_caret_and_help(report):
         ("halfway(n)", "`halfway` can end without returning int", "add a `return`"),
         ("unwritten()", "`unwritten` is not written yet", "replace this line"),
         ("return 1", "this function's result type is None", ""),
+        ("slot.load_word_atomic(Order.RELEASE)", "cannot have that ordering", "Order.ACQUIRE, Order.SEQ"),
+        ("slot.store_word_atomic(1, Order.ACQUIRE)", "cannot have that ordering", "Order.RELAXED, Order.REL"),
+        ("slot.exchange_word(1, n)", "cannot have that ordering", "Order.ACQUIRE_RELEASE"),
     ],
 )
 def test_the_wording(report, body, cause, help):

@@ -1,4 +1,4 @@
-"""The real barriers against the real refinement, handshake and marker, in every order that x86 allows.
+"""The real barriers against the real refinement, handshake and marker, in every order.
 
 Only the memory under them is a stand-in: one old card with two slots, and a few objects.
 """
@@ -11,6 +11,7 @@ from minijvm.gc.barriers import card_queue, satb, two_tables
 from minijvm.gc.cards import CARD_TABLE, CLEAN, DIRTY, SECOND_CARD_TABLE
 from minijvm.gc.g1 import jep522, queued, refinement, snapshot
 from minijvm.gc.g1.regions import Role
+from minijvm.gc.go import barrier as hybrid
 from minijvm.gc.heap import HEAP_BOTTOM
 from minijvm.gc.interface import vm
 from minijvm.gc.objects import ObjectRef
@@ -18,14 +19,12 @@ from minijvm.gc.observe.faults import FaultKind
 from minijvm.gc.trace import marking
 from minijvm.lowlevel import Address
 from minijvm.runtime import safepoints
-from trust.store_buffers import Entries, Shared, Word, fence, find_violation, load, store
+from trust.accesses import load, store
+from trust.memory_models import IN_ORDER
+from trust.stand_ins import Entries, Quiet, Shared, Word, nothing
 
 SLOTS = (HEAP_BOTTOM + 8, HEAP_BOTTOM + 12)
 FAR, FURTHER, FURTHEST = (ObjectRef.at(HEAP_BOTTOM + (number << 30)) for number in (1, 2, 3))
-
-
-def nothing(*_):
-    pass
 
 
 def load_slot(slot):
@@ -45,64 +44,40 @@ def store_young(barrier, mutator, slot, as_range):
         barrier.post_write(mutator, slot, FAR)
 
 
-@pytest.fixture
-def replace(monkeypatch):
-    """Replaces names in modules. To start with, puts a card under the real `refine`."""
-
-    def replace(*modules, **names):
-        for module in modules:
-            for name, value in names.items():
-                monkeypatch.setattr(module, name, value)
-
-    replace(
+def with_one_card(check):
+    """Puts a card under the real `refine`."""
+    check.replace(
         refinement,
         slot_map=SimpleNamespace(slots_referring_above=lambda *_: SLOTS),
         load_slot=load_slot,
         role_of=lambda address: Role.UNTRACKED if address.is_null() else Role.YOUNG,
         remember_if_tracked=nothing,
     )
-    replace(queued, jep522, log_refinement=nothing, policy=SimpleNamespace(card_budget=int))
-    replace(card_queue, two_tables, jep522, card_for=card_for)
-    replace(
+    check.replace(queued, jep522, log_refinement=nothing, policy=SimpleNamespace(card_budget=int))
+    check.replace(card_queue, two_tables, jep522, card_for=card_for)
+    check.replace(
         card_queue, two_tables, cards_covering=lambda start, _, table=CARD_TABLE: [card_for(start, table)]
     )
-    return replace
-
-
-def test_a_load_overtakes_an_earlier_store_unless_there_is_a_fence():
-    def both_can_read_zero(between):
-        def first():
-            store("x", 1), between(), store("a", load("y"))
-
-        def second():
-            store("y", 1), between(), store("b", load("x"))
-
-        return find_violation(nothing, [first, second], lambda: load("a") or load("b")) is not None
-
-    assert both_can_read_zero(nothing)
-    assert not both_can_read_zero(fence)
 
 
 # g1: the barrier against refinement
 
 
-def lost_card(
-    replace, barrier_fence=fence, refinement_fence=fence, writers=1, was_dirty=True, as_range=False, **options
-):
-    shared, remembered = Entries("queued cards"), Entries("own remembered set")
+def lost_card(check, writers=1, was_dirty=True, as_range=False):
+    with_one_card(check)
+    shared, remembered = Entries("queued cards"), Entries("remembered set")
     remembered.add = remembered.push
-    replace(card_queue, queued_cards=shared, fence_store_load=barrier_fence)
-    replace(
+    check.replace(card_queue, queued_cards=shared)
+    check.replace(
         queued,
         queued_cards=shared,
-        fence_store_load=refinement_fence,
         Card=SimpleNamespace(at=card_for),
         is_worth_scanning=lambda card: True,
         regions=SimpleNamespace(young_remembered_set=remembered),
     )
-    refiner = Shared("own refiner", queued.QueueRefinement, batch=Entries("own batch"), has_work=lambda: True)
+    refiner = Shared("refiner", queued.QueueRefinement, batch=Entries("batch"), has_work=lambda: True)
     mutators = [
-        Shared(f"own {number}", dirty_cards=Entries(f"own queue {number}")) for number in range(writers)
+        Shared(f"thread {number}", dirty_cards=Entries(f"queue {number}")) for number in range(writers)
     ]
 
     def set_up():
@@ -124,26 +99,28 @@ def lost_card(
         return remembered.length or (card_for(SLOTS[0]).value == DIRTY and shared.length)
 
     threads = [*map(writer, mutators, SLOTS), refine]
-    return find_violation(set_up, threads, is_found, private="own", **options)
+    return check.find_violation(set_up, threads, is_found)
 
 
 @pytest.mark.parametrize("was_dirty", [True, False])
 @pytest.mark.parametrize(("writers", "as_range"), [(1, False), (1, True), (2, False)])
-def test_refinement_loses_no_store(replace, writers, was_dirty, as_range):
-    assert lost_card(replace, writers=writers, was_dirty=was_dirty, as_range=as_range) is None
+def test_refinement_loses_no_store(check, writers, was_dirty, as_range):
+    assert lost_card(check, writers=writers, was_dirty=was_dirty, as_range=as_range) is None
 
 
-@pytest.mark.parametrize("missing", ["barrier_fence", "refinement_fence"])
-def test_without_either_fence_a_card_is_lost_and_only_store_buffers_are_to_blame(replace, missing):
-    steps = lost_card(replace, **{missing: nothing})
+@pytest.mark.parametrize("module", [card_queue, queued], ids=["barrier", "refinement"])
+def test_without_either_fence_a_card_is_lost_and_only_reordering_is_to_blame(check, module):
+    check.replace(module, fence_store_load=nothing)
+    steps = lost_card(check)
     assert f"program: load card {CARD_TABLE}.value {DIRTY}" in steps
     assert f"refine: load slot {SLOTS[0]} 0" in steps
-    assert lost_card(replace, **{missing: nothing}, buffered=False) is None
+    check.model = IN_ORDER
+    assert lost_card(check) is None
 
 
-def test_two_threads_hand_over_their_queues_at_once(replace):
+def test_two_threads_hand_over_their_queues_at_once(check):
     shared = Entries("queued cards")
-    replace(card_queue, queued_cards=shared)
+    check.replace(card_queue, queued_cards=shared)
 
     def hand_over(name):
         def program():
@@ -153,16 +130,16 @@ def test_two_threads_hand_over_their_queues_at_once(replace):
 
         return program
 
-    assert find_violation(nothing, [hand_over("a"), hand_over("b")], lambda: shared.length == 2) is None
+    assert check.find_violation(nothing, [hand_over("a"), hand_over("b")], lambda: shared.length == 2) is None
 
 
 # g1-jep522: the barrier against the swap of the tables
 
 
-def lost_in_swap(replace, blocks, was_dirty, as_range=False, handshake_is_over=safepoints.handshake_is_over):
+def lost_in_swap(check, blocks, was_dirty, as_range=False, handshake_is_over=safepoints.handshake_is_over):
+    with_one_card(check)
     refiner = Shared("refiner", jep522.SweepRefinement, count_unrefined=int)
-    uncounted = SimpleNamespace(suspend=lambda mutator: None, resume=lambda mutator: None)
-    thread = Shared("thread", mutator=Shared("mutator"), poll_requested=Word("poll"), allocated=uncounted)
+    thread = Shared("thread", mutator=Shared("mutator"), poll_requested=Word("poll"), allocated=Quiet())
     world = Shared(
         "world",
         lock=Word("world lock"),
@@ -170,13 +147,13 @@ def lost_in_swap(replace, blocks, was_dirty, as_range=False, handshake_is_over=s
         threads=lambda: [thread],
         is_stopping=False,
     )
-    replace(
+    check.replace(
         safepoints, world=world, CHOSEN=SimpleNamespace(collector=SimpleNamespace(on_handshake=refiner.flush))
     )
-    replace(vm, begin_handshake=safepoints.begin_handshake, handshake_is_over=handshake_is_over)
-    replace(
+    check.replace(vm, begin_handshake=safepoints.begin_handshake, handshake_is_over=handshake_is_over)
+    check.replace(
         jep522,
-        turnstile=Word("turnstile"),
+        turnstile=Quiet(),
         regions=SimpleNamespace(old_end=HEAP_BOTTOM + 1),
         region_of=lambda _: SimpleNamespace(is_old=lambda: True),
         dirty_cards_covering=lambda start, _, table: (
@@ -207,32 +184,34 @@ def lost_in_swap(replace, blocks, was_dirty, as_range=False, handshake_is_over=s
         if refiner.has_work():
             refiner.work_a_slice(0)
 
-    return find_violation(
+    return check.find_violation(
         set_up,
         [program, refine],
         lambda: refiner.check_card(SLOTS[0]) == FaultKind.NONE,
-        private=("refiner.swe", "refiner.refined", "refiner.round", "turnstile"),
     )
 
 
 @pytest.mark.parametrize("was_dirty", [True, False])
 @pytest.mark.parametrize(("blocks", "as_range"), [(True, False), (False, False), (False, True)])
-def test_the_swap_loses_no_store(replace, blocks, was_dirty, as_range):
-    assert lost_in_swap(replace, blocks, was_dirty, as_range) is None
+def test_the_swap_loses_no_store(check, blocks, was_dirty, as_range):
+    assert lost_in_swap(check, blocks, was_dirty, as_range) is None
 
 
-def test_without_the_handshake_the_swap_loses_a_card(replace):
-    steps = lost_in_swap(replace, blocks=False, was_dirty=True, handshake_is_over=lambda: True)
-    assert f"program: load mutator.card_table {CARD_TABLE}" in steps
+def test_without_the_handshake_the_swap_loses_a_card(check):
+    steps = lost_in_swap(check, blocks=False, was_dirty=True, handshake_is_over=lambda: True)
+    assert steps[-1] == "the result is wrong"
     assert f"refine: store card {CARD_TABLE}.value {CLEAN}" in steps
 
 
 # The pre-write barrier against marking
 
 
-def unmarked_object(replace, programs, write):
-    """The snapshot is a chain of three objects, each with one slot at its own address."""
-    grey = Entries("own grey")
+def unmarked_object(check, programs, write, in_stack=()):
+    """The snapshot is a chain of three objects, each with one slot at its own address.
+
+    Those `in_stack` must be marked too, although only a stack that is never scanned refers to them.
+    """
+    grey = Entries("grey")
 
     def reach(target):
         store(f"mark {target.address}", True)
@@ -244,16 +223,14 @@ def unmarked_object(replace, programs, write):
         covers=lambda target: not target.is_null(),
         reach=reach,
         overwritten=Entries("handed over"),
-        taken=Entries("own taken"),
+        taken=Entries("taken"),
     )
     collector = SimpleNamespace(
         take_overwritten=lambda mutator: marker.accept_from_program(mutator.overwritten)
     )
-    replace(satb, CHOSEN=SimpleNamespace(collector=collector), load_slot=load_slot)
-    replace(marking, load_slot=load_slot, marks=SimpleNamespace(contains=lambda at: load(f"mark {at}")))
-    mutators = [
-        Shared("", is_marking=True, overwritten=Entries(f"own queue {number}")) for number in range(2)
-    ]
+    check.replace(satb, CHOSEN=SimpleNamespace(collector=collector), load_slot=load_slot)
+    check.replace(marking, load_slot=load_slot, marks=SimpleNamespace(contains=lambda at: load(f"mark {at}")))
+    mutators = [Shared("", is_marking=True, overwritten=Entries(f"queue {number}")) for number in range(2)]
 
     def set_up():
         store(f"slot {FAR.address}", FURTHER)
@@ -276,9 +253,9 @@ def unmarked_object(replace, programs, write):
         for mutator in mutators:
             marker.accept(mutator.overwritten)
         mark()
-        return all(load(f"mark {each.address}") for each in (FAR, FURTHER, FURTHEST))
+        return all(load(f"mark {each.address}") for each in (FAR, FURTHER, FURTHEST, *in_stack))
 
-    return find_violation(set_up, [*map(writer, mutators, programs), mark], remark, private="own")
+    return check.find_violation(set_up, [*map(writer, mutators, programs), mark], remark)
 
 
 def write_with_barrier(mutator, slot, target):
@@ -302,10 +279,22 @@ CUTTING_BOTH = [[(FURTHER, FAR), (FAR, None)], [(FURTHER, None)]]
 
 
 @pytest.mark.parametrize("programs", [HIDING, RACING, CUTTING_BOTH], ids=["hiding", "racing", "cutting"])
-def test_the_snapshot_is_marked_only_if_the_barrier_comes_before_the_store(replace, programs):
-    assert unmarked_object(replace, programs, write_with_barrier) is None
-    assert unmarked_object(replace, programs, write_before_barrier)
+def test_the_snapshot_is_marked_only_if_the_barrier_comes_before_the_store(check, programs):
+    assert unmarked_object(check, programs, write_with_barrier) is None
+    assert unmarked_object(check, programs, write_before_barrier)
 
 
-def test_the_snapshot_is_marked_though_a_copy_overwrites_it(replace):
-    assert unmarked_object(replace, HIDING, write_as_end_of_range) is None
+def test_the_snapshot_is_marked_though_a_copy_overwrites_it(check):
+    assert unmarked_object(check, HIDING, write_as_end_of_range) is None
+
+
+def write_with_hybrid_barrier(mutator, slot, target):
+    write_with_barrier(mutator, slot, target)
+    hybrid.post_write(mutator, slot, target or ObjectRef.null())
+
+
+def test_go_marks_what_leaves_an_unscanned_stack_only_by_its_insertion_barrier(check):
+    held = ObjectRef.at(HEAP_BOTTOM + 64)
+    programs = [[(FAR, held)], [(FURTHER, None)]]
+    assert unmarked_object(check, programs, write_with_hybrid_barrier, [held]) is None
+    assert unmarked_object(check, programs, write_with_barrier, [held])

@@ -7,7 +7,18 @@ from minijvm.gc.concurrent.regions import Region, Space, regions, regions_for
 from minijvm.gc.flags import flags
 from minijvm.gc.interface.collectors import CHOSEN
 from minijvm.gc.spaces.areas import Buffer, retire_buffer
-from minijvm.lowlevel import Address, Array, Atomic, Embedded, InPlace, Struct, inline, noinline, static
+from minijvm.lowlevel import (
+    Address,
+    Array,
+    Atomic,
+    Embedded,
+    InPlace,
+    Order,
+    Struct,
+    inline,
+    noinline,
+    static,
+)
 from minijvm.lowlevel.system import Mutex
 
 
@@ -30,7 +41,7 @@ class Allocator(Struct):
                 self.region, fresh.holds_copies = fresh, self != allocators.eden
                 taken = self.cut(buffer, size, preferred)
         self.mutex.unlock()
-        regions.used.fetch_and_add(taken)
+        regions.used.fetch_and_add(taken, Order.RELAXED)
         return taken
 
     def cut(self, buffer: Buffer, size: int, preferred: int) -> int:
@@ -62,8 +73,8 @@ class Allocators(Struct):
         if region.is_null():
             return Address(0)
         region.is_large, region.top = True, region.bottom + size
-        regions.used.fetch_and_add(size)
-        self.allocated.fetch_and_add(size)
+        regions.used.fetch_and_add(size, Order.RELAXED)
+        self.allocated.fetch_and_add(size, Order.RELAXED)
         return region.bottom
 
 

@@ -32,7 +32,7 @@ from minijvm.gc.observe.stalls import StallCause, note_stall
 from minijvm.gc.spaces import c_heap
 from minijvm.gc.spaces.areas import Area, retire_buffer
 from minijvm.gc.trace.soft_references import soft_clock
-from minijvm.lowlevel import Address, noinline, safepoint
+from minijvm.lowlevel import Address, Order, noinline, safepoint
 from minijvm.lowlevel.system import nanoseconds
 from minijvm.platform.addresses import PAGE_BYTES
 
@@ -104,7 +104,7 @@ class ConcurrentCollector(Driver):
         taken = allocators.eden.refill(mutator, size, pacer.buffer_bytes(), Space.YOUNG, False)
         if not taken:
             return ObjectRef.null()
-        allocators.allocated.fetch_and_add(taken)
+        allocators.allocated.fetch_and_add(taken, Order.RELAXED)
         mutator.top.fill(mutator.end - mutator.top, 0)
         return allocate_in_buffer(mutator, descriptor, length)
 
@@ -183,7 +183,7 @@ class ConcurrentCollector(Driver):
     # Questions about the heap.
 
     def used_bytes(self) -> int:
-        return regions.used.load()
+        return regions.used.load(Order.RELAXED)
 
     def capacity_bytes(self) -> int:
         return max(regions.committed * region_bytes(), flags.InitialHeapSize)

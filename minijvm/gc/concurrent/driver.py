@@ -16,7 +16,7 @@ from minijvm.gc.interface import vm
 from minijvm.gc.interface.collector import Collector
 from minijvm.gc.mutator import Mutator
 from minijvm.gc.observe.pauses import history
-from minijvm.lowlevel import Address, Embedded, noinline, safepoint
+from minijvm.lowlevel import Address, Embedded, fence_load_load, fence_store_store, noinline, safepoint
 from minijvm.lowlevel.system import Mutex, TimedCondition, nanoseconds, start_thread
 from minijvm.platform.libc import sched_yield, usleep
 
@@ -182,10 +182,20 @@ class Driver(Collector):
         self.request = request
         self.wake()
 
+    def end_request(self) -> None:
+        """Tell the requester that its cycle has ended."""
+        fence_store_store()  # Or it could go on before it can see what the cycle has freed.
+        self.request = Trigger.NONE
+
+    def has_request_ended(self) -> bool:
+        has_ended = self.request == Trigger.NONE
+        fence_load_load()  # Pairs with the fence in `end_request`.
+        return has_ended
+
     @safepoint
     def await_request(self, mutator: Mutator) -> None:
         began = nanoseconds()
-        while self.request != Trigger.NONE:
+        while not self.has_request_ended():
             self.wait_a_moment(mutator, began)
 
     @safepoint

@@ -13,7 +13,7 @@ from minijvm.gc.concurrent.regions import Space, regions
 from minijvm.gc.concurrent.triggers import forecast
 from minijvm.gc.observe.pauses import history
 from minijvm.gc.spaces.areas import tlab_bytes
-from minijvm.lowlevel import Embedded, Struct, static
+from minijvm.lowlevel import Embedded, Order, Struct, static
 from minijvm.lowlevel.system import Mutex, nanoseconds
 
 CREDIT_NS = 200_000  # How much time a thread can save up, for a burst of allocation.
@@ -44,7 +44,7 @@ class Pacer(Struct):
         # What is allocated during a cycle is only freed by the next, so each cycle may use half of the room.
         collected = regions.occupied_bytes(Space.YOUNG) if HAS_GENERATIONS else regions.occupied_bytes()
         room = regions.available_bytes() + max(collected - forecast.live_bytes, 0) - forecast.copied_bytes
-        self.limit = allocators.allocated.load() + room // 2
+        self.limit = allocators.allocated.load(Order.RELAXED) + room // 2
         self.work_per_byte = WORK_RATIO * regions.occupied_bytes() // max(regions.available_bytes(), 1) + 2
         self.is_on = True
 
@@ -66,7 +66,8 @@ class Pacer(Struct):
         now, available = nanoseconds(), regions.available_bytes()
         elapsed = history.working_ns() - self.began_ns
         needed_ns = max(self.expected_ns - elapsed, elapsed // 4)  # It may take longer than the last ones.
-        room = min((available - forecast.copied_bytes) * 3 // 4, self.limit - allocators.allocated.load())
+        allowed = self.limit - allocators.allocated.load(Order.RELAXED)
+        room = min((available - forecast.copied_bytes) * 3 // 4, allowed)
         self.ns_per_byte = needed_ns / max(room, available // 4, size)
         price = int(self.ns_per_byte * size)
         self.mutex.lock()

@@ -22,6 +22,7 @@ from minijvm.lowlevel import (
     Atomic,
     Embedded,
     InPlace,
+    Order,
     Struct,
     inline,
     noinline,
@@ -214,7 +215,7 @@ class Regions(Struct):
     def free(self, region: Region) -> None:
         assert region.span > 0, "a region is freed twice"
         region.forget_marks()
-        self.used.fetch_and_add(-region.used())
+        self.used.fetch_and_add(-region.used(), Order.RELAXED)
         region.cut_back_to(region.bottom)
         self.release(region)
 

@@ -25,7 +25,18 @@ from minijvm.gc.observe.stalls import StallCause, note_stall
 from minijvm.gc.stack import WorkList
 from minijvm.gc.trace.references import roots_to_update
 from minijvm.gc.trace.tracing import ALL
-from minijvm.lowlevel import Address, Embedded, Struct, inline, local, logical_shift_right, noinline
+from minijvm.lowlevel import (
+    Address,
+    Embedded,
+    Order,
+    Struct,
+    fence_load_load,
+    fence_store_store,
+    inline,
+    local,
+    logical_shift_right,
+    noinline,
+)
 from minijvm.lowlevel.system import nanoseconds
 
 PREFETCH_BYTES = 1024
@@ -74,9 +85,9 @@ class Relocation(Struct):
     @inline
     def forward(self, copier: Copier, original: ObjectRef) -> ObjectRef:
         """Give an object's one true copy, and make it if there is none. Give null if there is no room."""
-        header = original.address.load_word_acquire()
-        length = (original.address + HEADER_BYTES).load_word_acquire() & 0xFFFF_FFFF
-        # Only if there is still no copy now were those two words really the object's.
+        header = original.address.load_word_atomic(Order.RELAXED)
+        length = (original.address + HEADER_BYTES).load_word_atomic(Order.RELAXED) & 0xFFFF_FFFF
+        fence_load_load()  # Only if there is still no copy after them were those two words the object's.
         winner = self.copy_of(original)
         if not winner.is_null():
             return winner
@@ -88,6 +99,9 @@ class Relocation(Struct):
             return copy
         copy_body(copy.address, original.address, size)
         copy.address.store_word(older(original, header) if HAS_GENERATIONS else header)
+        # Or another thread could see the copy half made. A releasing swap would not do, because this thread
+        # goes on to store the copy's address into slots.
+        fence_store_store()
         winner = self.publish(original, header, copy)
         if winner != copy:
             copier.undo(copy.address, space)

@@ -8,7 +8,7 @@ from minijvm.gc.concurrent.regions import Space, region_bytes, regions
 from minijvm.gc.flags import MB, flags
 from minijvm.gc.observe.pauses import history
 from minijvm.gc.spaces.prediction import Average
-from minijvm.lowlevel import Embedded, Struct, static
+from minijvm.lowlevel import Embedded, Order, Struct, static
 
 CYCLES_TO_LEARN = 3
 LEAST_GROWTH = 16 * MB
@@ -60,7 +60,7 @@ class Forecast(Struct):
         self.growth_bytes = LEAST_GROWTH
 
     def note_start(self) -> None:
-        now, allocated = history.working_ns(), allocators.allocated.load()
+        now, allocated = history.working_ns(), allocators.allocated.load(Order.RELAXED)
         self.bytes_per_ns.add((allocated - self.began_at) / max(now - self.began_ns, 1))
         self.interval_bytes = allocated - self.began_at
         self.began_ns, self.began_at = now, allocated
@@ -68,7 +68,7 @@ class Forecast(Struct):
     def note_end(self, live_bytes: int) -> None:
         self.ended_ns, self.ended_at, self.live_bytes = (
             history.working_ns(),
-            allocators.allocated.load(),
+            allocators.allocated.load(Order.RELAXED),
             live_bytes,
         )
         self.duration_ns.add(self.ended_ns - self.began_ns)
@@ -76,7 +76,7 @@ class Forecast(Struct):
         self.growth_bytes = max(LEAST_GROWTH, LIVE_RATIO * live_bytes, BUSY_RATIO * busy_bytes)
 
     def note_full_collection(self, live_bytes: int) -> None:
-        self.ended_ns, self.ended_at = history.working_ns(), allocators.allocated.load()
+        self.ended_ns, self.ended_at = history.working_ns(), allocators.allocated.load(Order.RELAXED)
         self.old_live_bytes = regions.occupied_bytes(Space.OLD)
         self.live_bytes = 0 if HAS_GENERATIONS else live_bytes
 
@@ -85,7 +85,7 @@ class Forecast(Struct):
         return max(self.interval_bytes, flags.TLABSize)
 
     def allocated_since_cycle(self) -> int:
-        return allocators.allocated.load() - self.ended_at
+        return allocators.allocated.load(Order.RELAXED) - self.ended_at
 
     def room(self) -> int:
         """Give the bytes that the program may allocate before the heap passes its soft limit."""
@@ -94,7 +94,7 @@ class Forecast(Struct):
 
     def is_worth_a_cycle(self) -> bool:
         """Say False while a cycle could find next to nothing that the last did not."""
-        return allocators.allocated.load() - self.began_at >= region_bytes()
+        return allocators.allocated.load(Order.RELAXED) - self.began_at >= region_bytes()
 
     def is_learning(self) -> bool:
         return self.duration_ns.samples < CYCLES_TO_LEARN or flags.Deterministic

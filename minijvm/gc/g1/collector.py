@@ -52,7 +52,7 @@ from minijvm.gc.spaces.areas import Area, tlab_bytes
 from minijvm.gc.spaces.pretouch import HUGE_PAGE_BYTES, LOOKAHEAD_BYTES
 from minijvm.gc.trace.parallel_marking import stripes
 from minijvm.gc.trace.workers import gang
-from minijvm.lowlevel import Address, inline, noinline, safepoint, size_of
+from minijvm.lowlevel import Address, fence_store_store, inline, noinline, safepoint, size_of
 
 
 class G1Collector(GenerationalCollector):
@@ -143,6 +143,7 @@ class G1Collector(GenerationalCollector):
         if descriptor.kind == Kind.PRIMITIVE_ARRAY:
             region.set_role(Role.TRACKED)  # For eager reclaim.
         else:
+            fence_store_store()  # Or refinement of a stale card could take what lay here for references.
             slot_map.add_slots_of(new)
             region.is_unscanned = True
         return new

@@ -32,7 +32,7 @@ from minijvm.gc.interface.plan import Plan
 from minijvm.gc.mutator import Mutator
 from minijvm.gc.observe.faults import FaultKind
 from minijvm.gc.observe.stalls import StallCause, note_stall
-from minijvm.lowlevel import Address, Atomic, Embedded, address_of, noinline, static
+from minijvm.lowlevel import Address, Atomic, Embedded, Order, address_of, noinline, static
 from minijvm.lowlevel.system import nanoseconds
 
 LOOKS_PER_EDEN = 8  # With no queue to measure, the dirty cards are counted now and then.
@@ -79,9 +79,9 @@ class SweepRefinement(Refinement):
 
     def is_time_to_look(self, allocated_bytes: int) -> bool:
         interval = policy.eden_target * region_bytes() // LOOKS_PER_EDEN
-        if self.allocated_since_look.fetch_and_add(allocated_bytes) < interval:
+        if self.allocated_since_look.fetch_and_add(allocated_bytes, Order.RELAXED) < interval:
             return False
-        self.allocated_since_look.store(0)
+        self.allocated_since_look.store(0, Order.RELAXED)
         return is_refinement_on() and regions.old_bytes // card_bytes() > policy.card_budget()
 
     @noinline

@@ -16,7 +16,7 @@ from minijvm.gc.mutator import Mutator
 from minijvm.gc.objects import OBJECT_ALIGNMENT
 from minijvm.gc.spaces.areas import Area, make_filler, tlab_bytes
 from minijvm.gc.textbook.mark_sweep import MarkSweep
-from minijvm.lowlevel import Address, Embedded, noinline, ones_in
+from minijvm.lowlevel import Address, Embedded, Order, noinline, ones_in
 
 BUFFER_BYTES = 512  # Compiled code puts into a buffer whatever fits, so this also says what is small.
 
@@ -47,7 +47,7 @@ class GoHeap(MarkSweep):
             further_bytes = self.take_at(start + size, max(span_bytes() - size, 0)) if is_small else 0
             self.bytes_in_use += further_bytes
             if mutator.is_marking:
-                is_claimed = marks.claim_range(start, start + size + further_bytes)
+                is_claimed = marks.claim_range(start, start + size + further_bytes, Order.RELAXED)
                 assert is_claimed, "free memory is marked"
             if not is_small:
                 return start

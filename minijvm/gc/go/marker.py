@@ -13,7 +13,7 @@ from minijvm.gc.observe.log import Level, Tags
 from minijvm.gc.observe.logs import log_gc
 from minijvm.gc.trace.references import pending
 from minijvm.gc.trace.tracing import ALL, drain
-from minijvm.lowlevel import Address, Struct, inline, noinline, static
+from minijvm.lowlevel import Address, Order, Struct, inline, noinline, static
 
 BYTES_PER_SLOT = 16  # A slice's size is in bytes, but the marker counts slots.
 FEW_SLOTS = 1000  # If a handshake brings no more work than this, a pause can do the rest.
@@ -37,7 +37,7 @@ class GoMarker(SnapshotMarker):
     def claim(self, start: Address, end: Address) -> bool:
         """Set an object's marks. That is atomic, because a thread may be marking a new object next to it."""
         self.marked_bytes += end - start
-        return marks.claim_range(start, end)
+        return marks.claim_range(start, end, Order.RELAXED)
 
     def begin(self) -> None:
         """Mark what the static fields refer to, and turn the barrier on. The world must be stopped."""

@@ -17,7 +17,7 @@ from minijvm.gc.objects import (
     store_slot,
     swap_slot,
 )
-from minijvm.lowlevel import Address, inline, noinline, unsigned_below
+from minijvm.lowlevel import Address, Order, inline, noinline, unsigned_below
 
 
 @inline
@@ -50,7 +50,7 @@ def post_write(mutator: Mutator, slot: Address, target: ObjectRef) -> None:
         CHOSEN.plan.post_write(mutator, slot, target)
 
 
-# The atomic operations.
+# The atomic operations. Java orders them as it does volatile accesses.
 
 
 @inline
@@ -58,7 +58,7 @@ def compare_and_swap(mutator: Mutator, slot: Address, expected: ObjectRef, targe
     if CHOSEN.plan.compare_and_swap is not None:
         return CHOSEN.plan.compare_and_swap(mutator, slot, expected, target)
     heal(mutator, slot)
-    return swap_slot(slot, expected, target)
+    return swap_slot(slot, expected, target, Order.SEQUENTIAL)
 
 
 @inline
@@ -66,7 +66,7 @@ def exchange(mutator: Mutator, slot: Address, target: ObjectRef) -> ObjectRef:
     if CHOSEN.plan.exchange is not None:
         return CHOSEN.plan.exchange(mutator, slot, target)
     heal(mutator, slot)
-    return exchange_slot(slot, target)
+    return exchange_slot(slot, target, Order.SEQUENTIAL)
 
 
 @inline

@@ -29,7 +29,7 @@ from minijvm.gc.spaces.areas import Area, retire_buffer, tlab_bytes
 from minijvm.gc.spaces.pretouch import pretoucher, touch
 from minijvm.gc.trace.references import Discovery
 from minijvm.gc.trace.soft_references import soft_clock
-from minijvm.lowlevel import Address, Atomic, Embedded, Struct, inline, noinline, safepoint, size_of
+from minijvm.lowlevel import Address, Atomic, Embedded, Order, Struct, inline, noinline, safepoint, size_of
 from minijvm.lowlevel.system import Mutex, free, nanoseconds
 
 NEW_ID = -1
@@ -273,7 +273,8 @@ class Collector(Struct):
     def new_object(self, mutator: Mutator, descriptor: Descriptor, length: int) -> ObjectRef:
         """Give a zeroed object, or null if no collection makes room."""
         size = descriptor.size_for(length)
-        if flags.StressInterval and (self.allocation_count.fetch_and_add(1) + 1) % flags.StressInterval == 0:
+        interval = flags.StressInterval
+        if interval and (self.allocation_count.fetch_and_add(1, Order.RELAXED) + 1) % interval == 0:
             self.collect_under_stress(mutator)
         self.poll(mutator, size)
         new = self.try_to_allocate(mutator, descriptor, length)

@@ -9,7 +9,18 @@ from minijvm.gc.flags import MB
 from minijvm.gc.heap import HEAP_BOTTOM, heap_bytes, reserve
 from minijvm.gc.interface.collectors import CHOSEN
 from minijvm.gc.objects import SLOT_BYTES, ObjectRef, bits_in, encode, load_slot
-from minijvm.lowlevel import Address, Array, Atomic, Embedded, Struct, entry, noinline, per_build, static
+from minijvm.lowlevel import (
+    Address,
+    Array,
+    Atomic,
+    Embedded,
+    Order,
+    Struct,
+    entry,
+    noinline,
+    per_build,
+    static,
+)
 from minijvm.lowlevel.system import Mutex
 from minijvm.platform.libc import MADV_DONTNEED, madvise
 
@@ -32,24 +43,24 @@ class Provenance(Struct):
 
     def forget_all(self) -> None:
         for chunk in range(chunk_count()):
-            if self.tables[chunk].load() != 0:
-                madvise(Address(self.tables[chunk].load()), TABLE_BYTES, MADV_DONTNEED)
+            if self.tables[chunk].load(Order.RELAXED) != 0:
+                madvise(Address(self.tables[chunk].load(Order.RELAXED)), TABLE_BYTES, MADV_DONTNEED)
 
     def site_of(self, slot: Address) -> int:
-        table = Address(self.tables[(slot - HEAP_BOTTOM) // CHUNK_BYTES].load())
+        table = Address(self.tables[(slot - HEAP_BOTTOM) // CHUNK_BYTES].load(Order.RELAXED))
         return UNKNOWN_SITE if table.is_null() else Array[int](table)[int(slot) % CHUNK_BYTES // SLOT_BYTES]
 
     def set_site(self, slot: Address, site: int) -> None:
         table = self.tables[(slot - HEAP_BOTTOM) // CHUNK_BYTES]
-        if table.load() == 0:
+        if table.load(Order.RELAXED) == 0:
             self.make_table(table)
-        Array[int](Address(table.load()))[int(slot) % CHUNK_BYTES // SLOT_BYTES] = site
+        Array[int](Address(table.load(Order.RELAXED)))[int(slot) % CHUNK_BYTES // SLOT_BYTES] = site
 
     @noinline
     def make_table(self, table: Atomic) -> None:
         self.mutex.lock()
-        if table.load() == 0:  # Another thread may have made it meanwhile.
-            table.store(int(reserve(TABLE_BYTES)))
+        if table.load(Order.RELAXED) == 0:  # Another thread may have made it meanwhile.
+            table.store(int(reserve(TABLE_BYTES)), Order.RELAXED)
         self.mutex.unlock()
 
     def site_that_unlinked(self, target: ObjectRef) -> int:

@@ -13,7 +13,7 @@ from minijvm.gc.mutator import Mutator
 from minijvm.gc.objects import SLOT_BYTES, ObjectRef, load_slot, swap_slot
 from minijvm.gc.shenandoah.evacuation import evacuation
 from minijvm.gc.steps import step
-from minijvm.lowlevel import Address, entry, inline, slow_path, unlikely
+from minijvm.lowlevel import Address, Order, entry, inline, slow_path, unlikely
 
 
 @inline
@@ -38,7 +38,7 @@ def load_slow(mutator: Mutator, slot: Address, original: ObjectRef) -> ObjectRef
         step("copy")
         copy = evacuate(mutator, original)
     step("heal")
-    swap_slot(slot, original, copy)  # A plain store could undo what another thread has just stored.
+    swap_slot(slot, original, copy, Order.RELAXED)  # A plain store could undo another thread's store.
     return copy
 
 

@@ -33,7 +33,7 @@ from minijvm.gc.trace.compaction import compactor
 from minijvm.gc.trace.marking import Marker
 from minijvm.gc.trace.parallel_marking import stripes
 from minijvm.gc.trace.workers import gang
-from minijvm.lowlevel import Address, address_of, noinline, safepoint, size_of, static
+from minijvm.lowlevel import Address, Order, address_of, noinline, safepoint, size_of, static
 
 CRITICAL_PERCENT = 1  # A degenerated cycle has gained too little if it leaves less of the heap free.
 
@@ -63,7 +63,7 @@ class Shenandoah(Cycle):
         return options.ShenandoahPacingMaxDelay * 1_000_000 if options.ShenandoahPacing else 0
 
     def after_delay(self, mutator: Mutator, delay_ns: int) -> None:
-        self.paced_ns.fetch_and_add(delay_ns)
+        self.paced_ns.fetch_and_add(delay_ns, Order.RELAXED)
 
     def uncommit_delay_ns(self) -> int:
         return options.ShenandoahUncommitDelay * 1_000_000 if options.ShenandoahUncommit else NEVER
@@ -162,7 +162,7 @@ class Shenandoah(Cycle):
         compact_regions(pause, self.references.clears_soft)
         self.step, self.trigger, self.request = Step.IDLE, Trigger.NONE, Trigger.NONE
         self.degenerated_in_a_row, pacer.is_on = 0, False
-        forecast.note_full_collection(regions.used.load())
+        forecast.note_full_collection(regions.used.load(Order.RELAXED))
 
     def abandon_marking(self) -> None:
         self.marker.abandon()

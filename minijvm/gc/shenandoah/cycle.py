@@ -31,7 +31,7 @@ from minijvm.gc.shenandoah.evacuation import evacuation, usual_reserve_bytes
 from minijvm.gc.shenandoah.remembered import remembered
 from minijvm.gc.shenandoah.updating import updater
 from minijvm.gc.stack import WorkList
-from minijvm.lowlevel import Address, Atomic, Embedded, noinline
+from minijvm.lowlevel import Address, Atomic, Embedded, Order, noinline
 
 
 class Step(IntEnum):
@@ -155,9 +155,9 @@ class Cycle(ConcurrentCollector):
         evacuation.keep_usual_reserve()
         self.note_end_of_cycle(self.marker.live_bytes)
         beans.count(Running.CYCLE, Counted.CYCLE, forecast.ended_ns - forecast.began_ns)
-        logs.log_pacing(self.id, self.paced_ns.load())
+        logs.log_pacing(self.id, self.paced_ns.load(Order.RELAXED))
         if self.serves_request:
-            self.request = Trigger.NONE
+            self.end_request()
 
     # From one step to the next.
 
@@ -175,7 +175,7 @@ class Cycle(ConcurrentCollector):
             pacer.begin()
         forecast.note_start()
         beans.begin(Running.CYCLE, "", logs.cause_of(trigger))
-        self.paced_ns.store(0)
+        self.paced_ns.store(0, Order.RELAXED)
         self.id, self.serves_request = id, Trigger.NONE < self.request <= trigger
         self.start_cycle(trigger)
         self.step, self.trigger = Step.INIT_MARK, Trigger.NONE
@@ -242,7 +242,7 @@ class Cycle(ConcurrentCollector):
         self.end_phase()
         if step == Step.RESET:
             regions.list_snapshot(self.spaces, self.marked)
-        self.step, self.used_before_phase = step, regions.used.load()
+        self.step, self.used_before_phase = step, regions.used.load(Order.RELAXED)
         self.phase.begin(self.id, NAMES[step], self.generation)
 
     def end_phase(self) -> None:

@@ -14,7 +14,7 @@ from minijvm.gc.flags import flags
 from minijvm.gc.objects import FORWARDED, ObjectRef
 from minijvm.gc.shenandoah.attributes import options
 from minijvm.gc.shenandoah.remembered import remembered
-from minijvm.lowlevel import Address, Array, inline, per_build, static, u8
+from minijvm.lowlevel import Address, Array, Order, inline, per_build, static, u8
 
 DESTINATIONS = per_build(lambda: 2 if HAS_GENERATIONS else 1)
 SPARE_REGIONS = 2  # Left to the program, whatever the collection set needs.
@@ -38,12 +38,13 @@ class Evacuation(Relocation):
 
     @inline
     def copy_of(self, original: ObjectRef) -> ObjectRef:
-        header = original.address.load_word_acquire()
+        header = original.address.load_word_atomic(Order.ACQUIRE)  # Or we could see a half-made copy.
         return ObjectRef.at(Address(header - FORWARDED)) if header & FORWARDED else ObjectRef.null()
 
     @inline
     def publish(self, original: ObjectRef, header: int, copy: ObjectRef) -> ObjectRef:
-        found = original.address.compare_and_swap_word(header, int(copy.address) | FORWARDED)
+        # It acquires, or a thread that has lost could see the winner's copy half made.
+        found = original.address.compare_and_swap_word(header, int(copy.address) | FORWARDED, Order.ACQUIRE)
         assert found == header or found & FORWARDED, "somebody has written to an original"
         return copy if found == header else ObjectRef.at(Address(found - FORWARDED))
 

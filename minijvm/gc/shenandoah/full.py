@@ -19,7 +19,7 @@ from minijvm.gc.spaces.areas import Area
 from minijvm.gc.trace.compaction import mark_and_compact
 from minijvm.gc.trace.packing import Packing
 from minijvm.gc.trace.parallel_compaction import gang_crew
-from minijvm.lowlevel import Address, inline, local, noinline
+from minijvm.lowlevel import Address, Order, inline, local, noinline
 
 
 class Compaction(Packing):
@@ -59,4 +59,4 @@ def compact_regions(pause: Pause, clears_soft: bool) -> None:
         if HAS_GENERATIONS:
             clean_cards(region.bottom, max(region.top, region.end))
         used, number = used + size, number + region.span
-    regions.used.store(used)
+    regions.used.store(used, Order.RELAXED)

@@ -9,7 +9,7 @@ from minijvm.gc.observe.pauses import Pause, history
 from minijvm.gc.observe.phases import ConcurrentPhase
 from minijvm.gc.shenandoah.attributes import HEURISTICS, MODES, options
 from minijvm.gc.shenandoah.evacuation import evacuation
-from minijvm.lowlevel import noinline
+from minijvm.lowlevel import Order, noinline
 from minijvm.platform.libc import strlen
 
 
@@ -85,7 +85,8 @@ def log_phase(phase: ConcurrentPhase, sizes: str = "") -> None:
 @noinline
 def log_cleanup(phase: ConcurrentPhase, used_before: int, capacity: int) -> None:
     if is_logged(Tags.GC):
-        log_phase(phase, f" {used_before // MB}M->{regions.used.load() // MB}M({capacity // MB}M)")
+        used = regions.used.load(Order.RELAXED)
+        log_phase(phase, f" {used_before // MB}M->{used // MB}M({capacity // MB}M)")
 
 
 @noinline

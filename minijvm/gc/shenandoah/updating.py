@@ -10,7 +10,7 @@ from minijvm.gc.concurrent.walk import RegionWalk
 from minijvm.gc.objects import SLOT_BYTES, Kind, ObjectRef, load_slot, swap_slot
 from minijvm.gc.shenandoah.evacuation import evacuation
 from minijvm.gc.spaces.areas import is_filler, size_of_object_or_filler
-from minijvm.lowlevel import Address, inline, noinline, ones_in, static
+from minijvm.lowlevel import Address, Order, inline, noinline, ones_in, static
 
 PREFETCH_BYTES = 1024
 
@@ -21,7 +21,7 @@ def update(slot: Address) -> None:
     if evacuation.is_chosen(original):
         copy = evacuation.copy_of(original)
         if not copy.is_null():  # Only a dead old object can refer to one that has no copy.
-            swap_slot(slot, original, copy)  # This fails if the program has stored meanwhile, as it should.
+            swap_slot(slot, original, copy, Order.RELAXED)  # It fails if the program has stored meanwhile.
 
 
 @inline

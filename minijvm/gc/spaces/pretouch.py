@@ -8,7 +8,7 @@ in time just faults where it is used.
 from minijvm.gc.flags import MB, flags
 from minijvm.gc.heap import HEAP_BOTTOM, heap_bytes, heap_end, reserve
 from minijvm.gc.stack import SharedWorkList
-from minijvm.lowlevel import Address, Array, Embedded, Struct, address_of, noinline, static
+from minijvm.lowlevel import Address, Array, Embedded, Order, Struct, address_of, noinline, static
 from minijvm.lowlevel.system import Condition, start_thread
 from minijvm.platform.addresses import PAGE_BYTES
 
@@ -73,4 +73,4 @@ def touch(start: Address, end: Address) -> None:
     Swapping zero for zero counts as a write, and changes nothing even if another thread is writing.
     """
     for page in range(int(start.align_down(PAGE_BYTES)), int(end), PAGE_BYTES):
-        Address(page).compare_and_swap_word(0, 0)
+        Address(page).compare_and_swap_word(0, 0, Order.RELAXED)

@@ -23,7 +23,18 @@ from minijvm.gc.observe.pauses import Pause, PauseKind
 from minijvm.gc.spaces.areas import Area, open_buffer, tlab_bytes
 from minijvm.gc.steps import step
 from minijvm.gc.trace.references import all_roots
-from minijvm.lowlevel import Address, Embedded, entry, inline, safepoint, slow_path, static, unlikely
+from minijvm.lowlevel import (
+    Address,
+    Embedded,
+    Order,
+    entry,
+    fence_store_store,
+    inline,
+    safepoint,
+    slow_path,
+    static,
+    unlikely,
+)
 from minijvm.lowlevel.system import Mutex
 
 
@@ -44,7 +55,7 @@ def load_slow(slot: Address, original: ObjectRef) -> ObjectRef:
     baker.copying.lock()
     copy = baker.evacuate(original)
     baker.copying.unlock()
-    swap_slot(slot, original, copy)  # This fails if another thread has stored meanwhile, as it should.
+    swap_slot(slot, original, copy, Order.RELAXED)  # It fails if another thread has stored meanwhile.
     return copy
 
 
@@ -145,13 +156,14 @@ class Baker(Collector):
         assert self.copies.used() + size <= self.reserved_bytes, "more was copied than from-space held"
         copy = ObjectRef.at(self.copies.take(size))
         copy.address.copy_from(original.address, size)
+        fence_store_store()  # Or a thread that finds the copy in a slot could see it half made.
         original.forward_to(copy)
         return copy
 
     def visit(self, slot: Address) -> None:
         original = load_slot(slot)
         if self.from_space.contains(original.address):
-            swap_slot(slot, original, self.evacuate(original))  # The program may be storing into the slot.
+            swap_slot(slot, original, self.evacuate(original), Order.RELAXED)  # The program may store too.
 
     def scan_one(self) -> None:
         holder = ObjectRef.at(self.scan)

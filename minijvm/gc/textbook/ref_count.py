@@ -28,7 +28,18 @@ from minijvm.gc.stack import WorkList
 from minijvm.gc.steps import step
 from minijvm.gc.textbook.mark_sweep import MarkSweep
 from minijvm.gc.trace.references import pending
-from minijvm.lowlevel import Address, Embedded, Struct, entry, inline, safepoint, slow_path, static, unlikely
+from minijvm.lowlevel import (
+    Address,
+    Embedded,
+    Order,
+    Struct,
+    entry,
+    inline,
+    safepoint,
+    slow_path,
+    static,
+    unlikely,
+)
 
 STUCK = MAX_AGE  # A count lies in the four bits that other collectors use for the age.
 
@@ -66,9 +77,10 @@ def pre_write(mutator: Mutator, slot: Address) -> None:
 @entry
 @slow_path
 def log_slot(mutator: Mutator, slot: Address) -> None:
-    # Read first. Once the bit is set, another thread may store into the slot without logging it.
+    # Read first. Once the bit is set, another thread may store into the slot without logging it. The claim
+    # keeps our read before it, and our own store after it.
     old_target, log = load_slot(slot), Log.at(mutator.state)
-    if logged.claim_range(slot, slot + SLOT_BYTES):
+    if logged.claim_range(slot, slot + SLOT_BYTES, Order.ACQUIRE_RELEASE):
         log.slots.push(slot)
         if old_target.is_in_heap():
             log.old_targets.push(old_target)

@@ -15,7 +15,7 @@ from minijvm.gc.trace.compaction import Batch, Crew, compactor
 from minijvm.gc.trace.marking import Marker
 from minijvm.gc.trace.parallel_marking import LeadingMarker, stripes
 from minijvm.gc.trace.workers import gang, keep_trying
-from minijvm.lowlevel import Address, Atomic, Embedded, address_of, static
+from minijvm.lowlevel import Address, Atomic, Embedded, Order, address_of, static
 
 BATCHES_WORTH_HELP = 16
 
@@ -48,14 +48,15 @@ class GangCrew(Crew):
         A worker has no batch while it waits here, so one that loses its processor then holds up nobody.
         """
         for _ in keep_trying():
-            if self.is_sliding.load() == 0 and self.is_sliding.compare_and_set(0, 1):
+            is_free = self.is_sliding.load(Order.RELAXED) == 0
+            if is_free and self.is_sliding.compare_and_set(0, 1, Order.ACQUIRE):
                 break
         batch = Batch.null()
         if self.slid_batches < compactor.batches.length:
             batch = compactor.batches.entries[self.slid_batches]
             self.moved_bytes += batch.slide()
             self.slid_batches += 1
-        self.is_sliding.store(0)
+        self.is_sliding.store(0, Order.RELEASE)  # The next batch may overwrite what this one has just read.
         return batch
 
 

@@ -14,7 +14,7 @@ from minijvm.gc.objects import Kind, ObjectRef, load_slot
 from minijvm.gc.trace.marking import Marker
 from minijvm.gc.trace.tracing import drain, shade_slots_of
 from minijvm.gc.trace.workers import SLICE_SLOTS, SLOTS_WORTH_HELP, gang
-from minijvm.lowlevel import Address, Array, Struct, address_of, inline, static
+from minijvm.lowlevel import Address, Array, Order, Struct, address_of, inline, static
 from minijvm.platform.addresses import HEAP_START
 
 STRIPE_BYTES = 64 * KB  # This much is still in the cache when it has slid, and is to be adjusted.
@@ -101,7 +101,7 @@ class RacingMarker(PauseMarker):
         block = int(start) // BLOCK_BYTES
         if int(end) // BLOCK_BYTES != block or ObjectRef.at(start).descriptor.kind >= Kind.SOFT:
             stripes.note_object(start, end)
-            return marks.claim_range(start, end)
+            return marks.claim_range(start, end, Order.RELAXED)
         if block != self.held_block:
             self.set_held_marks()
             self.held_block = block
@@ -113,7 +113,8 @@ class RacingMarker(PauseMarker):
     @inline
     def set_held_marks(self) -> None:
         if self.held_marks:
-            marks.byte_for(Address(self.held_block * BLOCK_BYTES)).fetch_and_or_word(self.held_marks)
+            word = marks.byte_for(Address(self.held_block * BLOCK_BYTES))
+            word.fetch_and_or_word(self.held_marks, Order.RELAXED)
             self.held_marks = 0
 
 

@@ -12,7 +12,7 @@ from minijvm.gc.flags import flags
 from minijvm.gc.heap import reserve
 from minijvm.gc.stack import SharedWorkList
 from minijvm.gc.trace.tracing import Tracer
-from minijvm.lowlevel import Address, Atomic, Embedded, Struct, address_of, static
+from minijvm.lowlevel import Address, Atomic, Embedded, Order, Struct, address_of, static
 from minijvm.lowlevel.system import Condition, Mutex, call_function, start_thread
 from minijvm.platform.libc import sched_yield
 
@@ -64,7 +64,7 @@ class Gang(Struct):
 
     def begin_alone(self) -> None:
         self.size = 1
-        self.busy.store(1)
+        self.busy.store(1, Order.RELAXED)
 
     def can_grow(self) -> bool:
         return self.size < flags.ParallelGCThreads
@@ -79,12 +79,12 @@ class Gang(Struct):
             self.threads += 1
 
     def dismiss_helpers(self) -> None:
-        """Wait until the helpers have left. One that has not yet woken is not waited for."""
+        """Wait until the helpers have left, and see their stores. One that still sleeps is not waited for."""
         self.mutex.lock()
         self.is_open = False
         self.mutex.unlock()
         for _ in keep_trying():
-            if self.present.load() == 0:
+            if self.present.load(Order.ACQUIRE) == 0:
                 return
 
     def serve(self, member: Address) -> None:
@@ -95,11 +95,11 @@ class Gang(Struct):
             while not self.is_open or self.calls == answered:
                 self.called.wait(self.mutex)
             answered = self.calls
-            self.present.fetch_and_add(1)
-            self.busy.fetch_and_add(1)
+            self.present.fetch_and_add(1, Order.RELAXED)
+            self.busy.fetch_and_add(1, Order.RELAXED)
             self.mutex.unlock()
             call_function(self.task, member)
-            self.present.fetch_and_add(-1)
+            self.present.fetch_and_add(-1, Order.RELEASE)  # Or the leader could miss our last stores.
 
 
 gang = static(Gang)
@@ -146,14 +146,15 @@ class Worker(Tracer):
     def find_work(self) -> bool:
         """Steal some work, or say False once every worker has run out.
 
-        A worker counts as busy while it has a surplus, or steals.
+        A worker counts as busy while it has a surplus, or steals. The count orders nothing: a worker that
+        leaves too soon only helps less, and `dismiss_helpers` waits for the others.
         """
         while not self.steal():
-            gang.busy.fetch_and_add(-1)
+            gang.busy.fetch_and_add(-1, Order.RELAXED)
             for _ in keep_trying():
-                if gang.busy.load() == 0:
+                if gang.busy.load(Order.RELAXED) == 0:
                     return False
                 if self.sees_surplus():
                     break
-            gang.busy.fetch_and_add(1)
+            gang.busy.fetch_and_add(1, Order.RELAXED)
         return True

@@ -11,7 +11,7 @@ from minijvm.gc.build import BUILD
 from minijvm.gc.heap import heap_end, reserve
 from minijvm.gc.spaces import c_heap
 from minijvm.gc.v8.slot_set import SlotSet
-from minijvm.lowlevel import Address, Atomic, Embedded, Struct, inline, size_of, u8
+from minijvm.lowlevel import Address, Atomic, Embedded, Order, Struct, inline, size_of, u8
 from minijvm.lowlevel.system import free
 from minijvm.platform.addresses import CARD_TABLES
 
@@ -27,7 +27,7 @@ class Page(Struct):
 
     @property
     def slots(self) -> SlotSet:
-        return SlotSet.at(Address(self.old_to_new.load()))
+        return SlotSet.at(Address(self.old_to_new.load(Order.ACQUIRE)))
 
     def remembers(self, slot: Address) -> bool:
         return not self.slots.is_null() and self.slots.contains(slot)
@@ -36,7 +36,7 @@ class Page(Struct):
         for number in self.slots.numbers_in_use():
             self.slots.release(number)
         free(self.slots.address)
-        self.old_to_new.store(0)
+        self.old_to_new.store(0, Order.RELAXED)
 
 
 @inline
@@ -71,6 +71,7 @@ def slot_set_for(slot: Address) -> SlotSet:
     if page.slots.is_null():
         fresh = SlotSet.at(c_heap.allocate(size_of(SlotSet), "a slot set"))
         fresh.start = slot.align_down(page_bytes())
-        if not page.old_to_new.compare_and_set(0, int(fresh.address)):  # Another thread was first.
-            free(fresh.address)
+        # It releases, or another thread could find the set before its start and its zeros.
+        if not page.old_to_new.compare_and_set(0, int(fresh.address), Order.RELEASE):
+            free(fresh.address)  # Another thread was first.
     return page.slots

@@ -12,7 +12,7 @@ from typing import Annotated
 from minijvm.gc.objects import SLOT_BYTES
 from minijvm.gc.spaces import c_heap
 from minijvm.gc.v8.attributes import LARGEST_PAGE
-from minijvm.lowlevel import Address, Array, Atomic, Embedded, InPlace, Struct, size_of, u32
+from minijvm.lowlevel import Address, Array, Atomic, Embedded, InPlace, Order, Struct, size_of, u32
 from minijvm.lowlevel.system import free
 
 BITS_PER_CELL = 32
@@ -35,7 +35,7 @@ class Bucket(Struct):
         """Set these bits of a cell, and keep any that other threads set meanwhile."""
         place = self.place_of(number)
         expected = place.load_u32()
-        while place.compare_and_swap_u32(expected, expected | bits) != expected:
+        while place.compare_and_swap_u32(expected, expected | bits, Order.RELAXED) != expected:
             expected = place.load_u32()
 
     def place_of(self, number: int) -> Address:
@@ -57,16 +57,17 @@ class SlotSet(Struct):
 
     def bucket(self, number: int) -> Bucket:
         """Give the bucket of this number, or null if there is none."""
-        return Bucket.at(Address(self.entry(number).load()))
+        return Bucket.at(Address(self.entry(number).load(Order.ACQUIRE)))
 
     def install(self, number: int, bucket: Bucket) -> bool:
         """Put a new bucket in its place. Say False, and change nothing, if another thread was first."""
-        return self.entry(number).compare_and_set(0, int(bucket.address))
+        # It releases, or the bucket's zeros could arrive late, and erase another thread's bit.
+        return self.entry(number).compare_and_set(0, int(bucket.address), Order.RELEASE)
 
     def release(self, number: int) -> None:
         """Free a bucket, and leave null in its place. Only a pause may."""
         bucket = self.bucket(number)
-        self.entry(number).store(0)
+        self.entry(number).store(0, Order.RELAXED)
         free_bucket(bucket)
 
     def entry(self, number: int) -> Atomic:

@@ -4,7 +4,7 @@ from minijvm.gc.interface import access
 from minijvm.gc.mutator import Mutator
 from minijvm.gc.objects import ObjectRef, decode, encode
 from minijvm.gc.steps import step
-from minijvm.lowlevel import Address, inline
+from minijvm.lowlevel import Address, Order, inline
 
 
 @inline
@@ -12,9 +12,9 @@ def compare_and_swap(mutator: Mutator, slot: Address, expected: ObjectRef, targe
     """Store the target if the slot refers to the expected object, whatever its colour. Say whether it did."""
     access.load(mutator, slot)  # It heals the slot. An old address would differ from the expected one.
     step("swap")
-    found = slot.load_word_acquire()
+    found = slot.load_word_atomic(Order.SEQUENTIAL)  # If the swap fails here, this is its volatile load.
     while decode(found) == expected:
-        witness = slot.compare_and_swap_word(found, encode(target))
+        witness = slot.compare_and_swap_word(found, encode(target), Order.SEQUENTIAL)
         if witness == found:
             return True
         found = witness  # Perhaps a marker has only changed the colour.

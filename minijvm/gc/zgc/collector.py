@@ -22,7 +22,7 @@ from minijvm.gc.zgc.attributes import z_flags
 from minijvm.gc.zgc.colours import colours
 from minijvm.gc.zgc.cycle import Cycle, M, R, Step
 from minijvm.gc.zgc.logs import Collection, CycleLog
-from minijvm.lowlevel import Address, noinline, safepoint
+from minijvm.lowlevel import Address, Order, noinline, safepoint
 from minijvm.lowlevel.system import nanoseconds
 
 HIGH_USAGE_FREE_PERCENT = 5
@@ -79,7 +79,8 @@ class ZCollector(ConcurrentCollector):
             nanoseconds() - collection.began_ns,
         )
         if collection.serves_request:
-            self.is_request_taken, self.request = False, Trigger.NONE
+            self.is_request_taken = False
+            self.end_request()
 
     # The pauses.
 
@@ -142,7 +143,7 @@ class ZCollector(ConcurrentCollector):
         """Try to allocate again and again, until the collection that was requested has ended."""
         began = nanoseconds()
         while True:
-            is_last_try = self.request == Trigger.NONE
+            is_last_try = self.has_request_ended()
             new = self.try_to_allocate(mutator, descriptor, length)
             if is_last_try or not new.is_null():
                 return new
@@ -160,7 +161,7 @@ class ZCollector(ConcurrentCollector):
 
     def is_stale_load(self, slot: Address, target: ObjectRef) -> bool:
         """A load barrier would have healed the slot, and it would have stayed good until the next pause."""
-        return slot.load_word_acquire() & colours.load_bad != 0
+        return slot.load_word_atomic(Order.RELAXED) & colours.load_bad != 0
 
 
 def has_passed(seconds: float, since_ns: int) -> bool:

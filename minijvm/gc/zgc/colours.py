@@ -16,7 +16,7 @@ static fields hold plain addresses, which the pauses keep right.
 """
 
 from minijvm.gc.interface.attributes import SlotFormat
-from minijvm.lowlevel import Address, Struct, inline, logical_shift_right, static
+from minijvm.lowlevel import Address, Order, Struct, inline, logical_shift_right, static
 
 COLOUR_BITS = 16
 
@@ -73,7 +73,7 @@ def heal(slot: Address, found: int, target: Address, colour: int) -> None:
     """
     healed = (int(target) << COLOUR_BITS) | colour
     if healed != found:
-        slot.compare_and_swap_word(found, healed)
+        slot.compare_and_swap_word(found, healed, Order.RELAXED)
 
 
 def describe_single(bits: int) -> str:

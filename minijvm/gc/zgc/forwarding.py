@@ -19,7 +19,18 @@ from minijvm.gc.spaces import c_heap
 from minijvm.gc.stack import WorkList
 from minijvm.gc.zgc import logs
 from minijvm.gc.zgc.attributes import z_flags
-from minijvm.lowlevel import Address, Array, Embedded, Struct, inline, logical_shift_right, noinline, size_of
+from minijvm.lowlevel import (
+    Address,
+    Array,
+    Embedded,
+    Order,
+    Struct,
+    fence_store_store,
+    inline,
+    logical_shift_right,
+    noinline,
+    size_of,
+)
 from minijvm.lowlevel.system import free
 
 ADDRESS_BITS = 36  # An entry has the copy's address in these low bits, and a key above them.
@@ -42,7 +53,7 @@ class ForwardingTable(Struct):
         key = key_of(original)
         place = first_place(key)
         while True:
-            entry = self.entry_at(place).load_word_acquire()
+            entry = self.entry_at(place).load_word_atomic(Order.ACQUIRE)  # Or we could see a half-made copy.
             if entry == EMPTY or entry >> ADDRESS_BITS == key:
                 return copy_in(entry)
             place += 1
@@ -53,11 +64,11 @@ class ForwardingTable(Struct):
         key = key_of(original)
         place = first_place(key)
         while True:
-            entry = self.entry_at(place).load_word_acquire()
+            # Both acquire, or a thread that has lost could see the winner's copy half made.
+            entry = self.entry_at(place).load_word_atomic(Order.ACQUIRE)
             if entry == EMPTY:
-                entry = self.entry_at(place).compare_and_swap_word(
-                    EMPTY, key << ADDRESS_BITS | int(copy.address)
-                )
+                own = key << ADDRESS_BITS | int(copy.address)
+                entry = self.entry_at(place).compare_and_swap_word(EMPTY, own, Order.ACQUIRE)
             if entry == EMPTY:
                 return copy
             if entry >> ADDRESS_BITS == key:
@@ -148,6 +159,7 @@ class RelocationSet(Relocation):
         return Relocation.forward(self, copier, original)
 
     def after_region(self, region: Region) -> None:
+        fence_store_store()  # Or a barrier could see the page's next contents, and no entry yet in its table.
         self.free_region(region)
 
     def free_region(self, region: Region) -> None:

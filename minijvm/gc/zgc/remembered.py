@@ -14,7 +14,7 @@ from minijvm.gc.concurrent.regions import Region, index_of, new_table_of_bytes, 
 from minijvm.gc.heap import heap_bytes, reserve
 from minijvm.gc.objects import ObjectRef
 from minijvm.gc.zgc.colours import REMAPPED_YOUNG, REMEMBERED, heal
-from minijvm.lowlevel import Address, Array, Embedded, InPlace, Struct, inline, static, u8
+from minijvm.lowlevel import Address, Array, Embedded, InPlace, Order, Struct, inline, static, u8
 from minijvm.platform.addresses import HEAP_START
 
 WORD_BYTES = 64 * Bitmap.UNIT  # What one word of a bitmap covers.
@@ -33,7 +33,7 @@ class SlotSet(Bitmap):
         """Set the slot's bit. This is atomic, because another thread may set another bit of the same word."""
         if not self.contains(slot):
             word = self.words.address + int(slot) // WORD_BYTES * 8
-            word.fetch_and_or_word(1 << (self.index_of(slot) % 64))
+            word.fetch_and_or_word(1 << (self.index_of(slot) % 64), Order.RELAXED)
             self.has_slots[index_of(slot)] = 1
 
     def remove_page(self, page: Region) -> None:

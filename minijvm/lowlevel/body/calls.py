@@ -11,6 +11,7 @@ from minijvm.lowlevel.body.scope import Function, Scope
 from minijvm.lowlevel.decorators import marks_of
 from minijvm.lowlevel.generics import name_of
 from minijvm.lowlevel.memory import Address, Array, Struct
+from minijvm.lowlevel.orderings import orders_for, with_order
 from minijvm.lowlevel.signatures import (
     Parameters,
     error_in,
@@ -95,6 +96,7 @@ class Calls:
         self._scope.locate(node)
         if instructions := marks_of(function).get("primitive"):
             type = result_type(function, parameters)
+            instructions = [self._ordered(each, arguments, node) for each in instructions]
             result = expand_primitive(self._scope.out, instructions, passed, type)
         elif self._program.inlines_itself(function, parameters):
             message = f"`{function.__name__}` is @inline, so it cannot call itself"
@@ -105,6 +107,16 @@ class Calls:
         if type == NONE:
             return NoResult(None) if never_returns(function) else Known(None)
         return self._conversions.widen(result, type, type.passed)
+
+    def _ordered(self, instruction: str, arguments: Sequence[Value], node: ast.expr) -> str:
+        """Give an atomic instruction the ordering that is the last argument. Any other stays as it is."""
+        if "ORDER" not in instruction:
+            return instruction
+        order, allowed = arguments[-1], orders_for(instruction)
+        if not isinstance(order, Known) or order.value not in allowed:
+            advice = f"write one of {', '.join(map(str, allowed))}"
+            raise self._scope.error(node, "this access cannot have that ordering", advice)
+        return with_order(instruction, order.value)
 
     def note_store(self, pointer: str, count: Value, node: ast.expr) -> None:
         """Tell the runtime of a store that comes next, if it is a user's and assertions are checked."""

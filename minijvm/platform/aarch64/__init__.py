@@ -86,7 +86,8 @@ def jump_through(place: int) -> bytes:
     """Give the bytes of a jump to the address that a word below 2 GB holds."""
     high = 0x52A0_0010 | ((place >> 16) << 5)  # movz w16, high, lsl 16
     low = 0x7280_0010 | ((place & 0xFFFF) << 5)  # movk w16, low
-    return struct.pack("<4I", high, low, 0xF940_0210, _JUMP_TO_X16)  # ldr x16, [x16]
+    load = 0xC8DF_FE10  # ldar x16, [x16]. It acquires, or the thread might not see new code's stack maps.
+    return struct.pack("<4I", high, low, load, _JUMP_TO_X16)
 
 
 def flush_instructions(start: int, end: int) -> None:

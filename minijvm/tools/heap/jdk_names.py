@@ -46,5 +46,5 @@ def missing_classes(class_numbers: Mapping[str, int]) -> Iterator[ClassLayout]:
 
 def _constant(name: str, descriptor: str, value: int) -> FieldLayout:
     word = local(Atomic)
-    word.store(value)
+    word.word = value
     return FieldLayout(name, descriptor, int(word.address))

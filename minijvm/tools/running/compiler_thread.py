@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from minijvm.lowlevel import Order
 from minijvm.runtime import host
 from minijvm.runtime.points import NEVER, Counters, tiers
 from minijvm.tools.messages import warn
@@ -86,7 +87,8 @@ class CompilerThread:
             while hot := self._next_root(optimiser):
                 if not self._install(optimiser, hot, optimiser.start(hot, compiler)):
                     return
-            tiers.is_asked.store(0)
+            tiers.is_asked.store(0, Order.RELAXED)
+            host.fence()  # Pairs with the fence before a thread asks.
             if self._next_root(optimiser):  # It has asked just before that.
                 self._is_wanted.set()
 

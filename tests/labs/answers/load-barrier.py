@@ -23,7 +23,7 @@ def load(mutator: Mutator, slot: Address) -> ObjectRef:
 
 
 def copy_of(mutator: Mutator, original: ObjectRef) -> Address:
-    header = original.address.load_word_acquire()
+    header = original.address.load_word_atomic()
     if header & FORWARDED:
         return Address(header - FORWARDED)
     size = size_from(header, original)

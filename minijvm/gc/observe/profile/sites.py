@@ -19,7 +19,20 @@ from minijvm.gc.interface import vm
 from minijvm.gc.objects import HASH_SHIFT, Descriptor, ObjectRef
 from minijvm.gc.spaces import c_heap
 from minijvm.gc.stack import WorkList
-from minijvm.lowlevel import Array, Atomic, Embedded, Struct, inline, noinline, size_of, static, u32
+from minijvm.lowlevel import (
+    Address,
+    Array,
+    Atomic,
+    Embedded,
+    Order,
+    Struct,
+    fence_store_store,
+    inline,
+    noinline,
+    size_of,
+    static,
+    u32,
+)
 from minijvm.lowlevel.system import Mutex
 
 SURVIVED = 1 << HASH_SHIFT
@@ -62,7 +75,7 @@ class Sites(Struct):
         self.first_at = Array[Embedded[Atomic]](reserve(position_count * size_of(Atomic)))
 
     def at_position(self, position: int) -> Iterator[Site]:
-        site = Site.at(self.first_at[position].address.load_address())
+        site = Site.at(Address(self.first_at[position].load(Order.ACQUIRE)))
         while not site.is_null():
             yield site
             site = site.next
@@ -81,8 +94,8 @@ class Sites(Struct):
         if site.is_null():
             site = Site.at(c_heap.allocate(size_of(Site), "the profile of allocations"))
             site.descriptor, site.label = descriptor, self.new_label(site, 0)
-            site.next = Site.at(self.first_at[position].address.load_address())
-            self.first_at[position].store(int(site.address))  # Last, because `find` takes no lock.
+            site.next = Site.at(Address(self.first_at[position].load(Order.RELAXED)))
+            self.first_at[position].store(int(site.address), Order.RELEASE)  # Last, as `find` takes no lock.
         self.mutex.unlock()
         return site
 
@@ -111,9 +124,10 @@ def count_new(new: ObjectRef, position: int) -> None:
     site = sites.find(position, new.descriptor)
     if site.is_null():
         site = sites.add(position, new.descriptor)
-    site.objects.fetch_and_add(1)
-    site.bytes.fetch_and_add(new.size())
+    site.objects.fetch_and_add(1, Order.RELAXED)
+    site.bytes.fetch_and_add(new.size(), Order.RELAXED)
     new.mark |= site.label << LABEL_SHIFT
+    fence_store_store()  # Or that store could arrive late, and undo another thread's lock.
 
 
 def with_hash(header: int, hash: int) -> int:
@@ -129,4 +143,5 @@ def with_hash(header: int, hash: int) -> int:
     else:
         label = site.hashed_labels.entries[hash % site.hashed_labels.length]
     sites.mutex.unlock()
+    fence_store_store()  # Or another thread could find the label in the header before it is filled in.
     return (header & ~((LABEL_COUNT - 1) << LABEL_SHIFT)) | (label << LABEL_SHIFT)

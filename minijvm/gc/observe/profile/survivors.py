@@ -24,7 +24,7 @@ from minijvm.gc.observe.recording.tallies import OLD_SPACES
 from minijvm.gc.spaces.areas import Area
 from minijvm.gc.stack import Stack, WorkList
 from minijvm.gc.trace.references import all_roots
-from minijvm.lowlevel import Address, Embedded, Struct, inline, local, noinline, per_build, static
+from minijvm.lowlevel import Address, Embedded, Order, Struct, inline, local, noinline, per_build, static
 from minijvm.lowlevel.system import nanoseconds
 
 CAN_WALK_SURVIVORS = per_build(
@@ -53,11 +53,11 @@ def count_survivor(survivor: ObjectRef, is_in_old: bool) -> None:
     """Count an object as one that has survived, and perhaps been promoted, unless it has counted before."""
     bits = (SURVIVED | OLD if is_in_old else SURVIVED) & ~survivor.mark
     if bits:
-        survivor.address.fetch_and_or_word(bits)  # Atomic, because the program may be locking the object.
+        survivor.address.fetch_and_or_word(bits, Order.RELAXED)  # The program may be locking the object.
         if bits & SURVIVED:
-            site_of(survivor).survived_bytes.fetch_and_add(survivor.size())
+            site_of(survivor).survived_bytes.fetch_and_add(survivor.size(), Order.RELAXED)
         if bits & OLD:
-            site_of(survivor).promoted_bytes.fetch_and_add(survivor.size())
+            site_of(survivor).promoted_bytes.fetch_and_add(survivor.size(), Order.RELAXED)
 
 
 class Trace(Struct):

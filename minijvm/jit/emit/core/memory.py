@@ -9,6 +9,7 @@ from minijvm.jit.emit.core.scalars import Scalars
 from minijvm.jit.emit.core.state import Number
 from minijvm.jit.emit.program.llvm_types import REFERENCE, stored_type
 from minijvm.jit.link.classes import first_element_offset
+from minijvm.platform import processor
 
 _ALIGNMENTS = {"i8": 1, "i16": 2, "i32": 4, "float": 4, "i64": 8, "double": 8, REFERENCE: 8}
 
@@ -18,6 +19,7 @@ class Memory:
         self.out, self.let = cursor.out, cursor.out.let
         self.has_threads = cursor.world.has_threads
         self.collector_shares_slots = cursor.unit.plan.attributes.starts_own_pauses
+        self.collector_reads_heap = cursor.unit.plan.attributes.runs_beside_program
         self.scalars = scalars
 
     def inside(self, pointer: str, offset: int | str) -> str:
@@ -76,6 +78,18 @@ class Memory:
         """Order a volatile access that a collector's own function makes, since that knows no `volatile`."""
         if is_volatile and self.has_threads:
             self.out.do(f"fence {ordering}")
+
+    def before_volatile_load(self, is_volatile: bool) -> None:
+        """Keep a collector's load behind an earlier volatile store. On x86-64 that store is a fence."""
+        self.fence_if(is_volatile and processor.IS_WEAKLY_ORDERED, "seq_cst")
+
+    def publish_new_object(self) -> None:
+        """Make any thread that finds a new object see its header too, even if it is the collector's thread.
+
+        x86-64 keeps the two stores in order, and there a fence would only keep LLVM from optimising.
+        """
+        if self.has_threads or (self.collector_reads_heap and processor.IS_WEAKLY_ORDERED):
+            self.out.do("fence release")
 
     def publish(self) -> None:
         """Make any thread that sees a later store see the earlier ones too. On x86-64 this is free."""

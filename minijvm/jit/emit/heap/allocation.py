@@ -197,7 +197,7 @@ class Allocation:
             if length is not None:
                 place = memory.inside(pointer, LENGTH_OFFSET)
                 memory.store("i32", length, f"{REFERENCE} {place}", memory.tag("length"))
-            memory.publish()
+            memory.publish_new_object()
             push(pointer)
 
         def push(pointer: str) -> None:

@@ -29,6 +29,7 @@ class Fields:
         stores: Stores,
     ) -> None:
         self.part, self.world = cursor.part, cursor.world
+        self.deduplicates = cursor.unit.settings.build.deduplicates_strings
         self.escapes = escapes
         self.values = values
         self.scalars = scalars
@@ -88,6 +89,8 @@ class Fields:
             return
         slot, tag = memory.inside(values.pointer(holder), field.offset), memory.tag(field)
         if isinstance(value, Ref):
+            if self.deduplicates and field.owner.name == "java/lang/String":
+                memory.publish()  # Another thread may read the bytes before this constructor has ended.
             self.stores.store("field", holder, slot, value, tag, field.is_volatile)
         else:
             place = f"{REFERENCE} {slot}"

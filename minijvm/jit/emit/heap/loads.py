@@ -31,6 +31,7 @@ class Loads:
     def load(self, holder: Ref, slot: str, tag: str, types: int, is_volatile: bool = False) -> Ref:
         """Load the reference in a field or an element. `types` says what the slot can hold."""
         if self.plan.load:
+            self.memory.before_volatile_load(is_volatile)
             loaded = self._load_through(access.load, holder, slot, types, None if is_volatile else tag)
             self.memory.fence_if(is_volatile, "acquire")
             return loaded
@@ -59,6 +60,7 @@ class Loads:
         position = self.sites.record_load(no_load)
         if no_load:
             return self.memory.load(REFERENCE, f"ptr {root}", "", is_volatile, is_racy=True)
+        self.memory.before_volatile_load(is_volatile)
         effects = ANY_EFFECT if is_volatile else READS_ITS_SLOT + tag
         address = self.sites.call(position, Role.LOAD, barrier, root, effects=effects)
         if not is_volatile:

@@ -137,7 +137,7 @@ class Copies:
             self.stores.copy(target, start, end, origin, copy, overwrites=False)
         else:
             self.stores.clone_slot_by_slot(target, source)
-        self.memory.publish()
+        self.memory.publish_new_object()
         self.allocation.register_finalizer(target)
 
     def _move_slots(self, start: str, end: str, origin: str) -> None:

@@ -15,6 +15,7 @@ from minijvm.jit.emit.program.null_messages import null_messages
 from minijvm.jit.image.data import ClassTable
 from minijvm.jit.link.classes import Class, Method
 from minijvm.jit.settings import Settings
+from minijvm.platform import processor
 from minijvm.runtime.program import SafepointNote
 
 if TYPE_CHECKING:
@@ -58,6 +59,8 @@ class Unit:
             return cls
         if method.name == "<init>" and cls.instances == cls.bit and host is cls:  # So has `new`.
             return cls
+        if self.world.has_threads and processor.IS_WEAKLY_ORDERED:
+            return None  # A thread that gets an instance in a race could load a static field before it.
         # An instance proves less. An initialiser may hand one out and then fail, or keep another thread
         # waiting; and a superclass's initialiser may make one before the interfaces have had their turn.
         return None if not host.needs_initialising or host.is_interface or self.may_leak(host) else host
