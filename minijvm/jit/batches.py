@@ -74,6 +74,7 @@ class _Linking:
 
     def batch(self, code: Image, call_sites: int, positions: bytes, ready: list[tuple[int, int]]) -> Batch:
         objects = {piece.origin: each.object_code for each in self.codes for piece in each.pieces}
+        objects.pop("", None)  # The gaps of an excerpt come from no file.
         ir = "".join(
             {each.pieces[0].origin: each.optimised_ir for each in self.codes if each.pieces}.values()
         )
@@ -171,6 +172,7 @@ def link_program(
         packed_origin,
         reads_surroundings=any(method.full_name in _READ_SURROUNDINGS for method in world.bodies),
         identity=os.urandom(16).hex(),
+        is_excerpt=any(each.pieces and not each.object_code for each in batch.codes),
     )
 
 

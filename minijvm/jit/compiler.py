@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from hashlib import blake2b
 from heapq import heappop, heappush
-from itertools import count
+from itertools import count, filterfalse
 from typing import NamedTuple, Protocol
 
 from minijvm.classfile.model import ClassFile
 from minijvm.gc.build import BUILD
 from minijvm.jit.analysis.heat import Heat
 from minijvm.jit.analysis.method_flow import analyse
-from minijvm.jit.analysis.world import Body, Helper
+from minijvm.jit.analysis.world import Body, Helper, World
 from minijvm.jit.barriers import plan_with_barriers
 from minijvm.jit.code import Code, Compiled, code_of, compile_part
 from minijvm.jit.emit.accounts import check_dropped_barriers, other_stores
@@ -23,6 +23,7 @@ from minijvm.jit.emit.function import GC_STRATEGY, emit_function
 from minijvm.jit.emit.program.llvm_types import JAVA_CONVENTION
 from minijvm.jit.emit.program.parts import STATEPOINT, Part
 from minijvm.jit.emit.program.unit import Unit
+from minijvm.jit.excerpts import Excerpt, gap_for, is_large
 from minijvm.jit.forks import Forks, Job
 from minijvm.jit.image.symbols import baseline_of
 from minijvm.jit.link.linker import ClassFiles
@@ -54,6 +55,12 @@ def analyse_program(
     BUILD.become(settings.build)
     plan = plan_with_barriers(settings)
     return Unit(analyse(ClassFiles(classes, library, read_ahead), main_class), settings, plan)
+
+
+def unit_with(world: World, settings: Settings) -> Unit:
+    """Prepare to compile an analysed program again. Under these settings its objects must look the same."""
+    BUILD.become(settings.build)
+    return Unit(world, settings, plan_with_barriers(settings))
 
 
 def first_tier(unit: Unit, body: Body) -> Tier:
@@ -121,9 +128,9 @@ class Compiler:
         self.earlier, self.forks = earlier, forks
         self.kept: dict[bytes, Compiled] = {}  # The parts that are this program's own, for after an edit.
 
-    def start(self, part: Part) -> Callable[[], Finished]:
-        """Start on a part, and give a function that waits for its code."""
-        text, functions = part.text(), part.functions
+    def start(self, part: Part, only: list[Function] | None = None) -> Callable[[], Finished]:
+        """Start on a part, or on some of its functions, and give a function that waits for the code."""
+        text, functions = part.text(only), only or part.functions
         key = blake2b(text.encode()).digest()
         work = partial(compile_part, text, part.tier, part.unit.settings, part.expansion)
         job = self.forks.start(work) if self.forks and key not in self.earlier else Job(work)
@@ -135,7 +142,9 @@ class Compiler:
         return finish
 
 
-def compile_program(unit: Unit, compiler: Compiler, library: SharedCode) -> Callable[[], list[Code]]:
+def compile_program(
+    unit: Unit, compiler: Compiler, library: SharedCode, excerpt: Excerpt | None = None
+) -> Callable[[], list[Code]]:
     """Start on every method that a run begins with, and give a function that waits for their code."""
     shared: list[Code] = []
 
@@ -144,17 +153,33 @@ def compile_program(unit: Unit, compiler: Compiler, library: SharedCode) -> Call
         shared.extend([code] if code else [])
         return code is not None
 
-    started = [(compiler.start(part), is_shared) for part, is_shared in emit_parts(unit, has_code)]
+    started, last = [], []
+    gaps: list[Code] = []
+    comes_first = (
+        (excerpt or Excerpt()).needs if unit.settings.ahead != "nothing" and is_large(unit) else None
+    )
+    for part, is_shared in emit_parts(unit, has_code):
+        if not (comes_first and part.tier == Tier.OPTIMISED):
+            started.append((compiler.start(part), is_shared))
+            continue
+        if first := list(filter(comes_first, part.functions)):
+            started.append((compiler.start(part, first), False))
+        others = list(filterfalse(comes_first, part.functions))
+        if excerpt:
+            gaps += map(gap_for, others)
+        elif others:
+            last.append((compiler.start(part, others), False))
 
     def finish() -> list[Code]:
         own: list[Code] = []
-        for wait, is_shared in started:
+        for wait, is_shared in started + last:
             key, compiled, codes = wait()
             if is_shared:
                 shared.extend(map(library.add, codes))
             else:
                 own += codes
                 compiler.kept[key] = compiled
+        own += gaps
         own.append(Code(other_stores(unit, [code.function for code in own]), [], [], b""))
         check_dropped_barriers(unit, [code.function for code in own])
         return own + sorted(shared, key=lambda code: code.function.symbol)  # The same, whatever was cached.

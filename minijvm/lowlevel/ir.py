@@ -85,11 +85,16 @@ class Module:
         return sum(len(function.lines) for function in self.functions)
 
     def __str__(self) -> str:
-        flags = self.node('!{i32 2, !"Debug Info Version", i32 3}')
+        return self.written_with({})
+
+    def written_with(self, declarations: "dict[Function, str]") -> str:
+        """Give the module's text, with a declaration in the place of some of its functions."""
+        versions = '!{i32 2, !"Debug Info Version", i32 3}', '!{i32 2, !"Dwarf Version", i32 4}'
+        flags = ", ".join(map(self.node, versions))
         return "\n".join(
             [
                 *self.globals.values(),
-                *map(str, self.functions),
+                *(declarations.get(each) or str(each) for each in self.functions),
                 f"!llvm.dbg.cu = !{{{self._unit}}}",
                 f"!llvm.module.flags = !{{{flags}}}",
                 *(f"!{number} = {text}" for number, text in enumerate(self._metadata)),

@@ -55,8 +55,9 @@ def counts(position: int, role: Role, of_passed: bool = False) -> Iterator[tuple
     """
     first = _first_counter(position, role) + of_passed * MAX_STEPS
     for counter in (counters.all[index] for index in range(first, first + MAX_STEPS)):
-        if counter.step.word:
-            yield Address(counter.step.word).as_text(), counter.count.word
+        if not counter.step.word:  # They are taken in order.
+            return
+        yield Address(counter.step.word).as_text(), counter.count.word
 
 
 @inline

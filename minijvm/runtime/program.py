@@ -165,6 +165,7 @@ class Program(NamedTuple):
     packed_origin: bytes
     reads_surroundings: bool  # It can ask for the system's properties or the environment.
     identity: str  # No other linking has the same, so this names the batches that fit it.
+    is_excerpt: bool = False  # Some of its functions have no code, so it can only be listed.
 
     @property
     def code(self) -> Image:

@@ -80,7 +80,7 @@ def emit_function(part: Part, root: Root, heat: Heat) -> Emitted:
     while True:
         cursor = Cursor(part, root, heat, ir.Function(module, f"{header} {GC_STRATEGY}", scope))
         if emitted := _attempt(cursor, Escapes(allocated)):
-            part.functions.append(cursor.function)
+            part.add(cursor.function, root.body.method, cursor.out)
             return emitted
         module.functions.remove(cursor.out)
 

@@ -43,12 +43,17 @@ def link_pieces(pieces: Sequence[Piece], base: int, known: Mapping[str, int]) ->
         memory.extend(contents)
         return start
 
+    unplaced, stubs = set(missing) - statics.keys(), {}
     for piece in pieces:
         if not piece.is_writable:
             place(piece.name, piece.contents, piece.alignment)
-    routines = {name: place(name, code, 16) for name, code in processor.ROUTINES.items() if name in missing}
-    imported = [name for name in missing if name not in statics and name not in routines]
-    stubs = {name: place(name, bytes(processor.STUB_BYTES), 16) for name in imported}
+        # These follow their first caller, so that it is linked alike in an excerpt of the program.
+        for name in dict.fromkeys(name for _, _, name, _ in piece.relocations if name in unplaced):
+            unplaced.remove(name)
+            if name in processor.ROUTINES:
+                place(name, processor.ROUTINES[name], 16)
+            else:
+                stubs[name] = place(name, bytes(processor.STUB_BYTES), 16)
     memory.extend(bytes(-len(memory) % PAGE_BYTES))
     code_bytes = len(memory)
     for piece in pieces:

@@ -10,7 +10,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from minijvm.jit.settings import FaultyCode, Settings, SettingsError
 from minijvm.runtime import host
@@ -27,7 +27,9 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from minijvm.classfile.model import ClassFile
+    from minijvm.jit.analysis.world import World
     from minijvm.jit.emit.program.unit import Unit
+    from minijvm.jit.excerpts import Excerpt
     from minijvm.jit.forks import Forks
     from minijvm.lang.compiler import Library
     from minijvm.tools.building.library_code import LibraryCode
@@ -196,21 +198,48 @@ class Builder:
     def build(self, settings: Settings, main: str | None) -> tuple[Image, Program]:
         """Give the machine code of the runtime and of the program."""
         host.keep_room()
-        key = self._key(
-            "program", (*_FRONT_END, *_back_end(settings)), settings, main, _user_python(settings)
-        )
+        key = self._program_key(settings, main)
         with settings_errors():
             program, self._read = self._cached(key, lambda inputs: self._compile(settings, main, inputs))
         return self.runtime(settings), program
 
-    def _compile(self, settings: Settings, main: str | None, inputs: Inputs) -> Program:
-        from minijvm.jit.forks import Forks
+    def build_excerpt(
+        self, settings: Settings, main: str | None, excerpt: Excerpt, world: World | None = None
+    ) -> tuple[Image, Program]:
+        """Give enough machine code to list some stores. `world` may be the analysis of an earlier build."""
+        host.keep_room()
+        whole = self._program_key(settings, main)
+        # A static of the user's own lies above all the code, so its address depends on every function.
+        if settings.has_users_python() or self._find(whole):
+            return self.build(settings, main)
+        key = cache.key("excerpt", whole, excerpt)
+        with settings_errors():
+            program, self._read = self._cached(
+                key,
+                lambda inputs: self._compile(settings, main, inputs, excerpt, world),
+                lambda program: key if program.is_excerpt else whole,
+            )
+        return self.runtime(settings), program
+
+    def _program_key(self, settings: Settings, main: str | None) -> str:
+        parts = *_FRONT_END, *_back_end(settings)
+        return self._key("program", parts, settings, main, _user_python(settings))
+
+    def _compile(
+        self,
+        settings: Settings,
+        main: str | None,
+        inputs: Inputs,
+        excerpt: Excerpt | None = None,
+        world: World | None = None,
+    ) -> Program:
+        from minijvm.jit.forks import Forks, Job
         from minijvm.lowlevel.user_python import watching
 
         self._read = inputs
         with Forks() as forks, watching(inputs.state):
             runtime = self._start_runtime(settings, forks)
-            front_end = forks.start(self._classes_or_error)
+            front_end = Job(self._classes_or_error) if world else forks.start(self._classes_or_error)
             from minijvm.gc.interface.collectors import plan_for
             from minijvm.jit import compiler
             from minijvm.jit.batches import link_program
@@ -226,12 +255,16 @@ class Builder:
             self._found = found
             inputs.states |= found.inputs.states
             main_name = self._chooser().choose(main)
-            unit = compiler.analyse_program(
-                self.classes, main_name, self.library.class_bytes, settings, files
+            unit = (
+                compiler.unit_with(world, settings)
+                if world
+                else compiler.analyse_program(
+                    self.classes, main_name, self.library.class_bytes, settings, files
+                )
             )
             key, library = self.key_across_edits("parts", settings, main_name), self._library_code(unit)
             parts = compiler.Compiler(self.cache.find(key) or {}, forks)
-            codes = compiler.compile_program(unit, parts, library)
+            codes = compiler.compile_program(unit, parts, library, excerpt)
             read_ahead.note(self.cache, unit.world)
             program = link_program(unit, codes, runtime)
             library.save()
@@ -301,27 +334,35 @@ class Builder:
     def _inputs(self, known: Iterable[Input] = ()) -> Inputs:
         return Inputs(os.path.dirname(self.files.program), known)
 
-    def _cached(self, key: str, compile: Callable[[Inputs], T]) -> tuple[T, Inputs]:
+    def _cached(
+        self, key: str, compile: Callable[[Inputs], T], key_for: Callable[[T], str] | None = None
+    ) -> tuple[T, Inputs]:
         """Give what `compile` makes, and the files that it looks at on its way.
 
         Those are not known in advance. So the entry `key` lists the files of the last compilation, and the
-        result lies under a second key, which also says what was in each of them.
+        result lies under a second key, which also says what was in each of them. `key_for` may choose another
+        key for a result.
         """
-
-        def full_key(inputs: Inputs) -> str:
-            return cache.key(key.partition("-")[0], key, inputs.states)
-
-        inputs = self._inputs(self.cache.find(key) or ())
-        result: T | None = self.cache.find(full_key(inputs))
-        if result is None:
-            inputs = self._inputs()
-            with as_our_errors():
-                result = compile(inputs)
-            was_edited_meanwhile = self.files.fingerprint() != self._fingerprint or inputs.have_changed()
-            if not was_edited_meanwhile:
-                self.cache.put(full_key(inputs), result)
-                self.cache.put(key, list(inputs.states))
+        if found := self._find(key):
+            return found
+        inputs = self._inputs()
+        with as_our_errors():
+            result = compile(inputs)
+        was_edited_meanwhile = self.files.fingerprint() != self._fingerprint or inputs.have_changed()
+        if not was_edited_meanwhile:
+            key = key_for(result) if key_for else key
+            self.cache.put(_full_key(key, inputs), result)
+            self.cache.put(key, list(inputs.states))
         return result, inputs
+
+    def _find(self, key: str) -> tuple[Any, Inputs] | None:
+        inputs = self._inputs(self.cache.find(key) or ())
+        result = self.cache.find(_full_key(key, inputs))
+        return None if result is None else (result, inputs)
+
+
+def _full_key(key: str, inputs: Inputs) -> str:
+    return cache.key(key.partition("-")[0], key, inputs.states)
 
 
 def _back_end(settings: Settings) -> tuple[str, ...]:

@@ -39,9 +39,11 @@ def record(script: Script, collector: str, quiet: bool, output: str | None = Non
     if output is not None:
         from minijvm.tools.viewer import command as viewer
         from minijvm.tools.viewer import reading
+        from minijvm.tools.viewer.barrier_code import BarrierCode
 
         settings = viewer.recording_settings(plain, output)
-        viewer.build_both(builder, settings, plain, None)
+        barrier_code = BarrierCode(builder, plain, None)
+        barrier_code.build_beside(settings)
     details = launcher.load(builder, configuration._replace(settings=settings)).details()
     BUILD.become(settings.build)
     if output is not None:
@@ -68,7 +70,7 @@ def record(script: Script, collector: str, quiet: bool, output: str | None = Non
     if statuses != [0]:
         raise Error(f"the demo {script.name} did not run to its end")
     if output is not None:
-        page = viewer.Page(builder, details, plain, None)
+        page = viewer.Page(builder, details, plain, barrier_code)
         _narrate(page, scenes, collector)
         page.write(output, title=script.header["title"], subtitle=f"demo {script.name}")
     return scenes

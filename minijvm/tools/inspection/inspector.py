@@ -6,7 +6,8 @@ import functools
 import re
 from collections.abc import Iterator
 
-from minijvm.jit.settings import Ahead, Settings
+from minijvm.jit.excerpts import Excerpt
+from minijvm.jit.settings import Ahead
 from minijvm.tools.building.builder import Builder, as_our_errors, settings_errors
 from minijvm.tools.errors import UsageError
 from minijvm.tools.inspection.machine_code import MachineCode
@@ -48,8 +49,11 @@ class Inspector:
         return self.selection.with_library or any(map(self.builder.library.class_bytes, names))
 
     def stores(self) -> Inspection:
-        code = self._machine_code()
+        code = self._machine_code() if self.last_run or self._lists_library() else self._excerpt()
         found = Stores(code, self.settings.build).inspect(self.selection)
+        if code.program.is_excerpt and any(each.in_library for each in found.stores + found.loads):
+            code = self._machine_code()  # Any function may lead to those.
+            found = Stores(code, self.settings.build).inspect(self.selection)
         if not (found.stores or found.loads) and self.selection.wanted:  # The method may exist all the same.
             self._functions(code)
             self._bytecode()
@@ -103,6 +107,10 @@ class Inspector:
         maps = RootMaps(code, MachineCode(self.builder, self.settings, *twin), self.settings.build.collector)
         return [(self._heading(code, each), maps.safepoints_in(each)) for each in functions]
 
+    def _excerpt(self) -> MachineCode:
+        built = self.builder.build_excerpt(self.settings, self.options.main, Excerpt())
+        return MachineCode(self.builder, self.settings, *built)
+
     def _machine_code(self, keep_ir: bool = False) -> MachineCode:
         runtime, program = self.builder.build(self.settings._replace(keep_ir=keep_ir), self.options.main)
         kept = self.builder.cache.find(kept_key(program)) if self.last_run else None
@@ -153,10 +161,6 @@ class Inspector:
             listings = list_classes(self.builder, [*names, *self.selection.likely_classes()], self.selection)
         self.selection.check_matched()
         return listings
-
-
-def machine_code(builder: Builder, settings: Settings, main: str | None) -> MachineCode:
-    return MachineCode(builder, settings, *builder.build(settings, main))
 
 
 def _assembly(code: MachineCode, symbol: str) -> Iterator[str]:

@@ -72,6 +72,10 @@ class MachineCode:
     def java_functions(self) -> list[str]:
         return [symbol for symbol in self.details.functions if symbol in self.image.symbols]
 
+    def has(self, symbol: str) -> bool:
+        """Say whether a function has code here. An excerpt leaves some out."""
+        return bool(self.image.sizes.get(symbol))
+
     def name_of(self, symbol: str) -> str:
         if symbol not in self.details.functions:
             return symbol.rpartition(".")[2].rstrip("'")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import re
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 
 from minijvm.classfile.listing import format_instruction
 from minijvm.gc.build import Build
@@ -17,11 +17,21 @@ from minijvm.tools.inspection.machine_code import Decoded, MachineCode
 from minijvm.tools.inspection.model import Copy, Inspection, Instruction, Store
 from minijvm.tools.inspection.selection import Selection
 from minijvm.tools.inspection.steps import steps_around
-from minijvm.tools.reports.places import Site, method_name
+from minijvm.tools.reports.places import Places, Site, method_name
 
 _MANY_SITES = 100
 _GONE = "LLVM left no instruction of the {} here: it merged, moved or removed it"
 _WRITES_MEMORY = re.compile(r"(v?mov|xchg|vp?extr|vpscatter)\w* \w+ \[")
+
+Sites = list[tuple[Site, list[program.Store]]]
+"""Stores and loads as the user knows them, each with its compiled copies."""
+
+
+def sites_in(details: program.Details, places: Places) -> Sites:
+    sites = defaultdict(list)
+    for store in details.stores:
+        sites[places.site(store.position), store.kind == "load"].append(store)
+    return [(site, copies) for (site, _), copies in sorted(sites.items(), key=lambda item: item[0])]
 
 
 class Stores:
@@ -35,7 +45,7 @@ class Stores:
     def inspect(self, selection: Selection) -> Inspection:
         """List the stores and loads of the selected methods."""
         listed, hidden = [], []
-        for site, copies in self._sites():
+        for site, copies in sites_in(self.code.details, self.places):
             lines = (site.store, *(self.places.in_program(copy.position) for copy in copies))
             if any(selection.includes(at.class_name, at.method, at.in_library) for at in lines):
                 listed.append((site, copies))
@@ -47,17 +57,11 @@ class Stores:
         ]
         return self._inspection(stores, hidden)
 
-    def on_lines(self, lines: Container[tuple[str, int]]) -> Inspection:
-        """List the program's stores and loads, and the library's on these lines, without their callers."""
-        listed, hidden = [], []
-        for site, copies in self._sites():
-            if not site.in_library or (site.file, site.line) in lines:
-                listed.append((site, copies))
-            else:
-                hidden.append(copies[0].kind)
-        return self._inspection(self._stores(listed), hidden)
+    def at(self, sites: Sites) -> Inspection:
+        """List these stores and loads, without the callers of the library's."""
+        return self._inspection(self._stores(sites), [])
 
-    def _stores(self, sites: list[tuple[Site, list[program.Store]]]) -> list[Store]:
+    def _stores(self, sites: Sites) -> list[Store]:
         """Describe these sites. If they are many, a copy of this process takes half of the machine code."""
 
         def describe(numbers: list[int]) -> tuple[dict[int, Store], dict[str, list[Instruction]]]:
@@ -85,12 +89,6 @@ class Stores:
             hidden_library_loads=hidden_kinds.count("load"),
             barriers=barriers_of(self.build.collector),
         )
-
-    def _sites(self) -> list[tuple[Site, list[program.Store]]]:
-        sites = defaultdict(list)
-        for store in self.code.details.stores:
-            sites[self.places.site(store.position), store.kind == "load"].append(store)
-        return [(site, copies) for (site, _), copies in sorted(sites.items(), key=lambda item: item[0])]
 
     def _store(self, site: Site, copies: list[program.Store]) -> Store:
         code = self.places.code(site.store)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from rich.cells import cell_len
@@ -15,11 +15,19 @@ class Styled(NamedTuple):
     pieces: tuple[tuple[str, str], ...] = ()  # Each text with its style.
 
     def then(self, *others: Styled) -> Styled:
-        return Styled(sum((each.pieces for each in others), self.pieces))
+        pieces = self.pieces
+        for each in others:
+            pieces += each.pieces
+        return Styled(pieces)
 
     @property
     def width(self) -> int:
-        return sum(len(text) if text.isascii() else cell_len(text) for text, _ in self.pieces)
+        text = self.plain
+        return len(text) if text.isascii() else cell_len(text)
+
+    @property
+    def plain(self) -> str:
+        return "".join([text for text, _ in self.pieces])
 
     def __rich__(self) -> Text:
         return Text.assemble(*self.pieces)
@@ -37,3 +45,10 @@ class Styled(NamedTuple):
         pieces[-1:] = [(text.rstrip(), style) for text, style in pieces[-1:]]
         yield from (Segment(text, console.get_style(style) if style else None) for text, style in pieces)
         yield Segment.line()
+
+
+def segments_of(console: Console, lines: Sequence[Styled]) -> list[Segment]:
+    """Give lines as rich prints them. If it shows no styles, they are one piece, which is much quicker."""
+    if console.color_system is None and not console.record:
+        return [Segment("".join([line.plain.rstrip() + "\n" for line in lines]))]
+    return [segment for line in lines for segment in line.segments(console)]

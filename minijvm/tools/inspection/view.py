@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 from rich.console import Console, Group
 from rich.padding import Padding
-from rich.segment import Segment, Segments
+from rich.segment import Segments
 
 from minijvm.runtime.program import NO_SUCH_BARRIER, Tier
 from minijvm.tools.barrier_kinds import KINDS
 from minijvm.tools.inspection.model import Copy, Inspection, Instruction, Listing, Store
-from minijvm.tools.inspection.styled import Styled
+from minijvm.tools.inspection.styled import Styled, segments_of
 from minijvm.tools.messages import counted, warn
 from minijvm.tools.reports.places import printable
 
@@ -37,26 +37,27 @@ class Section(NamedTuple):
 
 def show(console: Console, inspections: Sequence[Inspection]) -> None:
     width = console.width if console.is_terminal else shutil.get_terminal_size().columns  # $COLUMNS, or 80
+    indent = _text("  ")
     for heading, rows in sections(console, inspections, width):
-        if heading:
+        lines = [*heading[:1], *map(indent.then, heading[1:])]
+        if any(line.width > console.width for line in lines):  # rich wraps them, which takes it long.
             console.print(heading[0])
-        if heading[1:]:
-            console.print(Padding(Group(*heading[1:]), (0, 0, 0, 2), expand=False))
+            if heading[1:]:
+                console.print(Padding(Group(*heading[1:]), (0, 0, 0, 2), expand=False))
+            lines = []
         for row in rows:
-            _print_columns(console, row)
-        if rows:
-            console.print()
+            lines += [Styled(), *map(indent.then, _abreast(row))]
+        console.print(Segments(segments_of(console, lines + [Styled()] * bool(rows))), crop=False)
 
 
-def _print_columns(console: Console, row: list[list[Styled]]) -> None:
-    widths = [max(line.width for line in column) + _GAP for column in row]
-    segments = [Segment.line()]
-    for lines in zip_longest(*row, fillvalue=Styled()):
-        padded = (
-            line.then(_text(" " * (width - line.width))) for line, width in zip(lines, widths, strict=True)
-        )
-        segments += _text("  ").then(*padded).segments(console)
-    console.print(Segments(segments), crop=False)  # They fit, so they need no laying out.
+def _abreast(row: list[list[Styled]]) -> list[Styled]:
+    """Join the lines of columns that stand side by side."""
+    *others, lines = row
+    for column in reversed(others):
+        width = max(line.width for line in column) + _GAP
+        pairs = zip_longest(column, lines, fillvalue=Styled())
+        lines = [left.then(_text(" " * (width - left.width)), right) for left, right in pairs]
+    return lines
 
 
 def sections(console: Console, inspections: Sequence[Inspection], width: int) -> Iterator[Section]:
@@ -262,9 +263,11 @@ class _View:
         self.has_dashes |= any(label.endswith("-") for label in labels)
         for each, label in zip(instructions, labels, strict=True):
             yield from _jump_labels(each, targets)
-            address = _text(f"{each.address:x}  " if needed <= self.width else "", "dim")
-            code = _text(f"{each.text:<{text_width}}  {label:<{label_width}}  ", _STYLES[each.part])
-            yield address.then(code, _text(each.source, "dim"))
+            address = f"{each.address:x}  " if needed <= self.width else ""
+            code = printable(f"{each.text:<{text_width}}  {label:<{label_width}}  ")
+            yield Styled(
+                ((address, "dim"), (code, _STYLES[each.part] or "none"), (printable(each.source), "dim"))
+            )
 
 
 def _under_headings(instructions: list[Instruction], targets: Container[str | None]) -> Iterator[Styled]:

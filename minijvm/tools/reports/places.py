@@ -93,11 +93,10 @@ class Places:
 
     def _source(self, position: Position) -> Path | None:
         package = position.class_name.rpartition("/")[0]
-        return (
-            self._path_of(package, Path(position.file).name, position.in_library) if position.file else None
-        )
+        return self._path_of(package, position.file, position.in_library) if position.file else None
 
-    def _find_source(self, package: str, name: str, in_library: bool) -> Path | None:
+    def _find_source(self, package: str, file: str, in_library: bool) -> Path | None:
+        name = Path(file).name
         relative = Path(package, name)
         named = [path for path in self._sources if path.name == name and not in_library]
         named.sort(key=lambda path: len(path.resolve().parts))  # Or `Util` could be taken for `app.Util`.

@@ -7,22 +7,19 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from minijvm.gc.build import Build
 from minijvm.gc.observe.faults import recorded_fault
-from minijvm.jit.forks import Forks
 from minijvm.jit.settings import Settings
 from minijvm.runtime.error_tail import last_errors
 from minijvm.runtime.program import Details, Program
 from minijvm.tools import files
 from minijvm.tools.building.builder import Builder
-from minijvm.tools.inspection.inspector import machine_code
-from minijvm.tools.inspection.stores import Stores
 from minijvm.tools.messages import say
 from minijvm.tools.options.resolving import Options, as_words, resolve
 from minijvm.tools.reports import fault_report
 from minijvm.tools.reports.places import Places, printable
 from minijvm.tools.running import aftermath, launcher
 from minijvm.tools.viewer import contents, document, endings, objects, reading
+from minijvm.tools.viewer.barrier_code import BarrierCode, with_build
 from minijvm.tools.viewer.listing import Listing
 
 
@@ -34,10 +31,11 @@ def view(program: str, arguments: Sequence[str], options: Options, output: str) 
     configuration = resolve(options)
     recorded = configuration._replace(settings=recording_settings(configuration.settings, output))
     builder = Builder.of(program, options)
+    barrier_code = BarrierCode(builder, configuration.settings, options.main)
     loaded: list[Program] = []
 
     def built() -> Builder:
-        build_both(builder, recorded.settings, configuration.settings, options.main)
+        barrier_code.build_beside(recorded.settings)
         return builder
 
     def prepare(code: Program) -> None:
@@ -52,7 +50,7 @@ def view(program: str, arguments: Sequence[str], options: Options, output: str) 
         prepare,
         on_new_code=lambda: reading.name_lines(loaded[0].details()),
     )
-    page = Page(builder, loaded[0].details(), configuration.settings, options.main, status)
+    page = Page(builder, loaded[0].details(), configuration.settings, barrier_code, status)
     if crash := aftermath.explain_crash(builder, loaded[0], recorded.settings):
         page.data["notices"].append(endings.of_crash(crash))
     command = shlex.join([*as_words(_what_changes_the_run(options)), *options.vm_options, *arguments])
@@ -74,46 +72,18 @@ def recording_settings(settings: Settings, output: str) -> Settings:
     This also refuses a bad `output`, before the run and not after it.
     """
     files.check_writable(output)
-    return _with_build(settings, record=True, count_barriers=True)
-
-
-def build_both(builder: Builder, recording: Settings, settings: Settings, main: str | None) -> None:
-    """Compile both the code that runs, which records, and the code that the page shows."""
-
-    def build_ordinary() -> None:
-        Builder(builder.files, quiet=True).build(_ordinary(settings), main)
-
-    if builder.cache.folder is not None:
-        _ = builder.classes  # Both start from these.
-        with Forks() as forks:
-            job = forks.start(build_ordinary)  # `Page` finds it in the cache, or else compiles it.
-            builder.build(recording, main)
-            job.wait()
-
-
-def _ordinary(settings: Settings) -> Settings:
-    """Give the settings for the code that the page lists, which is the code that `inspect` does."""
-    plain = _with_build(settings, count_barriers=False, profile_allocations=False)
-    return plain._replace(ahead="program") if plain.ahead == "nothing" else plain
-
-
-def _with_build(settings: Settings, **switches: bool) -> Settings:
-    return settings._replace(build=Build(**vars(settings.build) | switches))
+    return with_build(settings, record=True, count_barriers=True)
 
 
 class Page:
-    """The page of a run that has ended.
-
-    `settings` are the user's own, so the page shows machine code that neither records nor counts.
-    """
+    """The page of a run that has ended. `settings` are the user's own, which do not record."""
 
     def __init__(
-        self, builder: Builder, details: Details, settings: Settings, main: str | None, status: int = 0
+        self, builder: Builder, details: Details, settings: Settings, code: BarrierCode, status: int = 0
     ) -> None:
         places = Places(builder, details)
-        ordinary = _ordinary(settings)
-        stores = Stores(machine_code(builder, ordinary, main), ordinary.build)
-        listing = Listing(details, places, stores)
+        listing = Listing(details, places)
+        await_code = code.start(listing.runs())
         notices, marks = list(endings.of_errors(last_errors(), status, listing)), None
         if fault := recorded_fault():
             explained = fault_report.explain(fault, details, places, settings)
@@ -123,6 +93,7 @@ class Page:
         for step in self.steps:
             for picture in step.pictures():
                 objects.classify(picture)
+        listing.add_code(await_code())
         self.data = contents.gather(settings.build.collector, self.steps, details, listing)
         self.data |= {"status": status, "notices": notices}
 

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from minijvm.gc.observe.faults import Fault, FaultKind, Moment
 from minijvm.tools.reports import results
 from minijvm.tools.reports.heap_words import card_state, class_name
-from minijvm.tools.viewer.listing import Listing, Place
+from minijvm.tools.viewer.barrier_code import Place
+from minijvm.tools.viewer.listing import Listing
 
 MOST_EXCEPTIONS = 3
 MOST_REPORT_LINES = 60

@@ -7,18 +7,14 @@ from dataclasses import dataclass, field
 from minijvm.gc.build import BUILD
 from minijvm.runtime.program import Details
 from minijvm.tools.inspection import view
-from minijvm.tools.inspection.model import Inspection
-from minijvm.tools.inspection.stores import Stores
 from minijvm.tools.reports import allocations, barrier_counts
 from minijvm.tools.reports.places import Places
 from minijvm.tools.reports.results import AllocationSite, BarrierCount
+from minijvm.tools.viewer.barrier_code import Place, Runs, Shown
 
 MOST_LINES = 4000
-MOST_STORES = 300
 MOST_CODE_LINES = 150  # For one line of source.
 WIDEST_LINE = 200
-
-Place = tuple[str, int]  # A file and a line.
 
 
 @dataclass
@@ -38,9 +34,10 @@ class Line:
 class Listing:
     """The page's source: all the program's lines, and those of the library whose barriers ran."""
 
-    def __init__(self, details: Details, places: Places, stores: Stores) -> None:
+    def __init__(self, details: Details, places: Places) -> None:
         self.notes: dict[str, str] = {}  # What has been left out, by the id of its panel.
         self.places = places
+        self.slow_paths: list[view.StyledLine] = []
         self._lines: dict[Place, Line] = {}
         self._linked: set[Place] = set()
         self._own = {places.file(each): each for each in details.positions[1:] if not each.in_library}
@@ -52,9 +49,19 @@ class Listing:
         for site in allocations.read(places) if BUILD.profile_allocations else ():
             if not site.in_library:
                 self._lines[self.keep((site.file, site.line))].allocations.append(site)
-        inspection = stores.on_lines(self._lines)
-        self.slow_paths = view.styled_lines(inspection)
-        self._add_code(inspection)
+
+    def runs(self) -> Runs:
+        return {place: line.barriers_run() for place, line in self._lines.items() if line.counts}
+
+    def add_code(self, shown: Shown) -> None:
+        self.slow_paths = shown.slow_paths
+        if shown.note:
+            self.notes["store"] = shown.note
+        for place, text, code in shown.code:
+            line = self._line(*place, text)
+            line.code += code
+            if len(line.code) > MOST_CODE_LINES:
+                line.code[MOST_CODE_LINES:] = [[("… `minijvm inspect` shows the rest", "dim")]]
 
     def line_at(self, position: int) -> Place:
         found = self.places.in_program(position)
@@ -91,15 +98,3 @@ class Listing:
         line = self._lines.setdefault((file, number), Line(file, number, file not in self._own))
         line.text = line.text or text[:WIDEST_LINE].rstrip() + "…" * (len(text) > WIDEST_LINE)
         return line
-
-    def _add_code(self, inspection: Inspection) -> None:
-        accesses = inspection.loads + inspection.stores
-        stores = [(self._line(store.file, store.line, store.source), store) for store in accesses]
-        stores.sort(key=lambda pair: -pair[0].barriers_run())
-        if len(stores) > MOST_STORES:
-            noun = "stores and loads" if inspection.loads else "stores"
-            self.notes["store"] = f"Of {len(stores):,} {noun}, only the {MOST_STORES} busiest are listed."
-        for line, store in stores[:MOST_STORES]:
-            line.code += view.styled_lines(inspection, store)
-            if len(line.code) > MOST_CODE_LINES:
-                line.code[MOST_CODE_LINES:] = [[("… `minijvm inspect` shows the rest", "dim")]]

@@ -6,7 +6,7 @@ Nothing is lost by that: inlining is done before, and LLVM cannot see through a 
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from minijvm.gc.interface import access
@@ -60,6 +60,7 @@ class Part:
         self.expansion: Expansion | None = None  # What the placeholders in its `text` stand for.
         self._defined: set[str] = set()
         self._tables: dict[str, str] = {}
+        self._written: dict[str, tuple[Method, ir.Function]] = {}
 
     @property
     def is_full(self) -> bool:
@@ -70,6 +71,11 @@ class Part:
         self._defined.add(symbol)
         self.module.globals.pop("@" + ir.quote(symbol), None)
 
+    def add(self, function: Function, method: Method, written: ir.Function) -> None:
+        """Note that a method's function is complete."""
+        self.functions.append(function)
+        self._written[function.symbol] = method, written
+
     def function(self, method: Method) -> str:
         """Give the name by which to call a method."""
         return self.declare(symbol_of(method), method)
@@ -78,7 +84,7 @@ class Part:
         """Give the name of one of a method's functions, and declare it if this part does not define it."""
         name = "@" + ir.quote(symbol)
         if symbol not in self._defined and name not in self.module.globals:
-            self.module.globals[name] = f"declare {header_of(symbol, method)} nounwind"
+            self.module.globals[name] = _declaration(symbol, method)
         return name
 
     def static(self, field: Field) -> str:
@@ -102,9 +108,17 @@ class Part:
         self.module.globals[name] = f"{name} = private unnamed_addr constant {contents}"
         return name, classes[0]
 
-    def text(self) -> str:
+    def text(self, only: Sequence[Function] | None = None) -> str:
+        """Give the IR. With `only`, the other Java functions are just declared."""
         self.expansion = self.placeholders.finish() if self.placeholders else None
-        return str(self.module)
+        absent = self._written.keys() - {each.symbol for each in only or self.functions}
+        return self.module.written_with(
+            {
+                out: _declaration(name, method)
+                for name, (method, out) in self._written.items()
+                if name in absent
+            }
+        )
 
 
 def _shared_barriers(unit: Unit) -> dict[Callable[..., Any], Callable[..., Any]]:
@@ -119,6 +133,10 @@ def _shared_barriers(unit: Unit) -> dict[Callable[..., Any], Callable[..., Any]]
     }
     replaced = unit.settings.in_program.functions  # The translator replaces a function only once.
     return {shared: replaced.get(own, own) for shared, own in chosen.items() if own}
+
+
+def _declaration(symbol: str, method: Method) -> str:
+    return f"declare {header_of(symbol, method)} nounwind"
 
 
 def header_of(symbol: str, method: Method) -> str:

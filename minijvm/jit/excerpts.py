@@ -1,0 +1,56 @@
+"""An *excerpt* is a large program of which LLVM compiles only the functions whose barriers are listed.
+
+It cannot run. But all its IR is written, so each store is accounted for, and all data lies where it will in a
+run. A run lays out first the functions that have stores, and compiles them in modules of their own. So in an
+excerpt of all stores, each barrier has the same address and the same bytes as in the run.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from minijvm.jit.code import Code
+from minijvm.jit.image.elf import Piece
+from minijvm.runtime.program import Function
+
+if TYPE_CHECKING:  # A listing from the cache needs no compiler.
+    from minijvm.jit.emit.program.unit import Unit
+
+LARGE_INSTRUCTIONS = 4000  # Of bytecode. Below that, further modules cost more time than an excerpt saves.
+_GAP_BYTES = 4  # So that no two functions have the same address.
+
+
+class Excerpt(NamedTuple):
+    """Says which stores are listed. Under a load barrier, a load counts as a store."""
+
+    lines: frozenset[tuple[str, int]] | None = None  # Each is a class and a line in it. None stands for all.
+
+    def __repr__(self) -> str:
+        return f"Excerpt({self.lines and sorted(self.lines)})"
+
+    def needs(self, function: Function) -> bool:
+        """Say whether a function has a store on one of the lines."""
+        if self.lines is None:
+            return bool(function.stores)
+        return any(_line_of(function, store.position) in self.lines for store in function.stores)
+
+
+def _line_of(function: Function, number: int) -> tuple[str, int]:
+    """Give the program's line that led to one of a function's positions, or else the position's own."""
+    position = own = function.positions[number - 1]
+    while position.in_library and position.inlined_into:
+        position = function.positions[position.inlined_into - 1]
+    return (own.class_name, own.line) if position.in_library else (position.class_name, position.line)
+
+
+def is_large(unit: Unit) -> bool:
+    """Say whether a program is so large that an excerpt of it is worth making."""
+    own = filter(unit.is_programs, unit.world.bodies.values())
+    return sum(len(body.code.instructions) for body in own) >= LARGE_INSTRUCTIONS
+
+
+def gap_for(function: Function) -> Code:
+    """Give what the linker lays out in the place of a function that an excerpt leaves out."""
+    symbols = [(function.symbol, False, 0, 0)]
+    gap = Piece("", f"gap:{function.symbol}", bytes(_GAP_BYTES), _GAP_BYTES, False, {}, symbols, [])
+    return Code(function, [], [gap], b"")
