@@ -6,13 +6,14 @@ import pytest
 
 from minijvm.gc.build import BUILD
 from minijvm.gc.cards import CLEAN, DIRTY
+from minijvm.gc.concurrent import relocation
 from minijvm.gc.concurrent.regions import Space, index_of
 from minijvm.gc.heap import HEAP_BOTTOM
 from minijvm.gc.interface import access
 from minijvm.gc.objects import ObjectRef, load_slot, store_slot
 from minijvm.gc.shenandoah import barriers, remembered, updating
 from minijvm.gc.shenandoah.evacuation import Evacuation
-from minijvm.lowlevel import Address
+from minijvm.lowlevel import Address, Order
 from trust.accesses import load, store
 from trust.heap_words import (
     BYSTANDER,
@@ -23,7 +24,7 @@ from trust.heap_words import (
     copying_threads,
     swap_in_two_steps,
 )
-from trust.stand_ins import Shared, nothing
+from trust.stand_ins import Shared, anything, nothing
 
 
 def evacuating(check):
@@ -87,6 +88,28 @@ def test_forwarding_before_the_copy_is_complete_loses_a_write(check):
 
     check.replace(Evacuation, forward=publish_first)
     assert split_object(check, "collector")
+
+
+def half_made_copy_in_slot(check):
+    """A thread stores the copy that its barrier has made, and another loads it with no slow path."""
+    _, first, _ = evacuating(check)
+
+    def writer():
+        store_slot(BYSTANDER.address, barriers.load(first, SLOT))
+
+    def reader():
+        found = load_slot(BYSTANDER.address)
+        assert found.is_null() or (found.address + 8).load_word() == 1
+
+    return check.find_violation(with_stale_slots, [writer, reader], anything)
+
+
+def test_a_copy_is_whole_in_any_slot_but_a_releasing_swap_would_not_see_to_that(check):
+    assert half_made_copy_in_slot(check) is None
+    swap = Address.compare_and_swap_word
+    check.replace(relocation, fence_store_store=nothing)
+    check.replace(Address, compare_and_swap_word=lambda *given: swap(*given[:3], Order.SEQUENTIAL))
+    assert bool(half_made_copy_in_slot(check)) == check.model.is_weakly_ordered
 
 
 def undone_store(check, healer):
