@@ -30,6 +30,7 @@ class HotSpots:
         }
         self.settled: set[int] = set()  # The points that have their code, or will get none.
         self._needed: set[int] = set()  # Optimised code calls these, wherever else they are inlined.
+        self._covered: dict[Root, set[int]] = {}  # The points that code in the making will take in.
         self._work_before: dict[int, int] = {}
 
     def point_of(self, root: Root) -> int | None:
@@ -65,7 +66,7 @@ class HotSpots:
 
     def next_root(self, least_work: int, looks_at_callers: bool) -> Root | None:
         """Choose the point that has been busiest of late, or else overall; or one that includes it."""
-        work = {p: n for p, n in self.counters.work_to_cure(least_work).items() if p not in self.settled}
+        work = {p: n for p, n in self.counters.work_to_cure(least_work).items() if self._is_open(p)}
         before, self._work_before = self._work_before, work
         if not work:
             return None
@@ -73,6 +74,10 @@ class HotSpots:
         for _ in range(MOST_STEPS if looks_at_callers else 0):
             root = self._around(root) or root
         return root
+
+    def _is_open(self, point: int) -> bool:
+        """Say whether a point may still need code of its own."""
+        return point not in self.settled and not any(point in each for each in [*self._covered.values()])
 
     def _around(self, root: Root) -> Root | None:
         """Give the hot loop or method that holds this code, or that would inline it. That serves for both."""
@@ -103,23 +108,31 @@ class HotSpots:
         loops = [each for each in replaceable_loops(body) if block in each.loop_body and each is not left_out]
         root = Root(body, max(loops, key=lambda header: header.order, default=None))
         point = self.point_of(root)
-        return root if point and point not in self.settled and self.counters.get(point, "work") else None
+        return root if point and self._is_open(point) and self.counters.get(point, "work") else None
 
-    def note_compiled(self, root: Root, inlined: Iterable[Body], called_often: Iterable[Body]) -> None:
-        """Forget the work that new code has taken over, and remember that of the methods which it calls."""
+    def note_started(self, root: Root, inlined: Iterable[Body], called_often: Iterable[Body]) -> None:
+        """Pass over the points that a root takes in, and remember the work of the methods which it calls."""
         loops = (
             each for each in replaceable_loops(root.body) if not root.loop or each in root.loop.loop_body
         )
         own = {self.point_of(each) for each in (root, *(Root(root.body, loop) for loop in loops))}
-        for point in filter(None, own | (set(map(self.point_of, _with_loops(inlined))) - self._needed)):
-            self.counters.set_work(point, 0)
+        covered = own | (set(map(self.point_of, _with_loops(inlined))) - self._needed)
+        self._covered[root] = set(filter(None, covered))
         for body in called_often:
             if self.point_of(Root(body)) not in self.settled:
                 for point in filter(None, map(self.point_of, _with_loops([body]))):
                     self._needed.add(point)
+                    for each in [*self._covered.values()]:
+                        each.discard(point)
                     self.counters.set_work(
                         point, self.counters.get(point, "counted") * self.counters.get(point, "size")
                     )
+
+    def note_installed(self, root: Root) -> None:
+        """Forget the work that new code has taken over. Another thread may be choosing the next root."""
+        for point in [*self._covered.get(root, ())]:
+            self.counters.set_work(point, 0)
+        self._covered.pop(root, None)
 
 
 def _with_loops(bodies: Iterable[Body]) -> list[Root]:

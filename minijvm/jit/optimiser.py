@@ -23,6 +23,8 @@ from minijvm.runtime.image import Image
 from minijvm.runtime.points import Counters
 from minijvm.runtime.program import Batch, Program, Tier
 
+LARGE_LINES = 700  # A method whose function has more IR than this is not inlined again.
+
 
 class Optimised(NamedTuple):
     """A hot method or loop, as plain data that a cache can hold."""
@@ -36,13 +38,22 @@ class Optimised(NamedTuple):
     codes: list[Code]  # Its own, and that of any callee which had none.
 
 
+class Started(NamedTuple):
+    """A root whose IR is written."""
+
+    root: Root
+    emitted: Emitted
+    finish: Callable[[], Optimised]  # Runs LLVM. Any thread may call it.
+
+
 class Optimiser:
     def __init__(
         self, unit: Unit, runtime: Image, program: Program, counters: Counters, earlier: Sequence[Optimised]
     ) -> None:
         """`earlier` is the code that other runs of this very program have left."""
         self.unit, self.program = unit, program
-        self.latest = Emitted([], set(), set(), False)  # What the latest root's function has met.
+        self._compiler = Compiler({}, None)
+        self._large: set[Body] = set()
         self._known_at_first = runtime.symbols | _symbols_of(program.batches[0])
         self._known = dict(self._known_at_first)
         self._strings = program.batches[0].contents().strings
@@ -53,24 +64,25 @@ class Optimiser:
         self.hot_spots.settled |= {each.point for each in earlier}
         self._defined |= {code.function.symbol for each in earlier for code in each.codes}
 
-    def start(
-        self, root: Root, compiler: Compiler, read: Callable[[Body], Counts | None] | None = None
-    ) -> Callable[[], Optimised]:
-        """Write a root's IR, and give a function that waits for its code. `read` may give other counts."""
+    def start(self, root: Root, read: Callable[[Body], Counts | None] | None = None) -> Started:
+        """Write a root's IR. `read` may give other counts than this run's."""
         world, point = self.unit.world, self.hot_spots.point_of(root)
         assert point is not None
-        part, profile = Part(self.unit, Tier.OPTIMISED), Profile(world, read or self.hot_spots.counts)
-        roots = [root]
-        for each in roots:
-            emitted = emit_function(part, each, profile)
-            self.latest = emitted if each is root else self.latest
+        part, profile = (
+            Part(self.unit, Tier.OPTIMISED),
+            Profile(world, read or self.hot_spots.counts, self._large),
+        )
+        functions = [emit_function(part, root, profile)]
+        for emitted in functions:
             # If the program's methods were optimised ahead, one that was always inlined has no function.
             missing = [method for method in emitted.callees if symbol_of(method) not in self._defined]
             self._defined.update(map(symbol_of, missing))
-            roots += [Root(world.bodies[method]) for method in missing]
+            functions += [emit_function(part, Root(world.bodies[method]), profile) for method in missing]
         self.hot_spots.settled.add(point)
+        if root.loop is None and functions[0].lines > LARGE_LINES:
+            self._large.add(root.body)
         used = {str(body.method): (_digest_of(body), counts) for body, counts in profile.used.items()}
-        finish = compiler.start(part)
+        finish = self._compiler.start(part)
 
         def result() -> Optimised:
             key, compiled, codes = finish()
@@ -83,16 +95,13 @@ class Optimiser:
                 codes,
             )
 
-        return result
+        return Started(root, functions[0], result)
 
-    def forget_covered(self, root: Root) -> None:
-        """Stop counting as hot what the latest root has taken in."""
-        self.hot_spots.note_compiled(root, self.latest.inlined, self.latest.called_often)
-
-    def untouched(
-        self, before_edit: Sequence[Optimised]
-    ) -> Iterator[tuple[Root, Callable[[Body], Counts | None]]]:
-        """Give what was hot before an edit and has not changed, each with the counts that shaped it then."""
+    def start_untouched(self, before_edit: Sequence[Optimised]) -> Iterator[Started]:
+        """Start on what was hot before an edit and has not changed, with the counts that shaped it then."""
+        self._compiler = Compiler(
+            {key: part for each in before_edit for key, part in each.part.items()}, None
+        )
         bodies = {str(method): body for method, body in self.unit.world.bodies.items()}
         for each in before_edit:
             if all(
@@ -101,7 +110,7 @@ class Optimiser:
                 body = bodies[each.method]
                 root = Root(body, None if each.loop is None else body.graph.at[each.loop])
                 if self.hot_spots.point_of(root) not in (None, *self.hot_spots.settled):
-                    yield root, {bodies[name]: counts for name, (_, counts) in each.profile.items()}.get
+                    yield self.start(root, {bodies[name]: n for name, (_, n) in each.profile.items()}.get)
 
     def link(self, optimised: Optimised) -> Batch | None:
         """Link code above all that the run has, or give None if there is no room for its positions."""

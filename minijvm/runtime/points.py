@@ -50,7 +50,7 @@ tiers = static(Tiers)
 
 
 class Counters:
-    """The host's view of a program's counters: those of the run, or a copy that an earlier run left."""
+    """The host's view of a program's counters."""
 
     def __init__(self, memory: memoryview, points: range) -> None:
         self.memory, self.points = memory, points
@@ -67,14 +67,23 @@ class Counters:
         first += (start - self.points.start) // 8
         return self._words[first : first + count].tolist()
 
+    def _column(self, field: str) -> memoryview:
+        """Give one field of all the points."""
+        first, step = self._index(self.points.start, field), self.points.step // 8
+        return self._words[first : len(self.points) * step : step]
+
+    def resume(self, saved: bytes) -> None:
+        """Count on from where an earlier run has stopped. Each point still trips when it would from 0."""
+        earlier = Counters(memoryview(bytearray(saved)), self.points)
+        for field in ("code", "ready"):
+            earlier._column(field)[:] = self._column(field)
+        earlier._column("counted")[:] = earlier._column("count")
+        self._words[:] = earlier._words
+
     def work_to_cure(self, least: int) -> dict[int, int]:
         """Give the work of each point that has done at least so much, and has no optimised code."""
-        work = self._words[self._index(self.points.start, "work") :: self.points.step // 8]
-        return {
-            at: n
-            for at, n in zip(self.points, work, strict=False)
-            if n >= least and not self.get(at, "ready")
-        }
+        work = zip(self.points, self._column("work"), strict=True)
+        return {at: n for at, n in work if n >= least and not self.get(at, "ready")}
 
     def set_work(self, point: int, work: int) -> None:
         self._words[self._index(point, "work")] = work

@@ -35,6 +35,10 @@ class Heat:
         """Say whether inlining into the method, or of it, may repay the time that it takes to compile."""
         return False
 
+    def has_large_code(self, body: Body) -> bool:
+        """Say whether a method has been optimised already, into so much code that a copy would not pay."""
+        return False
+
     def frequency(self, body: Body, block: Block, of_call: float) -> float:
         """Give how often a block runs, if its method is called so often. The hottest code has about 1."""
         return of_call * block.frequency if body.method.owner.in_library else 1.0

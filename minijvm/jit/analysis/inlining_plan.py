@@ -63,7 +63,8 @@ class InliningPlan:
             has_room = copies <= RECURSIVE_COPIES and copies * size <= 2 * SMALL and not callee.graph.has_loop
         else:
             has_room = size <= SMALL or (size <= LARGEST and self._length(callee, 2) <= LONG_CALL)
-        return has_room and _benefit(callee, frequency) >= self._least_benefit
+        is_worth_it = _benefit(callee, frequency) >= self._least_benefit
+        return has_room and is_worth_it and not self.heat.has_large_code(callee)
 
     def _length(self, body: Body, depth: int) -> float:
         """Give the instructions that one call runs, with those of its callees down to a depth."""
@@ -92,9 +93,10 @@ class InliningPlan:
 
 
 def _size(body: Body) -> int:
-    return body.graph.warm_size + CALL_SIZE * (
-        len({block for block, _ in body.calls if not block.is_cold}) - 1
-    )
+    """Give what inlining adds to a function: the callee and its calls, less the call that goes."""
+    warm = (block for block in body.graph.blocks if not block.is_cold)
+    calls = sum(index in body.results for block in warm for index in range(block.start, block.end))
+    return body.graph.warm_size + CALL_SIZE * (calls - 1)
 
 
 def _benefit(callee: Body, frequency: float) -> float:

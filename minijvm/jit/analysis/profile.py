@@ -3,7 +3,7 @@
 A method's counters are words in a row: one for each block, and then some rows for each virtual call.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import NamedTuple
 
 from minijvm.jit.analysis.blocks import TURNS, Block
@@ -42,9 +42,10 @@ class Profile(Heat):
     is_measured = True
     rare = 0.01
 
-    def __init__(self, world: World, read: Callable[[Body], Counts | None]) -> None:
+    def __init__(self, world: World, read: Callable[[Body], Counts | None], large: Container[Body]) -> None:
         self._classes = world.linker.classes
         self._read = read
+        self._large = large
         self.used: dict[Body, Counts | None] = {}  # None for a method that has not run in the baseline.
 
     def _counts(self, body: Body) -> Counts | None:
@@ -57,6 +58,9 @@ class Profile(Heat):
 
     def is_worth_inlining(self, body: Body) -> bool:
         return True
+
+    def has_large_code(self, body: Body) -> bool:
+        return body in self._large
 
     def has_run(self, body: Body, block: Block) -> bool:
         counts = self._counts(body)

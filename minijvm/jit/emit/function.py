@@ -59,12 +59,13 @@ GC_STRATEGY = 'gc "statepoint-example"'
 
 
 class Emitted(NamedTuple):
-    """The other methods that a function's code has met."""
+    """What the emitter has learnt while it wrote a function."""
 
     callees: list[Method]  # Each needs a function too.
     inlined: set[Body]
     called_often: set[Body]
     removes_allocation: bool  # An object of the program's own code needs no memory in it.
+    lines: int  # Of its IR.
 
 
 def emit_function(part: Part, root: Root, heat: Heat) -> Emitted:
@@ -158,8 +159,7 @@ def _attempt(cursor: Cursor, escapes: Escapes) -> Emitted | None:
 
     methods.run_root()
     escapes.demote_unread()
-    return (
-        Emitted(list(safepoints.callees), inlining.inlined, inlining.called_often, allocation.has_removed_own)
-        if escapes.is_sound
-        else None
-    )
+    if not escapes.is_sound:
+        return None
+    met = list(safepoints.callees), inlining.inlined, inlining.called_often
+    return Emitted(*met, allocation.has_removed_own, len(cursor.out.lines))

@@ -18,6 +18,11 @@ class Tuning(NamedTuple):
 
 
 USUAL = Tuning()
+_SHORT_CUTS = (
+    "-disable-auto-upgrade-debug-info",  # That would verify each module a second time.
+    "-experimental-debug-variable-locations=false",  # We describe lines, and no variables.
+    "-disable-post-ra",  # The processor orders the instructions by itself.
+)
 
 
 @functools.cache
@@ -31,6 +36,8 @@ def _target_machine(level: int) -> llvm.TargetMachine:
     # Or an instruction with no line of its own would seem to belong to the line before it.
     llvm.set_option("minijvm", "-use-unknown-locations=Enable")
     llvm.set_option("minijvm", "-enable-tail-merge=false")  # Two barriers made into one would have no line.
+    for option in _SHORT_CUTS:
+        llvm.set_option("minijvm", option)
     for option in processor.LLVM_OPTIONS:
         llvm.set_option("minijvm", option)
     cpu, features = processor.own_model() if TARGET == HOST else processor.USUAL_MODEL

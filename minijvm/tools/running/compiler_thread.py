@@ -5,34 +5,39 @@ from __future__ import annotations
 import functools
 import os
 import pickle
+import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
 from minijvm.lowlevel import Order
 from minijvm.runtime import host
-from minijvm.runtime.points import NEVER, Counters, tiers
+from minijvm.runtime.points import NEVER, tiers
 from minijvm.tools.messages import warn
-from minijvm.tools.running.hot_code import WORTH_COMPILING, Kept, Run, kept_key
+from minijvm.tools.running.hot_code import Kept, Run
 
 if TYPE_CHECKING:
-    from minijvm.jit.emit.core.cursor import Root
-    from minijvm.jit.optimiser import Optimised, Optimiser
+    from minijvm.jit.optimiser import Optimised, Optimiser, Started
 
 GATHERING_SECONDS = 0.004  # Meanwhile a hot method's callers trip too, and the profile grows.
+SWITCH_SECONDS = 0.0002  # LLVM's thread needs Python's lock between any two of its steps.
 
 
 class CompilerThread:
+    """Chooses what is hot and writes its IR. Meanwhile a second thread has LLVM compile the IR before it."""
+
     def __init__(self, run: Run, kept: Kept) -> None:
         self.kept = kept
         self.run, self.builder, self.options = run, run.builder, run.options
         self._new: list[Optimised] = []
         self._before_edit: list[Optimised] = []
         self._optimiser: Optimiser | None = None
+        self._thread = threading.Thread(target=self._work, name="compiler", daemon=True)
+        self._llvm = ThreadPoolExecutor(1, "llvm")
         self._is_wanted, self._lock = threading.Event(), threading.Lock()
-        self._has_started = self._has_stopped = False
+        self._has_started = self._is_last_request = self._has_stopped = False
         self._began = time.monotonic()
 
     def begin(self) -> None:
@@ -50,68 +55,16 @@ class CompilerThread:
         if not self._has_started:
             self._has_started = True
             try:
-                threading.Thread(target=self._work, name="compiler", daemon=True).start()
+                self._thread.start()
             except RuntimeError:  # The system refuses, and the baseline can do without.
                 _give_up()
 
-    def _work(self) -> None:
-        with self._surviving_faults():
-            self._serve()
-        _give_up()
-
-    @contextmanager
-    def _surviving_faults(self) -> Iterator[None]:
-        """Report a fault in the compiler, and let the program run on. The baseline has all its code."""
-        try:
-            yield
-        except Exception as error:
-            if not self._has_stopped:
-                warn(f"internal error in the optimising compiler; the baseline runs on: {error!r:.2000}")
-
-    def _serve(self) -> None:
-        from minijvm.jit.compiler import Compiler
-
-        optimiser = self._optimiser = self._make_optimiser(self.run.counters)
-        if optimiser is None:
-            return
-        compiler = Compiler(
-            {key: part for each in self._before_edit for key, part in each.part.items()}, None
-        )
-        for root, read in optimiser.untouched(self._before_edit):
-            if not self._install(optimiser, root, optimiser.start(root, compiler, read)):
-                return
-        tiers.patience = self.run.least_work
-        while self._is_wanted.wait():
-            self._is_wanted.clear()
-            time.sleep(0 if self.options.waits else GATHERING_SECONDS)
-            while hot := self._next_root(optimiser):
-                if not self._install(optimiser, hot, optimiser.start(hot, compiler)):
-                    return
-            tiers.is_asked.store(0, Order.RELAXED)
-            host.fence()  # Pairs with the fence before a thread asks.
-            if self._next_root(optimiser):  # It has asked just before that.
-                self._is_wanted.set()
-
-    def _next_root(self, optimiser: Optimiser) -> Root | None:
-        return optimiser.hot_spots.next_root(self.run.least_work, looks_at_callers=not self.options.waits)
-
-    def _install(self, optimiser: Optimiser, root: Root, finish: Callable[[], Optimised]) -> bool:
-        """Wait for LLVM, and hand the code to the program. Say whether there is reason to go on."""
-        if tiers.has_held and not optimiser.latest.removes_allocation:  # Waiting has not paid.
-            tiers.hold_microseconds = 0
-        optimised = finish()
-        if self.options.prints:
-            self._log.optimised(root)
-        with self._lock:
-            batch = None if self._has_stopped else optimiser.link(optimised)
-            if batch:
-                self.run.program.batches.append(batch)
-                self.run.on_new_code()
-                host.add_batch(batch)
-                self._new.append(optimised)
-                if not self.options.waits:
-                    optimiser.forget_covered(root)
-        return batch is not None
+    def finish(self) -> None:
+        """Wait until all that is hot has been compiled. The program has ended."""
+        self._is_last_request = True
+        self.wake()
+        if self._thread.is_alive():
+            self._thread.join()
 
     def stop(self) -> Kept:
         """Take no more code, and give all that there is, for later runs."""
@@ -121,39 +74,78 @@ class CompilerThread:
             return self._keep(self._optimiser)
         return self.kept
 
-    def catch_up(self) -> Kept:
-        """Compile what the last run has left undone, by its counters. Every processor helps."""
-        kept = self.kept._replace(counters=b"")
-        with self._surviving_faults():
-            kept = self._compile_by_old_counters() or kept
-        self.builder.cache.put(kept_key(self.run.program), kept)
-        return kept
+    def _work(self) -> None:
+        try:
+            self._serve()
+        except Exception as error:  # The program can run on, since the baseline has all its code.
+            if not self._has_stopped and error.args != ("can't start new thread",):
+                warn(f"internal error in the optimising compiler; the baseline runs on: {error!r:.2000}")
+        _give_up()
 
-    def _compile_by_old_counters(self) -> Kept | None:
-        from minijvm.jit.compiler import Compiler
-        from minijvm.jit.forks import Forks
-
-        run = self.run
-        optimiser = self._make_optimiser(
-            Counters(memoryview(bytearray(self.kept.counters)), run.program.points)
-        )
-        if optimiser is None:
-            return None
-        with Forks() as forks:
-            compiler, started = Compiler({}, forks), []
-            while root := optimiser.hot_spots.next_root(WORTH_COMPILING, looks_at_callers=True):
-                started.append(optimiser.start(root, compiler))
-                optimiser.forget_covered(root)
-            self._new = [finish() for finish in started]
-        return self._keep(optimiser)
-
-    def _make_optimiser(self, counters: Counters) -> Optimiser | None:
+    def _serve(self) -> None:
         from minijvm.jit.optimiser import Optimiser
 
-        run = self.run
-        unit = self.builder.unit_of(run.program, run.settings)
-        runtime = self.builder.runtime(run.settings)
-        return Optimiser(unit, runtime, run.program, counters, self._earlier) if unit else None
+        run, unit = self.run, self.builder.unit_of(self.run.program, self.run.settings)
+        if unit is None:
+            return
+        sys.setswitchinterval(SWITCH_SECONDS)
+        optimiser = self._optimiser = Optimiser(
+            unit, self.builder.runtime(run.settings), run.program, run.counters, self._earlier
+        )
+        if not self._install_each(optimiser, optimiser.start_untouched(self._before_edit)):
+            return
+        tiers.patience = run.least_work
+        while self._is_wanted.wait():
+            self._is_wanted.clear()
+            is_last = self._is_last_request
+            time.sleep(0 if self.options.waits else GATHERING_SECONDS)
+            if not self._install_each(optimiser, self._start_hot(optimiser)):
+                return
+            tiers.is_asked.store(0, Order.RELAXED)
+            host.fence()  # Pairs with the fence before a thread asks.
+            # It has asked just before that, or while LLVM was at work.
+            if optimiser.hot_spots.next_root(run.least_work, looks_at_callers=False):
+                self._is_wanted.set()
+            elif is_last:
+                return
+
+    def _start_hot(self, optimiser: Optimiser) -> Iterator[Started]:
+        """Write the IR of whatever is hottest at each moment, until nothing is."""
+        is_timely = not self.options.waits  # Otherwise each point that trips must get code of its own.
+        while root := optimiser.hot_spots.next_root(self.run.least_work, looks_at_callers=is_timely):
+            started = optimiser.start(root)
+            if is_timely:
+                optimiser.hot_spots.note_started(root, started.emitted.inlined, started.emitted.called_often)
+            if tiers.has_held and not started.emitted.removes_allocation:  # Waiting has not paid.
+                tiers.hold_microseconds = 0
+            yield started
+
+    def _install_each(self, optimiser: Optimiser, starts: Iterable[Started]) -> bool:
+        """Hand each root to LLVM's thread while the next is written. Say whether there is reason to go on."""
+        installed: Future[bool] | None = None
+        for started in starts:
+            if installed and not installed.result():
+                return False
+            installed = self._llvm.submit(self._install, optimiser, started)
+            if self.options.waits:  # So the profile of the next does not depend on timing.
+                installed.result()
+        return installed is None or installed.result()
+
+    def _install(self, optimiser: Optimiser, started: Started) -> bool:
+        """Run LLVM, and hand the code to the program. Say whether it has taken it."""
+        optimised = started.finish()
+        if self.options.prints:
+            self._log.optimised(started.root)
+        with self._lock:
+            if self._has_stopped:
+                return False
+            self._new.append(optimised)  # Even if it has no room: that tells later runs not to compile.
+            if batch := optimiser.link(optimised):
+                self.run.program.batches.append(batch)
+                self.run.on_new_code()
+                host.add_batch(batch)
+                optimiser.hot_spots.note_installed(started.root)
+        return batch is not None
 
     @functools.cached_property
     def _earlier(self) -> list[Optimised]:
@@ -170,7 +162,7 @@ class CompilerThread:
     def _keep(self, optimiser: Optimiser) -> Kept:
         compiled = [*self._earlier, *self._new]
         optimised = optimiser.as_many_as_fit(compiled)
-        kept = self.kept._replace(counters=b"", is_full=len(optimised) < len(compiled))
+        kept = self.kept._replace(is_full=len(optimised) < len(compiled))
         batch, packed = optimiser.link_all(optimised) if optimised else None, pickle.dumps(optimised)
         if batch is None:
             return kept

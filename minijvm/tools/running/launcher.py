@@ -91,7 +91,7 @@ def launch_with(
     ended_at = time.monotonic_ns()
     cpu_times = {name: ms - before[name] for name, ms in _cpu_times().items()} if before else {}
     once_ended()
-    tiered.end()
+    tiered.end(status)
     was_asked = examiner.cache_info().currsize > 0
     heap = examiner().finish() if was_asked or options.explain_heap or shortage.was_uncaught else None
     if vm.is_on("DumpPerfMapAtExit"):

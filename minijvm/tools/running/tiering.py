@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from minijvm.runtime import host
 from minijvm.runtime.points import NEVER, Counters, tiers
+from minijvm.runtime.process import VM_FAILED
 from minijvm.runtime.program import Program
 from minijvm.tools.building.builder import Builder
 from minijvm.tools.options.resolving import Configuration
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from minijvm.tools.running.compiler_thread import CompilerThread
 
 MOST_HOLD_MICROSECONDS = 150_000
+_BY_SIGNAL = 128  # The exit status of a run that a signal has ended lies above this.
 
 
 class TieredRun:
@@ -41,7 +43,7 @@ class TieredRun:
         self._thread: CompilerThread | None = None
         self.kept: Kept = (run.uses_cache and builder.cache.find(kept_key(program))) or Kept()
         if self.kept.counters:
-            self.kept, self._thread = self._compiler().catch_up(), None
+            counters.resume(self.kept.counters)
         if self.kept.batch:
             program.batches.append(self.kept.batch)
             on_new_code()
@@ -56,6 +58,8 @@ class TieredRun:
         tiers.hold_microseconds = MOST_HOLD_MICROSECONDS if is_new and not options.waits else 0
         if options.prints or (is_new and run.uses_cache):
             self._compiler().begin()
+        elif self.kept.counters:
+            self.wake_compiler()
 
     def _compiler(self) -> CompilerThread:
         from minijvm.tools.running.compiler_thread import CompilerThread
@@ -66,10 +70,17 @@ class TieredRun:
     def wake_compiler(self) -> None:
         self._compiler().wake()
 
-    def end(self) -> None:
-        """Stop compiling, and keep what there is. Nothing waits for a compilation that is under way."""
+    def end(self, status: int) -> None:
+        """Stop compiling, and keep what there is.
+
+        Only a run that has taken over from another waits for the compiler. Otherwise a program that ends
+        sooner than the compiler wakes would never get its code.
+        """
+        if self.kept.counters and status != VM_FAILED and status < _BY_SIGNAL:
+            self._compiler().finish()
         run, kept = self.run, self._thread.stop() if self._thread else self.kept
-        if run.uses_cache and not kept.is_full and run.counters.work_to_cure(WORTH_WAKING):
-            kept = kept._replace(counters=run.counters.memory.tobytes())
+        has_work_left = run.uses_cache and not kept.is_full and run.counters.work_to_cure(WORTH_WAKING)
+        if has_work_left or kept.counters:
+            kept = kept._replace(counters=run.counters.memory.tobytes() if has_work_left else b"")
         if kept is not self.kept:
             run.builder.cache.put(kept_key(run.program), kept)
