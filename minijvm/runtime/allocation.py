@@ -31,6 +31,12 @@ def bump(thread: Thread, size: int) -> Address:
     return start
 
 
+@entry
+def bump_if_it_fits(thread: Thread, size: int) -> Address:
+    """Take memory from the thread's buffer, or give null. The baseline calls this, to keep its code short."""
+    return bump(thread, size) if fits(thread, size) else Address(0)
+
+
 @inline
 def array_bytes(info: ClassInfo, length: u32) -> int:
     return info.size_for(length)

@@ -120,6 +120,9 @@ class _Scanner:
         assert isinstance(node, Node)
         return node
 
+    def _unless_null(self, node: Node) -> Node:
+        return self.world.filtered(node, lambda: ~NULL)
+
     def _scan_instruction(self, op: str, operand: Any) -> None:
         world, stack = self.world, self.stack
         if op in LOADS:
@@ -143,7 +146,8 @@ class _Scanner:
             store_elements(world, self.body, self._pop_node(), value)
         elif op == "checkcast":
             cls = self._resolve_class(operand)
-            stack.append(world.filtered(self._pop_node(), lambda: cls.instances | NULL))
+            subject = self.body.subjects[self.index] = self._pop_node()
+            stack.append(world.filtered(subject, lambda: cls.instances | NULL))
         elif op == "areturn":
             world.connect(self._pop_node(), self.body.result)
         elif op == "athrow":
@@ -216,9 +220,11 @@ class _Scanner:
             if field.file.access & FINAL and field.owner is not self.cls:
                 raise ClassFileError(f"{field} is final")
             if isinstance(value := self.stack.pop(), Node):
-                self.world.connect(value, node)
+                # The library tests for null before it makes a string, which the analysis cannot follow.
+                is_never_null = field.owner is self.world.string_class and not is_static
+                self.world.connect(self._unless_null(value) if is_never_null else value, node)
         if not is_static:
-            self.stack.pop()
+            self.body.subjects[self.index] = self._pop_node()
         if op.startswith("get"):
             self.stack.append(node if is_reference(field.descriptor) else field.descriptor)
 
@@ -259,7 +265,7 @@ class _Scanner:
             if resolved.full_name == ARRAYCOPY:
                 store_elements(world, self.body, nodes[1], elements_of(world, nodes[0]))
             elif _copies_argument(resolved):
-                world.connect(nodes[0], result)
+                world.connect(self._unless_null(nodes[0]), result)
             return
         special = None
         if op == "invokespecial":
@@ -273,4 +279,5 @@ class _Scanner:
                     world.add(result, cls.bit * _copies_argument(target))
 
         assert isinstance(arguments[0], Node)
+        body.subjects[index] = arguments[0]
         world.watch(arguments[0], on_receivers)

@@ -81,6 +81,7 @@ class Body:
         self.joins: dict[Block, list[Node | str | None]] = {}  # At each block: the locals, then the stack.
         self.operands: dict[int, Class | Field | Method | None] = {}  # What each instruction names.
         self.results: dict[int, Node] = {}  # The result of each call, by its instruction.
+        self.subjects: dict[int, Node] = {}  # The receiver of a call, a field's holder, or what is cast.
         self.calls: list[tuple[Block, Body]] = []
         self.direct_callees: list[Body] = []  # Those of warm calls that cannot have another target.
         ops = {instruction.op for instruction in self.code.instructions}

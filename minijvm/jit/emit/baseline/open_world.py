@@ -2,6 +2,7 @@
 
 from minijvm.jit.analysis.world import Helper
 from minijvm.jit.emit.core.checks import Checks
+from minijvm.jit.emit.core.cursor import Cursor
 from minijvm.jit.emit.core.initialisation import Initialisation
 from minijvm.jit.emit.core.runtime import Function, Runtime
 from minijvm.jit.emit.core.state import Facts, Number, Ref
@@ -12,6 +13,12 @@ from minijvm.jit.link.classes import NULL, Class, Method
 from minijvm.runtime import tiers
 
 ANY_OBJECT, ANYTHING = ~NULL, -1  # Every bit is set. No set that the analysis makes is negative.
+
+
+def subject_types(cursor: Cursor) -> int:
+    """Give the types of the object that this instruction works on. Only the program's own code may know."""
+    subject = None if cursor.is_shared else cursor.root.subjects.get(cursor.frame.index)
+    return subject.types if subject else ANYTHING
 
 
 class OpenValues(Values):
@@ -64,10 +71,14 @@ class OpenTests(TypeTests):
 class OpenChecks(Checks):
     tests: OpenTests
 
+    def check_not_null(self, ref: Ref) -> None:
+        if subject_types(self.cursor) & NULL:
+            super().check_not_null(ref)
+
     def check_type(self, ref: Ref, cls: Class, fault: Helper) -> None:
-        self.fail_if(
-            self.tests.ask(tiers.fails_cast, ref, cls), fault, lambda: [ref, self.values.mirror(cls)]
-        )
+        if subject_types(self.cursor) & ~(cls.instances | NULL):
+            fails = self.tests.ask(tiers.fails_cast, ref, cls)
+            self.fail_if(fails, fault, lambda: [ref, self.values.mirror(cls)])
 
     def check_array_store(self, array: Ref, value: Ref) -> None:
         if self.values.types(value) != NULL:

@@ -7,11 +7,12 @@ from minijvm.classfile.model import FINAL, MemberRef
 from minijvm.jit.analysis.profile import receiver_words
 from minijvm.jit.analysis.world import Helper
 from minijvm.jit.emit.baseline.counters import counter_word
+from minijvm.jit.emit.baseline.open_world import ANYTHING, subject_types
 from minijvm.jit.emit.calls import Calls
 from minijvm.jit.emit.core.state import Ref
 from minijvm.jit.emit.program.llvm_types import value_type
 from minijvm.jit.image import symbols
-from minijvm.jit.link.classes import Method
+from minijvm.jit.link.classes import Class, Method
 from minijvm.runtime import tiers
 
 
@@ -34,12 +35,24 @@ class BaselineCalls(Calls):
             if owner.is_interface:
                 self.checks.check_type(receiver, owner, Helper.INCOMPATIBLE_CLASS)
             self.call_directly(method)
+        elif (known := self._known_targets(owner, method)) == {method}:
+            self.call_directly(method)
         else:
             targets = self.cursor.part.external(symbols.targets_of(reference))
             seen = counter_word(self.cursor, self._receiver_words[self.cursor.frame.index])
             code = runtime.call(tiers.select, targets, runtime.address_of(values.pointer(receiver)), seen)
-            self.checks.fail_if(self.cursor.out.let(f"icmp eq ptr {code}, null"), Helper.NO_TARGET, complaint)
+            if None in known:
+                has_none = self.cursor.out.let(f"icmp eq ptr {code}, null")
+                self.checks.fail_if(has_none, Helper.NO_TARGET, complaint)
             self._call_code(code, method)
+
+    def _known_targets(self, owner: Class, method: Method) -> set[Method | None]:
+        """Give the methods that this call can run. None is among them if it may find no method."""
+        types = subject_types(self.cursor)
+        if types == ANYTHING:
+            return {None}
+        select, classes = self.world.linker.select, self.world.classes_in(types)
+        return {select(cls, method) if cls.bit & owner.instances else None for cls in classes}
 
     @cached_property
     def _receiver_words(self) -> dict[int, int]:

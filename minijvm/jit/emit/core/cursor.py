@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from minijvm.classfile.model import ClassFile, Method
 from minijvm.jit.analysis.blocks import Block
 from minijvm.jit.analysis.heat import Heat
 from minijvm.jit.analysis.hot_loops import exits_of
@@ -39,10 +38,8 @@ class Cursor:
         self.heat = heat
         self.root, self.loop = body, loop = root
         self.is_baseline = part.tier == Tier.BASELINE
-        # The library's baseline code serves many programs, and notes are numbered within one.
-        self.keeps_notes = self.unit.settings.keep_notes and not (
-            self.is_baseline and self.unit.is_shared(body)
-        )
+        self.is_shared = self.is_baseline and self.unit.is_shared(body)  # The code serves many programs.
+        self.keeps_notes = self.unit.settings.keep_notes and not self.is_shared  # Each numbers its own.
         self.frame = Activation(body, loop or body.graph.blocks[0], exits=exits_of(loop) if loop else [])
         self.inlining_plan: InliningPlan | None = None
         if heat.is_measured:
@@ -52,7 +49,7 @@ class Cursor:
         name = body.method.owner.name, body.method.name, body.method.descriptor
         words = word_count(body) if self.is_baseline else 0
         self.function = Function(root.symbol(part.tier), name, part.tier, [], [], {}, [], words)
-        self._numbers: dict[Position, int] = {}
+        self._numbers: dict[tuple[Body, int, int, int], int] = {}
 
     # What the linker places. Baseline code names even the classes, so that it fits any program.
 
@@ -89,31 +86,22 @@ class Cursor:
         """
         frame = self.frame
         index = frame.index if of is None else of
-        method, line = frame.body.method, frame.body.code.instructions[index].line
-        return self._number(
-            method.owner.file, method.file, line, index if is_access else -1, frame.inlined_into
-        )
+        line = frame.body.code.instructions[index].line
+        return self._number(frame.body, line, index if is_access else -1, frame.inlined_into)
 
     def position_in(self, body: Body) -> int:
         """Give the number of the position at which another method starts."""
-        return self._number(body.method.owner.file, body.method.file, body.code.instructions[0].line, -1, 0)
+        return self._number(body, body.code.instructions[0].line, -1, 0)
 
-    def _number(self, cls: ClassFile, method: Method, line: int, instruction: int, inlined_into: int) -> int:
-        in_library = cls.name not in self.world.linker.files.program
-        position = Position(
-            cls.name,
-            method.name,
-            method.descriptor,
-            cls.source_file,
-            line,
-            instruction,
-            in_library,
-            inlined_into,
-        )
-        if position not in self._numbers:
-            self.function.positions.append(position)
-            self._numbers[position] = len(self.function.positions)
-        return self._numbers[position]
+    def _number(self, body: Body, line: int, instruction: int, inlined_into: int) -> int:
+        key = body, line, instruction, inlined_into
+        if key not in self._numbers:
+            cls, method = body.method.owner.file, body.method
+            in_library = cls.name not in self.world.linker.files.program
+            names = cls.name, method.name, method.descriptor, cls.source_file
+            self.function.positions.append(Position(*names, line, instruction, in_library, inlined_into))
+            self._numbers[key] = len(self.function.positions)
+        return self._numbers[key]
 
     def locate(self, position: int | None = None, role: Role = Role.OTHER) -> None:
         """Label the IR that follows with a position, by default the present one, for `inspect` to show."""

@@ -8,6 +8,7 @@ Invariant: each of the first words holds null or a reference, so every stack map
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from minijvm.classfile.descriptors import is_reference, slot_count
 from minijvm.jit.analysis.blocks import Block, members
 from minijvm.jit.analysis.flow_graph import Node
 from minijvm.jit.analysis.hot_loops import locals_used_in
@@ -58,13 +59,16 @@ class FrameLocals(KeptLocals):
         self._has_this = not body.method.is_static and not replaces_this
 
     def make_array(self) -> None:
-        count = self.frame.local_count
-        if count > _MOST_STORES:
-            self.out.do(
-                f"call void @llvm.memset.p0.i64(ptr {self.array}, i8 0, i64 {count * WORD_BYTES}, i1 0)"
-            )
+        """Clear the frame's references, but not those that the arguments are about to overwrite."""
+        unset, slot = (1 << self.frame.local_count) - 1, 0
+        for descriptor in self.cursor.root.method.parameters:
+            unset &= ~(is_reference(descriptor) << slot)
+            slot += slot_count(descriptor)
+        if unset.bit_count() > _MOST_STORES:
+            size = self.frame.local_count * WORD_BYTES
+            self.out.do(f"call void @llvm.memset.p0.i64(ptr {self.array}, i8 0, i64 {size}, i1 0)")
         else:
-            self.frame.clear((1 << count) - 1)
+            self.frame.clear(unset)
 
     def count_in_state(self) -> int:
         return 0

@@ -190,8 +190,8 @@ class Allocation:
         """Take `size` bytes from the thread's buffer and write the header; or call `slowly` if it is full."""
         values, memory, runtime = self.values, self.memory, self.runtime
 
-        def by_bumping() -> None:
-            pointer = runtime.reference_to(runtime.call(allocation.bump, runtime.thread(), size))
+        def make_at(address: str) -> None:
+            pointer = runtime.reference_to(address)
             place = memory.inside(pointer, CLASS_OFFSET)
             memory.store("i32", class_bits, f"{REFERENCE} {place}", memory.tag("class"))
             if length is not None:
@@ -200,12 +200,19 @@ class Allocation:
             memory.publish_new_object()
             push(pointer)
 
+        def by_bumping() -> None:
+            make_at(runtime.call(allocation.bump, runtime.thread(), size))
+
         def push(pointer: str) -> None:
             facts = Facts(pointer, types, is_fresh=True, length=length, is_allocated_here=True)
             values.push(values.new_ref(facts))
 
         if self.cursor.is_cold:
             push(slowly())
+        elif self.cursor.is_baseline:
+            address = runtime.call(allocation.bump_if_it_fits, runtime.thread(), size)
+            fits = self.let(f"icmp ne ptr {address}, null")
+            self.paths.either(fits, lambda: make_at(address), lambda: push(slowly()), likely=True)
         else:
             fits = runtime.call(allocation.fits, runtime.thread(), size)
             self.paths.either(fits, by_bumping, lambda: push(slowly()), likely=True)
