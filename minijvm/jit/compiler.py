@@ -40,6 +40,8 @@ class SharedCode(Protocol):
 
     def add(self, code: Code) -> Code: ...
 
+    def save(self) -> None: ...
+
 
 def analyse_program(
     classes: Mapping[str, bytes],
@@ -47,14 +49,16 @@ def analyse_program(
     library: Callable[[str], bytes | None],
     settings: Settings,
     read_ahead: Iterable[ClassFile] = (),
+    is_well_typed: bool = False,
 ) -> Unit:
-    """Link the program, and find out what can run.
+    """Link the program, and find out what can run. `ClassFiles` explains the last two parameters.
 
     Raises `ClassFileError`, `SettingsError`, or a `TranslationError` for a barrier file.
     """
     BUILD.become(settings.build)
     plan = plan_with_barriers(settings)
-    return Unit(analyse(ClassFiles(classes, library, read_ahead), main_class), settings, plan)
+    files = ClassFiles(classes, library, read_ahead, is_well_typed and not settings.build.verify)
+    return Unit(analyse(files, main_class), settings, plan)
 
 
 def unit_with(world: World, settings: Settings) -> Unit:
@@ -179,12 +183,29 @@ def compile_program(
             else:
                 own += codes
                 compiler.kept[key] = compiled
+        library.save()
         own += gaps
         own.append(Code(other_stores(unit, [code.function for code in own]), [], [], b""))
         check_dropped_barriers(unit, [code.function for code in own])
         return own + sorted(shared, key=lambda code: code.function.symbol)  # The same, whatever was cached.
 
     return finish
+
+
+def compile_shared(unit: Unit, library: SharedCode) -> None:
+    """Compile only the library's methods that a program reaches. Each part is saved once it is done."""
+    wanted = [
+        body
+        for body in unit.world.bodies.values()
+        if unit.is_shared(body) and not library.find(baseline_of(body.method))
+    ]
+    while wanted:
+        part = Part(unit, Tier.BASELINE)
+        while wanted and not part.is_full:
+            emit_function(part, Root(wanted.pop()), Heat())
+        for code in Compiler({}, None).start(part)().codes:
+            library.add(code)
+        library.save()
 
 
 def _emit_entry(part: Part, name: str, body: Body) -> None:

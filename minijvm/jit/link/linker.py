@@ -18,7 +18,7 @@ from minijvm.classfile.model import (
     MemberRef,
 )
 from minijvm.classfile.reader import read_class
-from minijvm.classfile.verifier import verify_class
+from minijvm.classfile.verifier import verify_class, verify_declarations
 from minijvm.jit.dynamic import resolve_call_sites
 from minijvm.jit.link.classes import Class, Field, Method
 from minijvm.jit.link.stubs import Internal, ending_the_run
@@ -39,8 +39,13 @@ class ClassFiles:
         program: Mapping[str, bytes],
         library: Callable[[str], bytes | None],
         read_ahead: Iterable[ClassFile] = (),
+        is_well_typed: bool = False,
     ) -> None:
-        """`read_ahead` are files of the library that need not be read again."""
+        """`read_ahead` are files of the library that need not be read again.
+
+        `is_well_typed` says that our own compiler has made all of the program, so its code is not verified.
+        """
+        self._verify = verify_declarations if is_well_typed else verify_class
         # A program that could replace the library's classes could break the layouts that the VM relies on.
         self.program = {
             name: data for name, data in program.items() if not name.startswith(("java/", INTERNAL))
@@ -63,7 +68,7 @@ class ClassFiles:
         if file.name in self._prepared or file.name in self.generated:
             return
         if file.name in self.program:
-            verify_class(file, self.find)
+            self._verify(file, self.find)
             _replace_native_methods(file)
         self._prepared.add(file.name)
         for generated in resolve_call_sites(file, self.find, is_trusted=file.name not in self.program):

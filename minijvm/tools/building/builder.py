@@ -237,8 +237,8 @@ class Builder:
         from minijvm.lowlevel.user_python import watching
 
         self._read = inputs
-        with Forks() as forks, watching(inputs.state):
-            runtime = self._start_runtime(settings, forks)
+        with Forks() as forks, Forks() as for_runtime, watching(inputs.state):
+            runtime = self._start_runtime(settings, for_runtime)
             front_end = Job(self._classes_or_error) if world else forks.start(self._classes_or_error)
             from minijvm.gc.interface.collectors import plan_for
             from minijvm.jit import compiler
@@ -255,19 +255,18 @@ class Builder:
             self._found = found
             inputs.states |= found.inputs.states
             main_name = self._chooser().choose(main)
-            unit = (
-                compiler.unit_with(world, settings)
-                if world
-                else compiler.analyse_program(
-                    self.classes, main_name, self.library.class_bytes, settings, files
+            if world:
+                unit = compiler.unit_with(world, settings)
+            else:
+                is_all_ours = bool(self.files.sources) and not found.borrowed
+                unit = compiler.analyse_program(
+                    self.classes, main_name, self.library.class_bytes, settings, files, is_all_ours
                 )
-            )
             key, library = self.key_across_edits("parts", settings, main_name), self._library_code(unit)
             parts = compiler.Compiler(self.cache.find(key) or {}, forks)
             codes = compiler.compile_program(unit, parts, library, excerpt)
             read_ahead.note(self.cache, unit.world)
             program = link_program(unit, codes, runtime)
-            library.save()
             self.cache.put(key, parts.kept)  # Only the latest are kept, so that edits do not fill the cache.
             self.units = {program.identity: unit}
             return program
@@ -283,7 +282,8 @@ class Builder:
         shaping = shaping._replace(in_program=settings.in_program, keep_ir=settings.keep_ir)
         # Either of these makes the library's code another one.
         users = settings.barrier_file and (settings.barrier_file, self._read.states, _user_python(settings))
-        replaced = {name: data for name, data in self.classes.items() if self.library.class_bytes(name)}
+        own = unit.world.linker.files.program
+        replaced = {name: data for name, data in own.items() if self.library.class_bytes(name)}
         key = self._runtime_key(settings), self.library.fingerprint, shaping, unit.world.has_threads
         return LibraryCode(self.cache, cache.key("library", *key, users, replaced))
 
@@ -320,7 +320,15 @@ class Builder:
         if not self.quiet:
             say(f"minijvm: translating the {settings.build.collector} collector to machine code, once ...")
         job = forks.start(lambda: self.runtime(settings))
-        return lambda: self._runtimes.setdefault(self._runtime_key(settings), job.result())
+
+        def await_runtime() -> Image:
+            from minijvm.tools.building import common_library
+
+            if self.cache.folder and job.is_running() and common_library.suits(settings):
+                forks.start(lambda: common_library.compile(self.library, settings, self._library_code))
+            return self._runtimes.setdefault(self._runtime_key(settings), job.result())
+
+        return await_runtime
 
     def _runtime_key(self, settings: Settings) -> str:
         versions = map(cache.version_of, _back_end(settings))

@@ -47,3 +47,5 @@ class LibraryCode:
     def save(self) -> None:
         if self._new:  # Another run may have added to the entry meanwhile.
             self.cache.put(self.key, (self.cache.find(self.key) or self._packed) | self._new)
+            self._packed |= self._new
+            self._new = {}
