@@ -12,6 +12,7 @@ import shlex
 import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -44,8 +45,10 @@ class Notebook(Protocol):
 
 
 def carry_out(notebook: Notebook, line: str, cell: Cell | None) -> None:
+    lexer = shlex.shlex(line, posix=True)
+    lexer.whitespace_split, lexer.commenters = True, ""  # Only a `#` that stands alone starts a comment.
     try:
-        words = shlex.split(line)
+        words = list(takewhile(lambda word: word != "#", lexer))
     except ValueError as error:
         raise UsageError(f"{line}: {str(error).lower()}") from None
     with tempfile.TemporaryDirectory(prefix="minijvm-") as folder:
@@ -103,7 +106,7 @@ class _Command:
     def _show(self, html: Html) -> None:
         self.streams.finish()
         if html:
-            self._notebook.show(html)
+            self._notebook.show(Html(self.streams.tidied(html)))
 
     def _take_own_words(self) -> None:
         """Take out the two things that only a magic has."""
@@ -141,7 +144,7 @@ class _Command:
             )
         return [name, *[f"--output={self._page}"] * (name == "view"), *rest]
 
-    def _child(self, *options: str, good: Sequence[int] = (0,)) -> bytes:
+    def _child(self, *options: str, good: Sequence[int] = (0,)) -> str:
         """Run the command with further options, and give its standard output. Only its errors are shown."""
         at = 2 if self._words[0] == "lab" else 1
         self.streams = Streams(self._private, [2])
@@ -149,7 +152,7 @@ class _Command:
         child = children.run_minijvm(words, self._stdin, echo=self.streams)
         if child.returncode not in good:
             raise api.error_of(child)
-        return child.stdout
+        return self.streams.tidied(child.stdout.decode(errors="replace"))
 
     def _print(self) -> None:
         child = children.run_minijvm(self._words, self._stdin, echo=self.streams)

@@ -80,7 +80,7 @@ def kernel(tmp_path_factory):
 
 
 def test_a_cell_runs_with_its_neighbours_and_never_waits_for_input(kernel):
-    shown = kernel(f"%%minijvm --gc serial --verify 'a b' --stats s.json\n{PROGRAM}")
+    shown = kernel(f"%%minijvm --gc serial --verify 'a b' --stats s.json  # It's a comment\n{PROGRAM}")
     assert (shown.stdout, shown.error) == ("<b>a b é -1\n", "")
     assert "Exit status 0" in shown.html and "<td>System.gc()</td>" in shown.html
     assert json.loads((kernel.folder / "s.json").read_text())["gc"] == "serial"
@@ -108,6 +108,11 @@ def test_output_comes_while_the_program_runs_and_an_interrupt_ends_it(kernel, mo
         assert shown.error == "KeyboardInterrupt\nminijvm: interrupted"
     assert 0 < len(shown.stdout.encode()) <= 256 << 10
     assert kernel("import psutil; print(psutil.Process().children())").stdout == "[]\n"
+
+
+def test_a_listing_names_the_cell_and_not_its_temporary_folder(kernel):
+    shown = kernel(f"%%minijvm inspect --gc serial --verify --method main\n{PROGRAM}")
+    assert '<span class="bold">Cell1.java:6</span>' in shown.html and "/cell/" not in shown.html
 
 
 def test_the_usual_mistakes_get_one_message(kernel):

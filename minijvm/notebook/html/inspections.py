@@ -20,10 +20,17 @@ _PIECE_COLOURS = {"header": "shape.yellow", "padding": "hollow.free"}
 
 
 def stores(inspections: Sequence[Inspection]) -> Html:
+    """Draw each store with a column for each collector. The shared slow paths are folded away."""
     return joined(
-        [bool(heading) and _styled(heading), map(_columns, rows)]
+        [_styled(heading), map(_columns, rows)]
+        if heading
+        else folded(_plain(rows[0][0][0]), map(_columns, rows))
         for heading, rows in view.sections(Console(force_jupyter=False), inspections, COLUMNS)
     )
+
+
+def _plain(line: Styled) -> str:
+    return "".join(text for text, _ in line.pieces)
 
 
 def _columns(columns: list[list[Styled]]) -> Html:

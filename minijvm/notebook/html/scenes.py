@@ -137,15 +137,19 @@ class _Picture:
             self._place(it.next + it.size // 2),
         )
         y0, y1 = top0 + OBJECT_TOP + OBJECT_HEIGHT // 2, top1 + OBJECT_TOP
-        way = 1  # The tip points down.
-        if top1 < top0:
-            y1, way = y1 + OBJECT_HEIGHT, -1
-        leave = y0 + 44 if top1 > top0 else y0 - 44
-        curve = f"M{x0:.1f} {y0}C{x0:.1f} {leave} {x1:.1f} {y1 - 36 * way} {x1:.1f} {y1 - 6 * way}"
+        way = -1 if top1 < top0 else 1  # The tip points up, or down.
+        if top1 == top0:
+            curve = f"C{x0:.1f} {y0 - 44} {x1:.1f} {y1 - 36} {x1:.1f} {y1 - 6}"
+        elif top1 > top0:  # It goes straight through the cards, so that their words can be read.
+            below = top0 + CARD_TOP + CARD_HEIGHT
+            curve = f"V{below}C{x0:.1f} {below + 30} {x1:.1f} {y1 - 40} {x1:.1f} {y1 - 6}"
+        else:
+            below, y1 = top1 + CARD_TOP + CARD_HEIGHT, y1 + OBJECT_HEIGHT
+            curve = f"C{x0:.1f} {y0 - 50} {x1:.1f} {below + 30} {x1:.1f} {below}V{y1 + 6}"
         is_lost = scene.name_at(it.next if scene.cards else it.next_now) is None
         return tag(
             "g" + ".red" * is_lost + ".faint" * (not it.is_reachable),
             tag("circle", cx=x0, cy=y0, r=2.5),
-            tag("path.line", d=curve, stroke_width=1.3),
+            tag("path.line", d=f"M{x0:.1f} {y0}{curve}", stroke_width=1.3),
             tag("path", d=f"M{x1:.1f} {y1}l-4 {-8 * way}h8z"),
         )

@@ -29,14 +29,18 @@ def chart(pauses: Sequence[Pause]) -> Html:
     points = " ".join(
         f"{x(ms):.1f},{HEAP_BOTTOM - (HEAP_BOTTOM - HEAP_TOP) * used / unit_bytes / top_units:.1f}"
         for it in shown
-        for ms, used in ((it.start_ms, it.used_before), (it.start_ms + it.ms, it.used_after))
+        for ms, used in _corners(it)
     )
 
     def bar(pause: Pause) -> Html:
-        height = max((PAUSE_BOTTOM - PAUSE_TOP) * pause.ms / top_ms, 1.0)
+        height = max((PAUSE_BOTTOM - PAUSE_TOP) * pause.ms / top_ms, 2.0)
         about = tag("title", f"GC({pause.id}) {pause.title or pause.kind}: {pause.ms:.3f} ms")
-        width = max(x(pause.ms) - LEFT, 2.0)
-        place = {"x": x(pause.start_ms), "y": PAUSE_BOTTOM - height, "width": width, "height": height}
+        place = {
+            "x": x(pause.start_ms + pause.ms) - 2,
+            "y": PAUSE_BOTTOM - height,
+            "width": 4,
+            "height": height,
+        }
         return tag(f"rect.{_colour(pause.kind)}", about, **place)
 
     kinds = dict.fromkeys(pause.kind for pause in shown)
@@ -47,7 +51,7 @@ def chart(pauses: Sequence[Pause]) -> Html:
     return tag(
         "svg",
         _panel("Heap in use", HEAP_TOP, HEAP_BOTTOM, f"{top_units:g} {unit}"),
-        tag("polyline.line.blue", points=points, stroke_width=1.5),
+        tag("polyline.line.blue", points=f"{LEFT},{HEAP_BOTTOM} {points}", stroke_width=1.5),
         _panel(joined("Pauses", key), PAUSE_TOP, PAUSE_BOTTOM, f"{top_ms:g} ms"),
         map(bar, shown),
         (tag("text.faint", f"{ms:g} ms", x=x(ms), y=height - 6, text_anchor="middle") for ms in ticks),
@@ -56,6 +60,11 @@ def chart(pauses: Sequence[Pause]) -> Html:
         role="img",
         aria_label="The heap in use, and the length of each pause",
     )
+
+
+def _corners(pause: Pause) -> list[tuple[float, int]]:
+    end_ms = pause.start_ms + pause.ms
+    return [(pause.start_ms, pause.used_before), (end_ms, pause.used_before), (end_ms, pause.used_after)]
 
 
 def _panel(title: str, top: int, bottom: int, greatest: str) -> Iterator[Html]:
