@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 import shlex
+from collections.abc import Callable, Sequence
+from operator import methodcaller
 from typing import Any
 
 import click
@@ -12,6 +14,7 @@ from minijvm import __version__
 from minijvm.cli.lab import lab
 from minijvm.cli.parameters import JavaCommand, run_options
 from minijvm.cli.words import RUN_OPTIONS
+from minijvm.platform import PROCESSORS
 from minijvm.tools.demo import collectors as demo_collectors
 from minijvm.tools.errors import UsageError
 from minijvm.tools.options.resolving import Options, check_system, resolve
@@ -89,6 +92,12 @@ def compile(program: str, directory: str, **given: Any) -> None:
     metavar=RUN_OPTIONS["--gc"].value,
     help=f"{RUN_OPTIONS['--gc'].help} Repeat it to compare several.",
 )
+@click.option(
+    "--target",
+    multiple=True,
+    metavar="|".join(PROCESSORS),
+    help="The processor to compile for; by default this machine's. Repeat it to compare both.",
+)
 @click.option("--method", metavar="Class.name", help="Only this method, or this class.")
 @click.option(
     "--stage",
@@ -103,6 +112,7 @@ def compile(program: str, directory: str, **given: Any) -> None:
 def inspect(
     program: str,
     gc: tuple[str, ...],
+    target: tuple[str, ...],
     method: str | None,
     stage: str | None,
     plain: bool,
@@ -115,21 +125,25 @@ def inspect(
     from minijvm.tools import terminal
     from minijvm.tools.inspection import view
     from minijvm.tools.inspection.inspector import Inspector
+    from minijvm.tools.inspection.targets import Request, for_each
     from minijvm.tools.reports import results
 
     collectors: list[str | None] = list(dict.fromkeys(gc[:1] if stage == "bytecode" else gc)) or [None]
-    # One at a time, because the files of two collectors may have modules of the same name.
-    inspectors = (
-        Inspector(program, Options(each, **given), method, library, plain, last_run) for each in collectors
-    )
+    requests = [
+        Request(program, Options(each, **given), method, library, plain, last_run) for each in collectors
+    ]
+
+    def rows(find: Callable[[Inspector], Sequence[Any]]) -> list[Any]:
+        return [each for found in for_each(requests, target, stage, find) for each in found]
+
     if as_json and stage in ("roots", "layout"):
         key, find = (
             ("safepoints", Inspector.safepoints) if stage == "roots" else ("layouts", Inspector.layouts)
         )
-        click.echo(results.as_json({key: [each for inspector in inspectors for each in find(inspector)]}))
+        click.echo(results.as_json({key: rows(find)}))
         return
-    listings = [each for inspector in inspectors for each in inspector.listings(stage)] if stage else []
-    inspections = [] if stage else [inspector.stores() for inspector in inspectors]
+    listings = rows(methodcaller("listings", stage)) if stage else []
+    inspections = [] if stage else for_each(requests, target, stage, Inspector.stores)
     if as_json:
         click.echo(results.as_json({"listings": listings} if stage else {"collectors": inspections}))
     else:

@@ -3,6 +3,7 @@
 | Module | Holds |
 |---|---|
 | `x86_64`, `aarch64` | The same names for each processor. `processor` is the one that we compile for |
+| `assembly` | The terms in which `inspect` asks a processor's `instructions` about machine code |
 | `addresses` | The map of the address space |
 | `frames` | The frames of machine code |
 | `libc`, `pthreads`, `signals` | The C library |

@@ -7,7 +7,8 @@ import os
 import signal
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from operator import methodcaller
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -176,13 +177,12 @@ def inspect(
     library: bool = False,
     plain: bool = False,
     last_run: bool = False,
+    target: str | None = None,
 ) -> Inspection:
     """List the stores and loads of references, with their instructions in one tier or both.
 
-    Loads are listed only under a collector that has a load barrier.
+    Loads are listed only under a collector that has a load barrier. `target` may name the other processor.
     """
-    from minijvm.tools.inspection.inspector import Inspector
-
     options = Options(
         _path(gc),
         as_list(vm_options),
@@ -194,7 +194,9 @@ def inspect(
         quiet=True,
         encoding=encoding,
     )
-    return Inspector(os.fspath(program), options, method, library, plain, last_run).stores()
+    request = os.fspath(program), options, method, library, plain, last_run
+    found: Inspection = _ask_inspector(request, target, None, methodcaller("stores"))
+    return found
 
 
 def listing(
@@ -210,10 +212,14 @@ def listing(
     library: bool = False,
     plain: bool = False,
     last_run: bool = False,
+    barrier: AnyPath | None = None,
+    target: str | None = None,
 ) -> list[Listing]:
     """List whole methods at one stage of their compilation, or classes at the stage `layout`."""
-    inspector = _inspector(
+    return _rows(
         program,
+        stage,
+        methodcaller("listings", stage),
         gc=gc,
         vm_options=vm_options,
         class_path=class_path,
@@ -223,22 +229,26 @@ def listing(
         library=library,
         plain=plain,
         last_run=last_run,
+        barrier=barrier,
+        target=target,
     )
-    return Rows(inspector.listings(stage))
 
 
 def roots(program: AnyPath, **options: Any) -> list[Safepoint]:
     """List the safepoints, each with the variables in its stack map. It takes the keywords of `listing`."""
-    return Rows(_inspector(program, **options).safepoints())
+    return _rows(program, "roots", methodcaller("safepoints"), **options)
 
 
 def layout(program: AnyPath, **options: Any) -> list[Layout]:
     """Describe how the objects of each class lie in memory. It takes the keywords of `listing`."""
-    return Rows(_inspector(program, **options).layouts())
+    return _rows(program, "layout", methodcaller("layouts"), **options)
 
 
-def _inspector(
+def _rows(
     program: AnyPath,
+    stage: str,
+    find: Callable[[Inspector], Any],
+    /,
     *,
     gc: AnyPath | None = None,
     vm_options: Sequence[str] = (),
@@ -249,13 +259,29 @@ def _inspector(
     library: bool = False,
     plain: bool = False,
     last_run: bool = False,
-) -> Inspector:
-    from minijvm.tools.inspection.inspector import Inspector
-
+    barrier: AnyPath | None = None,
+    target: str | None = None,
+) -> list[Any]:
     options = Options(
-        _path(gc), as_list(vm_options), paths_of(class_path), main, quiet=True, encoding=encoding
+        _path(gc),
+        as_list(vm_options),
+        paths_of(class_path),
+        main,
+        barrier=_path(barrier),
+        quiet=True,
+        encoding=encoding,
     )
-    return Inspector(os.fspath(program), options, method, library, plain, last_run)
+    request = os.fspath(program), options, method, library, plain, last_run
+    return Rows(_ask_inspector(request, target, stage, find))
+
+
+def _ask_inspector(
+    request: tuple[Any, ...], target: str | None, stage: str | None, find: Callable[[Inspector], Any]
+) -> Any:
+    from minijvm.tools.inspection.targets import Request, for_each
+
+    (found,) = for_each([Request(*request)], [] if target is None else [target], stage, find)
+    return found
 
 
 def demo(name: str | int, *, gc: str | None = None, output: AnyPath | None = None) -> list[Scene]:

@@ -49,7 +49,7 @@ def small_stack_size(size=0, real=threading.stack_size):
 
 
 sys.platform = SYSTEM
-sys.modules |= dict.fromkeys(("llvmlite", "capstone", "elftools"))
+sys.modules |= dict.fromkeys(("llvmlite", "capstone"))
 sys.modules["ctypes"].CDLL = refuse
 os.stat = ignoring_case(os.stat)
 builtins.open = io.open = ignoring_case(open)

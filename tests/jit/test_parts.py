@@ -5,7 +5,6 @@ import subprocess
 import sys
 import textwrap
 
-import capstone
 import pytest
 from jit_support import emit
 
@@ -15,7 +14,10 @@ from minijvm.jit.emit.program.llvm_types import JAVA_CONVENTION
 from minijvm.jit.image import backend, linking
 from minijvm.lowlevel import Struct, static
 from minijvm.lowlevel.translator import ATTRIBUTES
+from minijvm.platform import TARGET
+from minijvm.tools.inspection.instruction_set import instructions
 
+USUALLY_SAVED = {"x86_64": ("rbx", "r12", "r13", "r14", "r15"), "aarch64": [f"x{n}" for n in range(19, 29)]}
 BASE = 0x4000_0000
 
 
@@ -46,14 +48,12 @@ def test_a_static_that_nobody_defines_is_shared_and_a_local_symbol_is_not():
 
 def test_a_java_method_saves_no_register_that_a_throw_would_have_to_restore():
     """LLVM calls this convention unstable, so a new release might."""
-    clobbers = ",".join(f"~{{{name}}}" for name in ("rbx", "r12", "r13", "r14", "r15"))
+    clobbers = ",".join(f"~{{{name}}}" for name in USUALLY_SAVED[TARGET])
     code = compiled(f"""define dso_local {JAVA_CONVENTION} void @method() {ATTRIBUTES} {{
         call void asm sideeffect "", "{clobbers}"() \n ret void }}""")
     image = linking.link([code], BASE, {})
-    listing = capstone.Cs(capstone.CS_ARCH_X86, capstone.CS_MODE_64).disasm_lite(
-        image.memory[: image.sizes["method"]], BASE
-    )
-    assert [mnemonic for _, _, mnemonic, _ in listing] == ["ret"]
+    listing = instructions.decode(image.memory[: image.sizes["method"]], BASE)
+    assert [each.text for each in listing] == ["ret"]
 
 
 def test_each_function_is_defined_once(monkeypatch):

@@ -219,7 +219,7 @@ def test_inspect_says_which_tier_it_shows(busy):
     shown = command("inspect", busy, "--gc=serial").stdout
     assert "This is optimised code, as `run -XX:-TieredCompilation` executes it." in shown
     shown = command("inspect", busy, "--gc=serial", "-Xint").stdout
-    assert "This is baseline code." in shown and "call post_write" in shown
+    assert "This is baseline code." in shown and " post_write " in shown
     assert "every time: " in shown and "fast path" not in shown and "slow path: " not in shown
     assert {each.tier for each in minijvm.listing(busy, "roots", gc="serial", vm_options=["-Xint"])} == {
         "baseline"

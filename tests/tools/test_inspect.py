@@ -71,7 +71,7 @@ def barrier_on(inspection, line, part="post"):
 
 
 def test_serial_marks_with_a_shift_and_a_store(program):
-    found = inspect(program, "serial")
+    found = inspect(program, "serial", target="x86_64")
     for line in (FIELD, ELEMENT):
         barrier = barrier_on(found, line)
         assert {each.step for each in barrier} == {"mark"}
@@ -82,14 +82,14 @@ def test_serial_marks_with_a_shift_and_a_store(program):
 
 
 def test_flags_change_the_barrier(program):
-    found = inspect(program, "serial", "-XX:+UseCondCardMark", "-XX:GCCardSizeInBytes=128")
+    found = inspect(program, "serial", "-XX:+UseCondCardMark", "-XX:GCCardSizeInBytes=128", target="x86_64")
     steps = [(each.step, each.text) for each in barrier_on(found, FIELD)]
     assert any(re.fullmatch(r"s[ah]r \w+, 7", text) for _, text in steps)
     assert any(step == "dirty?" and text.startswith("cmp byte") for step, text in steps)
 
 
 def test_g1_filters_and_fences_inline_and_enqueues_on_its_slow_path(program):
-    found = inspect(program, "g1")
+    found = inspect(program, "g1", target="x86_64")
     fast = [each for each in barrier_on(found, FIELD) if not each.is_slow and each.step]
     steps = list(dict.fromkeys(each.step for each in fast))
     assert steps == ["same region?", "null?", "young card?", "fence", "dirty?"]
@@ -106,7 +106,7 @@ def test_g1_filters_and_fences_inline_and_enqueues_on_its_slow_path(program):
 
 
 def test_g1s_range_barriers_are_listed_with_their_fence(program):
-    found = inspect(program, "g1")
+    found = inspect(program, "g1", target="x86_64")
     copies = copies_on(found, line_of(SOURCE, "arraycopy"))
     called = {each.calls for copy in copies for each in copy.instructions}
     assert {"pre_write_range_slow", "post_write_range_slow"} <= called & found.slow_paths.keys()
@@ -203,7 +203,7 @@ def test_a_store_in_the_library_leads_back_to_the_program(program):
     [
         ("bytecode", r"\d+: aastore"),
         ("ir", r"store i8 0, ptr"),
-        ("asm", r"mov byte \[.*post: mark +card_mark\.py"),
+        ("asm", r"(mov byte|strb wzr,) \[.*post: mark +card_mark\.py"),
     ],
 )
 def test_whole_listings(program, stage, expected):

@@ -33,7 +33,7 @@ def test_a_load_barrier_is_labelled_by_step_and_is_no_store():
     assert {each.part for each in barrier} == {"load"}
     assert {each.step for each in barrier if not each.is_slow} - {""} == {"load", "from-space?"}
     assert ("copy and heal", "load_slow", True) in {(each.step, each.calls, each.is_slow) for each in barrier}
-    assert any("[baker.from_space.bottom]" in each.text for each in barrier)
+    assert any("baker.from_space.bottom" in each.text for each in barrier)
     assert found.hidden_library_loads > 0
 
 
@@ -75,12 +75,10 @@ def test_a_threads_own_fields_are_named(tmp_path):
     texts = [
         each.text for each in instructions_on(minijvm.inspect(program, vm_options=["-Xmx32m"]).stores, 2)
     ]
-    assert any(re.search(r"\[r\w+<thread> \+ mutator\.is_marking\]", text) for text in texts), texts
+    assert any(re.search(r"\[\w+<thread>( \+|,) mutator\.is_marking\]", text) for text in texts), texts
     generational = inspect(WALK.parents[2] / "docs/tutorial/generational.py", verify=True)
     texts = " ".join(each.text for each in instructions_on(generational.stores, STORE))
-    assert (
-        "[mutator.state]" in texts and " + state.length]" in texts and "[collector.nursery.bottom]" in texts
-    )
+    assert "mutator.state]" in texts and " state.length]" in texts and "collector.nursery.bottom" in texts
 
 
 def test_counts():

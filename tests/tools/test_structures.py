@@ -10,7 +10,6 @@ from jit_support import emit, optimised
 from programs_support import command, line_of, run_file
 
 import minijvm
-from minijvm.tools.inspection.registers import Registers
 from minijvm.tools.inspection.roots import UNKNOWN
 from minijvm.tools.options.resolving import Options, resolve
 
@@ -51,7 +50,7 @@ public class Main {
     }
 }
 """
-PLAIN = {"gc": "serial", "vm_options": ["-Xmx32m"], "plain": True}
+PLAIN = {"gc": "serial", "vm_options": ["-Xmx32m"], "plain": True, "target": "x86_64"}
 
 
 @pytest.fixture(scope="module")
@@ -112,40 +111,6 @@ def test_the_flags_work_in_a_run_and_are_part_of_the_caches_key(program):
     flags = ["-XX:-Inline", "-XX:-UseSuperWord", "-XX:LoopUnrollLimit=0"]
     result = run_file(program, gc="serial", vm_options=flags, verify=False, stress=100)
     assert (result.stdout, result.stderr) == ("1500\n", "")
-
-
-def known_at_the_end(code, jumps=()):
-    lines = code.split("; ")
-    successors = [[index + 1] for index in range(len(lines))] + [[]]
-    for source, target in jumps:
-        successors[source].append(target)
-    registers = Registers({0x6000: "card_table"}, {32: "card_table"}, 0x5000)
-    return registers.before_each([*lines, "ret"], successors)[-1]
-
-
-THREAD = "mov rax, rsp; and rax, 0xffffffff80000000; mov rax, qword [rax]"
-
-
-@pytest.mark.parametrize(
-    ("code", "jumps", "expected"),
-    [
-        (f"{THREAD}; mov rcx, qword [rax + 0x20]", [], {"rax": "thread", "rcx": "card_table"}),
-        (f"{THREAD}; mov qword [rbp - 8], rax; call f; mov rbx, qword [rbp - 8]", [], {"rbx": "thread"}),
-        (
-            f"{THREAD}; mov qword [rbp - 8], rax; call f; mov dword [rbp - 4], 0; mov rbx, qword [rbp - 8]",
-            [],
-            {},
-        ),
-        (f"{THREAD}; mov eax, eax", [], {}),
-        ("mov ecx, 0x6000; mov rdx, qword [0x5020]; sete cl; cmp rdx, 1", [], {"rdx": "card_table"}),
-        ("mov edx, 0x6000; idiv rcx", [], {}),
-        ("je L1; mov ecx, 0x6000", [(0, 2)], {}),
-        ("mov ecx, 0x6000; mov rdx, rcx; inc rcx; jne L1", [(3, 1)], {}),
-    ],
-)
-def test_what_registers_hold(code, jumps, expected):
-    known = known_at_the_end(code, jumps)
-    assert {place: holds for place, holds in known.items() if " " not in place} == expected
 
 
 def test_each_root_is_in_the_slot_that_the_code_writes_it_to(program):

@@ -1,6 +1,7 @@
 """No machine code outlives an edit of the user's Python, or of a module that it imports."""
 
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -58,9 +59,9 @@ def test_one_process_notices_each_edit(barrier, monkeypatch):
         return " ".join(each.text for each in store.copies[0].instructions)
 
     monkeypatch.setitem(sys.modules, "marking", "the caller's own")
-    assert "], 7" not in code()
+    assert not re.search(r"(\], |#)7\b", code())
     save(barrier.parent / "marking.py", MARKING.replace("colours.MARK", "7           "))
-    assert "], 7" in code()
+    assert re.search(r"(\], |#)7\b", code())
     assert sys.modules["marking"] == "the caller's own"
     save(barrier.parent / "values/__init__.py", "\nraise ValueError('new')")
     with pytest.raises(minijvm.Rejected, match=r"values/__init__\.py:2: error: ValueError: new"):

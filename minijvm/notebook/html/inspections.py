@@ -54,30 +54,35 @@ def listings(found: Sequence[Listing]) -> Html:
     return joined(
         folded(
             [
-                _title(each.name, each.gc, each.tier and f"{each.tier} tier"),
+                _title(each.name, *heading),
                 each.error and tag("span.failed.bold", " fails verification"),
             ],
             lines("\n".join(each.lines), "pre.box"),
             is_open=are_short or bool(each.error),
         )
-        for each in found
+        for each, heading in zip(found, view.headings(found), strict=True)
     ) or tag("p", "There is nothing to list.")
 
 
-def _title(name: str, gc: str | None, remark: str | None = None) -> Html:
-    rest = (f" · {each}" for each in (gc and f"--gc {gc}", remark) if each)
+def _title(name: str, *remarks: str) -> Html:
+    rest = (f" · {each}" for each in remarks if each)
     return joined(tag("span.bold", name), tag("span.faint", rest))
 
 
 def safepoints(found: Sequence[Safepoint]) -> Html:
-    functions = groupby(found, lambda each: (each.gc, each.function))
-    return listings([Listing(gc, name, list(roots.lines_of(list(own)))) for (gc, name), own in functions])
+    functions = groupby(found, lambda each: (each.gc, each.function, each.target, each.runs_here))
+    return listings(
+        [
+            Listing(gc, name, list(roots.lines_of(list(own))), target=target, runs_here=runs_here)
+            for (gc, name, target, runs_here), own in functions
+        ]
+    )
 
 
 def layouts(found: Sequence[Layout]) -> Html:
     return joined(
         [
-            tag("h4", _title(each.name, each.gc)),
+            tag("h4", _title(each.name, f"--gc {each.gc}")),
             bool(each.pieces) and _picture(each),
             lines("\n".join(layout_words.lines_of(each))),
         ]

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from minijvm.jit.excerpts import Excerpt
 from minijvm.jit.settings import Ahead
+from minijvm.platform import HOST, TARGET
 from minijvm.tools.building.builder import Builder, as_our_errors, settings_errors
 from minijvm.tools.errors import UsageError
 from minijvm.tools.inspection.machine_code import MachineCode
@@ -86,7 +87,9 @@ class Inspector:
 
     def _heading(self, code: MachineCode, symbol: str) -> Listing:
         tier = code.details.functions[symbol].tier
-        return Listing(self.settings.build.collector, code.name_of(symbol), [], tier=tier.value)
+        return Listing(
+            self.settings.build.collector, code.name_of(symbol), [], None, tier.value, TARGET, TARGET == HOST
+        )
 
     def safepoints(self) -> list[Safepoint]:
         return [each for _, found in self._root_maps() for each in found]

@@ -4,30 +4,29 @@ from __future__ import annotations
 
 import functools
 import os
-import re
-import struct
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
-
-import capstone
 
 from minijvm.gc.interface import access
 from minijvm.gc.interface.collectors import plan_for
 from minijvm.jit.image.symbols import JAVA
 from minijvm.jit.settings import Settings
+from minijvm.platform.assembly import Flow, Plain
 from minijvm.runtime.image import Image
 from minijvm.runtime.program import JAVA_FILE, Program, Tier
 from minijvm.tools.barrier_kinds import KINDS
 from minijvm.tools.building.builder import Builder
-from minijvm.tools.inspection.field_names import FieldNames
+from minijvm.tools.inspection.field_names import names_field_of_thread, names_in
+from minijvm.tools.inspection.instruction_set import instructions
 from minijvm.tools.inspection.model import Instruction
+from minijvm.tools.inspection.registers import before_each
 from minijvm.tools.inspection.steps import step_at
 from minijvm.tools.reports.debug_info import Frame, ProgramInfo
 from minijvm.tools.reports.places import Places, short_name
 
 _PARTS = {int(kind.role): name for name, kind in KINDS.items()}
-_FROM_NEXT_INSTRUCTION = re.compile(r"rip ([-+]) (\w+)")
-_JUMP_TABLE = re.compile(r"\[r\w+\*8 \+ (0x\w+)\]")
+_JUMPS = (Flow.BRANCH, Flow.JUMP, Flow.RETURN)
+_ENDS = (Flow.JUMP, Flow.RETURN, Flow.TRAP)
 
 
 class Decoded(NamedTuple):
@@ -35,10 +34,11 @@ class Decoded(NamedTuple):
     position: int  # In the Java code, or 0.
     python: tuple[Frame, ...]  # The lines of Python that it was inlined from, innermost first.
     target: int | None  # Of a direct jump or call.
+    flow: Flow
 
     @property
     def is_jump(self) -> bool:
-        return self.instruction.text.startswith(("j", "ret"))
+        return self.flow in _JUMPS
 
     @property
     def end(self) -> int:
@@ -48,7 +48,18 @@ class Decoded(NamedTuple):
     @property
     def runs_on(self) -> bool:
         """Say whether the next instruction can follow this one."""
-        return not self.instruction.text.startswith(("jmp", "ret", "ud2"))
+        return self.flow not in _ENDS
+
+
+class _Origin(NamedTuple):
+    """What the debug information says of an instruction."""
+
+    position: int  # As its own function numbers them.
+    python: tuple[Frame, ...]
+    part: str
+    step: str
+    source: str  # In the Python.
+    is_in_java: bool
 
 
 class MachineCode:
@@ -57,12 +68,13 @@ class MachineCode:
         self.image = functools.reduce(_joined, (batch.code for batch in program.batches))
         self.places = Places(builder, self.details)
         self.function = functools.cache(self._disassemble)
+        # The user's Python may change between listings, so what is read from it is kept only here.
+        self._origin_of = functools.cache(functools.partial(_origin, functools.cache(_step_and_source)))
+        self._java_source = functools.cache(self._source_of)
         self.debug_info = ProgramInfo(program, self.details, builder.cache)
         plan, details = plan_for(settings.build.collector), self.details
-        self._disassembler = capstone.Cs(capstone.CS_ARCH_X86, capstone.CS_MODE_64)
-        self._disassembler.skipdata = True
         tables = (runtime.symbols, self.image.imports, self.image.symbols)
-        self._field_names = FieldNames(plan, runtime.symbols, details.classes)
+        self._names = names_in(plan, runtime.symbols, details.classes)
         self._own_stores = {store.position for store in details.stores if store.no_store is None}
         self.symbol_at = {address: symbol for table in tables for symbol, address in table.items()}
         for symbol, function in details.functions.items():  # A call of baseline code goes by way of a jump.
@@ -86,69 +98,75 @@ class MachineCode:
         """Say whether this part of an access is a barrier. A store is one if the plan has its own."""
         return position in self._own_stores if part == "store" else bool(part)
 
+    def _read(self, address: int, size: int) -> bytes:
+        offset = address - self.image.base
+        return self.image.memory[offset : offset + size] if offset >= 0 else b""
+
     def _disassemble(self, symbol: str) -> list[Decoded]:
         """Decode a function from the very image that a run maps."""
+        if not self.has(symbol):
+            return []
         start = self.image.symbols[symbol]
-        code = self.image.memory[start - self.image.base : start - self.image.base + self.image.sizes[symbol]]
-        function = [
-            self._decode(address, code[address - start : address - start + size], mnemonic, operands)
-            for address, size, mnemonic, operands in self._disassembler.disasm_lite(code, start)
-        ]
-        indexes = {each.instruction.address: index for index, each in enumerate(function)}
-        cases = [indexes[address] for address in self._cases_of_switches(function, indexes)]
-        jumps = [_jumps_from(each, indexes, cases) for each in function]
-        labels = {index: f"L{number}" for number, index in enumerate(sorted(set().union(*jumps)), 1)}
+        code = self._read(start, self.image.sizes[symbol])
+        function = list(instructions.decode(code, start))
+        info = self.debug_info.of_object(self.debug_info.number_at(start))
+        origins = [self._origin_of(info.own_frames_at(each.address) if info else ()) for each in function]
+        for index, user in instructions.users_of_constants(function).items():
+            own_origin, users = origins[index], origins[user]  # LLVM gives a shared constant no line.
+            is_alike = (own_origin.position, own_origin.part) == (users.position, users.part)
+            if not own_origin.step and (is_alike or (users.part and not own_origin.position)):
+                origins[index] = users
+        jumps = self._jumps(function)
+        labels = {function[to].address: f"L{n}" for n, to in enumerate(sorted(set().union(*jumps)), 1)}
+        texts, base = self._named(function, jumps, origins), self.details.position_bases.get(symbol, 0)
+        decoded = []
+        for (address, size, plain, flow, target), text, origin in zip(function, texts, origins, strict=True):
+            position, python, part, step, source, is_in_java = origin
+            position = position and position + base
+            if not (step or (python and (not is_in_java or self.is_barrier(position, part)))):
+                source = self._java_source(position)
+            calls = label = None
+            if target is not None:
+                calls = self.name_of(self.symbol_at[target]) if target in self.symbol_at else None
+                label = labels.get(target) if flow in _JUMPS else None
+                text = f"{plain.rpartition(' ')[0]} {label or calls or hex(target)}"
+            own, data = (
+                [labels[address]] if address in labels else [],
+                code[address - start : address - start + size],
+            )
+            instruction = Instruction(address, data.hex(), text, part, step, source, calls, False, own, label)
+            decoded.append(Decoded(instruction, position, python, target, flow))
+        return decoded
+
+    def _jumps(self, function: list[Plain]) -> list[Sequence[int]]:
+        """List the indexes of the instructions that each can jump to. A `switch` may go to any case."""
+        indexes = {each.address: index for index, each in enumerate(function)}
+        jumps: list[Sequence[int]] = [()] * len(function)
+        cases = [indexes[address] for address in instructions.cases_of_switches(function, self._read)]
+        for index, (_, _, _, flow, target) in enumerate(function):
+            if flow is Flow.BRANCH or flow is Flow.JUMP:
+                jumps[index] = cases if target is None else [indexes[target]] if target in indexes else ()
+        return jumps
+
+    def _named(self, function: list[Plain], jumps: list[Sequence[int]], origins: list[_Origin]) -> list[str]:
+        """Give the text of each instruction, with names in it."""
+        names, texts, last = self._names, [each.text for each in function], len(function) - 1
         successors = [
-            [*targets, *[index + 1] * (each.runs_on and index + 1 < len(function))]
+            targets if each.flow in _ENDS or index == last else (*targets, index + 1)
             for index, (each, targets) in enumerate(zip(function, jumps, strict=True))
         ]
-        texts = [each.instruction.text for each in function]
-        known = self._field_names.registers.before_each(texts, successors)
-        named = []
-        for index, each in enumerate(function):
-            label = labels[indexes[each.target]] if each.is_jump and each.target in indexes else None
-            text = texts[index]
-            if label:
-                text = f"{text.split()[0]} {label}"
-            elif each.target is None and not text.startswith("nop"):
-                text = self._field_names.written_into(text, known[index], each.python)
-            own = [labels[index]] if index in labels else []
-            instruction = each.instruction._replace(text=text, labels=own, jumps_to=label)
-            named.append(each._replace(instruction=instruction))
-        return named
-
-    def _cases_of_switches(self, function: list[Decoded], starts: Container[int]) -> Iterator[int]:
-        """Give the addresses in a function's jump tables."""
-        for each in function:
-            if table := _JUMP_TABLE.search(each.instruction.text):
-                offset = int(table[1], 0) - self.image.base
-                while 0 <= offset <= len(self.image.memory) - 8:
-                    (address,) = struct.unpack_from("<Q", self.image.memory, offset)
-                    if address not in starts or address == function[0].instruction.address:
-                        break
-                    yield address
-                    offset += 8
-
-    def _decode(self, address: int, code: bytes, mnemonic: str, operands: str) -> Decoded:
-        frames = self.debug_info.frames_at(address)
-        depth = next((depth for depth, frame in enumerate(frames) if frame.file == JAVA_FILE), len(frames))
-        python, java = frames[:depth], frames[depth] if depth < len(frames) else Frame(JAVA_FILE, 0, 0)
-        part = _PARTS.get(java.column, "") if java.line else ""
-        is_outside_java = depth == len(frames)
-        step, source = _step_and_source(python) if python and (part or is_outside_java) else ("", "")
-        if not (step or (python and (is_outside_java or self.is_barrier(java.line, part)))):
-            source = self._java_source(java.line)
-        is_direct = mnemonic.startswith(("j", "call")) and operands.startswith("0x")
-        target = int(operands, 16) if is_direct else None
-        calls = self.name_of(self.symbol_at[target]) if target in self.symbol_at else None
-        end = address + len(code)
-        operands = _FROM_NEXT_INSTRUCTION.sub(lambda found: hex(end + int(found[1] + found[2], 0)), operands)
-        text = f"{mnemonic} {calls or operands.replace(' ptr ', ' ')}".rstrip()
-        return Decoded(
-            Instruction(address, code.hex(), text, part, step, source, calls), java.line, python, target
+        known = before_each(texts, successors, lambda text, before: instructions.after(text, before, names))
+        known = [
+            {} if each.flow is Flow.PADDING else held for each, held in zip(function, known, strict=True)
+        ]
+        return instructions.named(
+            texts,
+            known,
+            names,
+            lambda index, offset: names_field_of_thread(names, origins[index].python, offset),
         )
 
-    def _java_source(self, number: int) -> str:
+    def _source_of(self, number: int) -> str:
         position = self.details.positions[number]
         return f"{os.path.basename(self.places.file(position))}:{position.line}" if number else ""
 
@@ -160,13 +178,13 @@ def _joined(lower: Image, upper: Image) -> Image:
     return Image(lower.base, memory, len(memory), *tables, lower.sections + upper.sections)
 
 
-def _jumps_from(decoded: Decoded, indexes: Mapping[int, int], cases: list[int]) -> list[int]:
-    """List the indexes of the instructions that this one can jump to. A `switch` may go to any case."""
-    if not decoded.instruction.text.startswith("j"):
-        return []
-    if decoded.target is None:
-        return cases
-    return [indexes[decoded.target]] if decoded.target in indexes else []
+def _origin(step_of: Callable[[tuple[Frame, ...]], tuple[str, str]], frames: tuple[Frame, ...]) -> _Origin:
+    depth = next((depth for depth, frame in enumerate(frames) if frame.file == JAVA_FILE), len(frames))
+    is_in_java = depth < len(frames)
+    python, java = frames[:depth], frames[depth] if is_in_java else Frame(JAVA_FILE, 0, 0)
+    part = _PARTS.get(java.column, "") if java.line else ""
+    step, source = step_of(python) if python and (part or not is_in_java) else ("", "")
+    return _Origin(java.line, python, part, step, source, is_in_java)
 
 
 def _step_and_source(python: tuple[Frame, ...]) -> tuple[str, str]:

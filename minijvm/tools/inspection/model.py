@@ -61,6 +61,8 @@ class Inspection(NamedTuple):
     hidden_library_loads: int
     barriers: list[str]  # Those that the collector has, of pre, store, post and load.
     runs_with: str = ""  # The flag with which `run` executes this very code. Empty if it needs none.
+    target: str = ""  # The processor that the code is for.
+    runs_here: bool = True  # This machine has that processor.
 
     def _repr_html_(self) -> str | None:
         return minijvm.as_html(self)
@@ -74,6 +76,8 @@ class Listing(NamedTuple):
     lines: list[str]
     error: str | None = None  # Why the method's bytecode fails verification.
     tier: str | None = None  # For machine code, its IR and its roots: baseline or optimised.
+    target: str | None = None  # For the same stages, the processor.
+    runs_here: bool = True
 
     def _repr_html_(self) -> str | None:
         return minijvm.as_html(self)
@@ -82,7 +86,7 @@ class Listing(NamedTuple):
 class Root(NamedTuple):
     """A slot of a frame that the collector reads, and updates if its object moves."""
 
-    slot: str  # As an instruction writes it: `[rbp - 0x18]`
+    slot: str  # As an instruction writes it.
     offset: int  # From the frame pointer if it is negative, and else from the stack pointer.
     variables: list[str]  # Empty for a kept local that holds null.
     is_kept: bool  # It is in the array in which a method that runs once keeps all its locals.
@@ -103,6 +107,8 @@ class Safepoint(NamedTuple):
     returns: bool
     roots: list[Root]
     not_roots: dict[str, str]  # The other variables of a reference type, each with the reason.
+    target: str
+    runs_here: bool
 
 
 class Piece(NamedTuple):

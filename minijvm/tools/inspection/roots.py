@@ -10,9 +10,11 @@ from minijvm.jit.analysis.world import Helper
 from minijvm.jit.image import root_tags
 from minijvm.jit.image.elf import ObjectFile
 from minijvm.jit.image.stack_maps import Record, records_in
+from minijvm.platform import HOST, TARGET
+from minijvm.platform.assembly import Flow
 from minijvm.runtime import safepoints
 from minijvm.runtime.program import SafepointNote
-from minijvm.runtime.stacks import WORD_BYTES
+from minijvm.tools.inspection.instruction_set import instructions
 from minijvm.tools.inspection.machine_code import Decoded, MachineCode
 from minijvm.tools.inspection.model import Root, Safepoint
 from minijvm.tools.messages import counted
@@ -44,7 +46,7 @@ class RootMaps:
         calls = [
             (each, records[each.end - start])
             for each in self.code.function(symbol)
-            if each.end - start in records and each.instruction.text.startswith("call")
+            if each.end - start in records and each.flow is Flow.CALL
         ]
         calls.sort(key=lambda call: self._order(symbol, call[1]))
         return [self._safepoint(symbol, *call) for call in calls]
@@ -78,6 +80,8 @@ class RootMaps:
             returns=note.returns,
             roots=sorted(roots, key=lambda root: (not root.is_kept, root.offset)),
             not_roots=note.not_roots | dict.fromkeys(dropped, "removed or merged by LLVM"),
+            target=TARGET,
+            runs_here=TARGET == HOST,
         )
 
     def _in_twin(self, symbol: str, record: Record) -> Record | None:
@@ -127,11 +131,7 @@ def _records_of(code: MachineCode) -> Callable[[str], dict[int, Record]]:
 
 
 def _root(record: Record, offset: int, variables: list[str], is_kept: bool) -> Root:
-    """Describe a slot as instructions do. They count from `rbp` where they can, and the map from `rsp`."""
-    if offset >= 0 and record.frame_bytes is not None:
-        offset -= record.frame_bytes - WORD_BYTES
-    size = abs(offset) if abs(offset) < 10 else hex(abs(offset))  # As the disassembler writes it.
-    slot = f"[rbp - {size}]" if offset < 0 else f"[rsp + {size}]" if offset else "[rsp]"
+    offset, slot = instructions.slot_of_frame(offset, record.frame_bytes)
     return Root(slot, offset, variables, is_kept)
 
 

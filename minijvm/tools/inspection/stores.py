@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
@@ -11,8 +10,11 @@ from minijvm.classfile.listing import format_instruction
 from minijvm.gc.build import Build
 from minijvm.gc.interface import access
 from minijvm.jit.forks import Forks
+from minijvm.platform import HOST, TARGET
+from minijvm.platform.assembly import Flow
 from minijvm.runtime import program
 from minijvm.tools.barrier_kinds import KINDS, barriers_of
+from minijvm.tools.inspection.instruction_set import instructions
 from minijvm.tools.inspection.machine_code import Decoded, MachineCode
 from minijvm.tools.inspection.model import Copy, Inspection, Instruction, Store
 from minijvm.tools.inspection.selection import Selection
@@ -21,7 +23,6 @@ from minijvm.tools.reports.places import Places, Site, method_name
 
 _MANY_SITES = 100
 _GONE = "LLVM left no instruction of the {} here: it merged, moved or removed it"
-_WRITES_MEMORY = re.compile(r"(v?mov|xchg|vp?extr|vpscatter)\w* \w+ \[")
 
 Sites = list[tuple[Site, list[program.Store]]]
 """Stores and loads as the user knows them, each with its compiled copies."""
@@ -41,6 +42,8 @@ class Stores:
         self.build = build
         self.slow_paths: dict[str, list[Instruction]] = {}
         self._stores_in = functools.cache(self._find_stores)  # Only what is listed is disassembled.
+        self._bodies: dict[tuple[str, str, bool], list[Decoded]] = {}
+        self._steps_around = functools.cache(steps_around)
 
     def inspect(self, selection: Selection) -> Inspection:
         """List the stores and loads of the selected methods."""
@@ -88,6 +91,8 @@ class Stores:
             loads=[each for each in listed if each.kind == "load"],
             hidden_library_loads=hidden_kinds.count("load"),
             barriers=barriers_of(self.build.collector),
+            target=TARGET,
+            runs_here=TARGET == HOST,
         )
 
     def _store(self, site: Site, copies: list[program.Store]) -> Store:
@@ -129,17 +134,20 @@ class Stores:
         found = defaultdict(list)
         if symbol in self.code.image.symbols:
             labels: list[str] = []  # A jump may lead to other work, such as a spill, that runs on into these.
-            for decoded in self._with_slow_blocks_marked(self._without_padding(symbol)):
-                labels = [*labels, *decoded.instruction.labels]
-                if decoded.instruction.part:
-                    labelled = decoded.instruction._replace(labels=labels)
-                    found[decoded.position].append(decoded._replace(instruction=labelled))
-                if decoded.instruction.part or decoded.is_jump or decoded.instruction.calls:
+            function = self._without_padding(symbol)
+            for decoded, is_slow in zip(function, self._are_slow(function), strict=True):
+                each = decoded.instruction
+                labels = [*labels, *each.labels]
+                if each.part:
+                    if is_slow or labels:
+                        decoded = decoded._replace(instruction=each._replace(labels=labels, is_slow=is_slow))
+                    found[decoded.position].append(decoded)
+                if each.part or each.calls or decoded.is_jump:
                     labels = []
         return found
 
     def _without_padding(self, symbol: str) -> list[Decoded]:
-        return [each for each in self.code.function(symbol) if not each.instruction.text.startswith("nop")]
+        return [each for each in self.code.function(symbol) if each.flow is not Flow.PADDING]
 
     def _notes(self, store: program.Store, own: list[Decoded]) -> Iterator[str]:
         """Say which parts of a store or a load have no instructions, and why."""
@@ -163,8 +171,8 @@ class Stores:
                 yield _GONE.format(KINDS[name].title)
 
     def _missing_steps(self, barrier: list[Decoded]) -> Iterator[str]:
-        frames = sorted({frame for each in barrier for frame in each.python})
-        written = [step for frame in frames for step in steps_around(frame.file, frame.line)]
+        frames = sorted({frame for python in {each.python for each in barrier} for frame in python})
+        written = [step for frame in frames for step in self._steps_around(frame.file, frame.line)]
         found = {each.instruction.step for each in barrier}
         for name in dict.fromkeys(step.name for step in written if step.exists_in(self.build)):
             if name not in found:
@@ -177,22 +185,28 @@ class Stores:
         """
         for caller in callers:
             symbol = self.code.symbol_at.get(caller.target or 0, "")
-            part = caller.instruction.part
-            if self._is_barriers(caller) and self.code.image.sizes.get(symbol) and symbol not in seen:
+            if symbol and self._is_barriers(caller) and self.code.has(symbol) and symbol not in seen:
                 seen.add(symbol)
-                body = [
-                    each._replace(
-                        instruction=each.instruction._replace(part=part, is_slow=True),
-                        position=caller.position,
-                    )
-                    for each in self._without_padding(symbol)
-                ]
+                body = self._slow_path(symbol, caller)
                 self.slow_paths[self.code.name_of(symbol)] = [each.instruction for each in body]
                 yield from body
                 yield from self._in_slow_paths(body, seen)
 
-    def _with_slow_blocks_marked(self, function: list[Decoded]) -> Iterator[Decoded]:
-        """Mark the instructions of slow paths.
+    def _slow_path(self, symbol: str, caller: Decoded) -> list[Decoded]:
+        """Give a function's instructions as a part of the barrier that calls it."""
+        part = caller.instruction.part
+        key = symbol, part, self.code.is_barrier(caller.position, part)
+        if key not in self._bodies:
+            self._bodies[key] = [
+                each._replace(
+                    instruction=each.instruction._replace(part=part, is_slow=True), position=caller.position
+                )
+                for each in self._without_padding(symbol)
+            ]
+        return self._bodies[key]
+
+    def _are_slow(self, function: list[Decoded]) -> Iterator[bool]:
+        """Say of each instruction whether it lies on a slow path.
 
         A block is slow if a barrier calls out from it, or if it lies aside, just before such a block.
         So is one that only slow blocks lead to.
@@ -205,30 +219,29 @@ class Stores:
             blocks[-1].append(each)
         barriers = [{(each.position, each.instruction.part) for each in block} for block in blocks]
         slow = [
-            {(each.position, each.instruction.part) for each in block if self._calls_out(each)}
+            {
+                (each.position, each.instruction.part)
+                for each in block
+                if each.instruction.calls and self._calls_out(each)
+            }
             for block in blocks
         ]
         for index in range(1, len(blocks) - 1):
-            if (
-                blocks[index - 1][-1].instruction.text.startswith(("jmp", "ret"))
-                and len(barriers[index]) == 1
-            ):
+            if blocks[index - 1][-1].flow in (Flow.JUMP, Flow.RETURN) and len(barriers[index]) == 1:
                 slow[index] |= barriers[index] & slow[index + 1]
         ways_in = _ways_in(blocks)
         for index in [*range(len(blocks)), *reversed(range(len(blocks)))]:
             if ways_in[index]:
                 slow[index] |= set.intersection(*(slow[earlier] for earlier in ways_in[index]))
         for block, slow_ones in zip(blocks, slow, strict=True):
-            for each in block:
-                is_slow = (each.position, each.instruction.part) in slow_ones
-                yield each._replace(instruction=each.instruction._replace(is_slow=is_slow))
+            yield from ((each.position, each.instruction.part) in slow_ones for each in block)
 
     def _calls_out(self, decoded: Decoded) -> bool:
-        """Say whether a barrier calls a slow path here."""
+        """Say whether a call is that of a barrier's slow path."""
         part, calls = decoded.instruction.part, decoded.instruction.calls
         if part in ("load", "store") and all(frame.file == access.__file__ for frame in decoded.python):
             return False  # It calls the plan's function itself, as it does every time.
-        is_call = calls not in (None, *self.code.image.imports)  # `memset` is just how LLVM writes a loop.
+        is_call = calls not in self.code.image.imports  # `memset` is just how LLVM writes a loop.
         return is_call and self._is_barriers(decoded)
 
     def _is_barriers(self, decoded: Decoded) -> bool:
@@ -278,7 +291,11 @@ def _duplicates(store: program.Store, own: list[Decoded]) -> int:
         return 1
     if store.kind != "load" and store.no_store is not None:
         stored = (each.instruction.text for each in own if each.instruction.part == "store")
-        return max(1, sum(bool(_WRITES_MEMORY.match(text)) for text in stored))
+        return max(1, sum(map(instructions.is_store, stored)))
     # A plan's own function may touch any memory. Each of its copies has one of its rarest instruction.
-    touching = (each for each in own if "[" in each.instruction.text and each.python and each.python[0].line)
+    touching = (
+        each
+        for each in own
+        if instructions.touches_memory(each.instruction.text) and each.python and each.python[0].line
+    )
     return min(Counter(each.python for each in touching if not each.instruction.is_slow).values(), default=1)

@@ -24,6 +24,7 @@ _STYLES = {"pre": "magenta", "store": "bold", "post": "cyan", "load": "cyan", ""
 _GAP = 3
 _NARROWEST_COLUMN = 36
 _MOST_CALLERS = 4
+_FOREIGN = "not the code that runs here"
 
 StyledLine = list[tuple[str, str]]  # Pieces of text, each with its style.
 
@@ -78,7 +79,7 @@ def sections(console: Console, inspections: Sequence[Inspection], width: int) ->
         users = "stores and loads" if any(each.loads for each in sharing) else "stores"
         yield Section([_text(f"Slow paths, shared by the {users} above", "bold")])
         for each in sharing:
-            alone = _View(console, [each], width)
+            alone = _View(console, [each], width, names_targets=view.names_targets)
             yield Section(rows=alone.columns([alone.slow_paths(each)]))
             view.has_dashes |= alone.has_dashes
     if not any(by_site):
@@ -98,7 +99,10 @@ def _footnotes(view: _View, inspections: Sequence[Inspection]) -> Iterator[str]:
     copies = (copy for each in inspections for store in each.stores + each.loads for copy in store.copies)
     if tiers := sorted({copy.tier for copy in copies if copy.tier}):
         flag = f", as `run {inspections[0].runs_with}` executes it" if inspections[0].runs_with else ""
-        yield f"This is {' and '.join(tiers)} code{flag}."
+        where = " on that processor" * bool(flag and view.names_targets)
+        yield f"This is {' and '.join(tiers)} code{flag}{where}."
+    for target in dict.fromkeys(each.target for each in inspections if not each.runs_here):
+        yield f"The listing for {target} is {_FOREIGN}: this machine has another processor."
     hidden = {
         "store": max(each.hidden_library_stores for each in inspections),
         "load": max(each.hidden_library_loads for each in inspections),
@@ -116,10 +120,23 @@ def _absence(store: Store, inspection: Inspection) -> Iterator[Styled]:
 
 
 def show_listings(console: Console, listings: Sequence[Listing]) -> None:
-    for listing in listings:
-        tier = _text(f"  {listing.tier} tier" if listing.tier else "", "dim")
-        console.print(_text(listing.name + (f"  --gc {listing.gc}" if listing.gc else ""), "bold").then(tier))
+    for listing, (options, remark) in zip(listings, headings(listings), strict=True):
+        console.print(
+            _text(f"{listing.name}  {options}".rstrip(), "bold").then(_text(remark and f"  {remark}", "dim"))
+        )
         console.out(*(f"  {printable(line)}" for line in listing.lines), "", sep="\n")
+
+
+def headings(listings: Sequence[Listing]) -> Iterator[tuple[str, str]]:
+    """Give the options that tell each listing from the others, and a remark on its code."""
+    names_targets = not all(each.runs_here for each in listings)
+    for each in listings:
+        remarks = [each.tier and f"{each.tier} tier", None if each.runs_here else _FOREIGN]
+        yield _options(each.gc, each.target if names_targets else None), ", ".join(filter(None, remarks))
+
+
+def _options(gc: str | None, target: str | None) -> str:
+    return " ".join(f"--{name} {value}" for name, value in (("gc", gc), ("target", target)) if value)
 
 
 def warn_of_errors(listings: Sequence[Listing]) -> None:
@@ -158,11 +175,14 @@ def _by_site(stores: list[Store]) -> Iterator[tuple[tuple[object, ...], Store]]:
 
 
 class _View:
-    def __init__(self, console: Console, inspections: Sequence[Inspection], width: int) -> None:
+    def __init__(
+        self, console: Console, inspections: Sequence[Inspection], width: int, names_targets: bool = False
+    ) -> None:
         self.console = console
         self.has_dashes = False
         self.counted_parts: set[str] = set()
-        self.collectors = [each.gc for each in inspections]
+        self.names_targets = names_targets or not all(each.runs_here for each in inspections)
+        self.titles = [_options(each.gc, each.target if self.names_targets else None) for each in inspections]
         room = width - 2 + _GAP
         self.abreast = max(1, min(len(inspections), room // (_NARROWEST_COLUMN + _GAP)))
         self.width = room // self.abreast - _GAP
@@ -179,12 +199,8 @@ class _View:
     def columns(self, cells: Sequence[Iterator[Styled]]) -> list[list[list[Styled]]]:
         """Give a column for each collector. Those that do not fit side by side go on below."""
         columns = [
-            [
-                piece
-                for line in [_text(f"--gc {collector}", "bold blue"), *cell]
-                for piece in self._fitted(line)
-            ]
-            for collector, cell in zip(self.collectors, cells, strict=True)
+            [piece for line in [_text(title, "bold blue"), *cell] for piece in self._fitted(line)]
+            for title, cell in zip(self.titles, cells, strict=True)
         ]
         return [columns[first : first + self.abreast] for first in range(0, len(columns), self.abreast)]
 
