@@ -23,6 +23,12 @@ def answer_cell(text: str, file: Path, is_new: bool) -> Html:
     return joined(
         not is_new and tag("p", f"This lab was started before, and {file} is as you left it."),
         tag("p", f"In a notebook, the answer is a cell. Running it saves {file} and grades that."),
+        tag(
+            "p",
+            "For the handout's commands, write %minijvm, and put ",
+            tag("code", file.parent, "/"),
+            " before its paths.",
+        ),
         folded("If no such cell follows, copy this into one", lines(text, "pre.box")),
     )
 
