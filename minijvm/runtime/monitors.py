@@ -2,7 +2,7 @@
 
 Invariant: an object's LOCKED bit is set while some thread has it on its stack of locks and is not waiting on
 it. A thread that parks for the monitor first sets CONTENDED, under `world.lock`, so the owner knows to wake
-one. Nothing is keyed by address: threads hold the objects in roots, and the bits travel with the header.
+one. Threads hold the objects in roots, and the bits travel with the header.
 
 Setting LOCKED acquires and clearing it releases, so an owner sees all that the last owner has stored.
 """
@@ -79,8 +79,8 @@ def lacks_monitor(java_thread: ObjectRef) -> bool:
 @entry
 def begin_wait(thread: Thread, holder: ObjectRef) -> None:
     world.lock.lock()
-    world.wait_tickets += 1
-    thread.waits_on.target, thread.wait_ticket = holder, world.wait_tickets
+    thread.waits_on.target = holder
+    world.waiting.add(thread.by_monitor, thread.address, thread.waits_on)
     thread.released_lock = _innermost_lock(thread, holder) + 1
     world.lock.unlock()
     _unlock(holder)
@@ -102,6 +102,7 @@ def end_wait(thread: Thread, holder: ObjectRef) -> bool:
     world.lock.lock()
     was_notified = thread.waits_on.target.is_null()
     thread.waits_on.target = ObjectRef.null()
+    thread.by_monitor.leave()
     world.lock.unlock()
     _lock(thread, holder)
     thread.lacks_monitor, thread.released_lock = False, 0
@@ -111,21 +112,13 @@ def end_wait(thread: Thread, holder: ObjectRef) -> bool:
 @entry
 def notify(holder: ObjectRef, everyone: bool) -> None:
     world.lock.lock()
-    longest = Thread.null()
-    for thread in world.threads():
-        if thread.waits_on.target == holder:
-            if everyone:
-                _end_waiting(thread)
-            elif longest.is_null() or thread.wait_ticket < longest.wait_ticket:
-                longest = thread
-    if not longest.is_null():
-        _end_waiting(longest)
+    thread = Thread.at(world.waiting.earliest(holder))
+    while not thread.is_null():
+        thread.waits_on.target, thread.lacks_monitor = ObjectRef.null(), True
+        thread.by_monitor.leave()
+        unpark(thread)
+        thread = Thread.at(world.waiting.earliest(holder)) if everyone else Thread.null()
     world.lock.unlock()
-
-
-def _end_waiting(thread: Thread) -> None:
-    thread.waits_on.target, thread.lacks_monitor = ObjectRef.null(), True
-    unpark(thread)
 
 
 def _try_lock(holder: ObjectRef) -> bool:
@@ -147,11 +140,12 @@ def _lock(thread: Thread, holder: ObjectRef) -> ObjectRef:
     thread.blocked.begin(world.times_contention)
     # Setting CONTENDED even as we win passes the duty to wake the next thread on to us.
     while thread.operand.target.address.fetch_and_or_word(_LOCK_BITS, Order.ACQUIRE) & LOCKED:
-        thread.is_entering = True
+        world.entering.add(thread.by_monitor, thread.address, thread.operand)
         park(thread, FOREVER)
     thread.blocked.end()
     holder = thread.operand.target
-    thread.operand.target, thread.is_entering, thread.lacks_monitor = ObjectRef.null(), False, False
+    thread.operand.target, thread.lacks_monitor = ObjectRef.null(), False
+    thread.by_monitor.leave()
     world.lock.unlock()
     return holder
 
@@ -163,11 +157,10 @@ def _unlock(holder: ObjectRef) -> None:
         header = holder.address.load_word_atomic(Order.RELAXED)
     if header & CONTENDED:
         world.lock.lock()
-        for thread in world.threads():
-            if thread.is_entering and thread.operand.target == holder:
-                thread.is_entering = False
-                unpark(thread)
-                break
+        thread = Thread.at(world.entering.earliest(holder))
+        if not thread.is_null():
+            thread.by_monitor.leave()
+            unpark(thread)
         world.lock.unlock()
 
 

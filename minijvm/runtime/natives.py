@@ -197,9 +197,12 @@ def java_thread(thread: Thread) -> ObjectRef:
     return thread.java_thread.target
 
 
-@inline
+@entry
 def set_java_thread(thread: Thread, target: ObjectRef) -> None:
+    world.lock.lock()
     thread.java_thread.target = target
+    world.note_java_thread(thread)
+    world.lock.unlock()
 
 
 @entry

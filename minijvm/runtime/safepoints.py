@@ -138,6 +138,7 @@ def resume_the_world() -> None:
     safepoint_log.note_leaving()
     safepoint_clock.note_world_resumed()
     world.is_stopping = False
+    world.entering.is_stale = world.waiting.is_stale = world.by_java_thread.is_stale = True
     if not world.stopped_by.is_null():  # It runs on, so no other pause can undo what this one gave it.
         _count_as_running(world.stopped_by)
         _let_go()

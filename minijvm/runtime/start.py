@@ -122,8 +122,8 @@ def _launch(thread: Thread, stack_bytes: int) -> bool:
         pthreads.pthread_attr_setstack(attributes, stack_of(thread), thread.stack_bytes)
         has_started = pthreads.pthread_create(handle, attributes, address_of(_run), thread.address) == 0
         if has_started:
-            thread.is_blocked, thread.next, world.first = True, world.first, thread
-            world.thread_count += 1
+            thread.is_blocked = True
+            world.add(thread)
             thread.handle = handle.load_word()
             if thread != main_thread:
                 CHOSEN.collector.add_mutator(thread.mutator)
@@ -158,12 +158,7 @@ def _retire(thread: Thread) -> None:
     block(thread)
     world.allocated_by_ended += thread.allocated.bytes
     CHOSEN.collector.remove_mutator(thread.mutator)  # No pause can start while we hold the lock.
-    world.thread_count -= 1
-    if world.first == thread:
-        world.first = thread.next
-    for other in world.threads():
-        if other.next == thread:
-            other.next = thread.next
+    world.remove(thread)
     world.changed.notify_all()
     earlier, _ended.last = _ended.last, thread
     if not earlier.is_null():

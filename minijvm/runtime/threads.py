@@ -12,6 +12,7 @@ from minijvm.platform.addresses import STACK_BLOCK_BYTES
 from minijvm.platform.frames import Frame, stack_pointer
 from minijvm.runtime.thread_counts import Allocated, Delays
 from minijvm.runtime.thread_names import ThreadName
+from minijvm.runtime.thread_tables import Entry, ThreadTable
 
 # Below the limit: room for calls that cannot recurse, for a pause, and to build a StackOverflowError.
 STACK_RESERVE_BYTES = 1 << 20
@@ -35,15 +36,16 @@ class Thread(Struct):
 
     # These change only under `world.lock`.
     next: Thread
+    previous: Thread
     is_blocked: bool
     is_daemon: bool
     owes_handshake: bool
     has_permit: bool  # To return from `park`.
     wakes_after_pause: bool
     unparked: Embedded[TimedCondition]
-    is_entering: bool  # The monitor of `operand`.
+    by_java_thread: Embedded[Entry]
+    by_monitor: Embedded[Entry]  # In `world.entering` or `world.waiting`.
     waits_on: Embedded[Root]
-    wait_ticket: int
     released_lock: int  # During `wait`, the monitor's place among `locks`, plus one.
     blocked: Embedded[Delays]  # For a monitor.
     waited: Embedded[Delays]  # In `wait`, `sleep` or `park`.
@@ -79,7 +81,9 @@ class World(Struct):
     is_stopping: bool
     stopped_by: Thread  # Null for a collector's own thread.
     handshakes_owed: Embedded[Atomic]
-    wait_tickets: int
+    entering: Embedded[ThreadTable]  # By the monitor that each needs, its `operand`.
+    waiting: Embedded[ThreadTable]  # By the monitor whose `notify` each needs.
+    by_java_thread: Embedded[ThreadTable]
     threads_started: int
     times_contention: bool
     allocated_by_ended: int
@@ -92,10 +96,28 @@ class World(Struct):
 
     def thread_of(self, java_thread: ObjectRef) -> Thread:
         """Find the thread that runs this java.lang.Thread, or give null. The caller holds the lock."""
-        for thread in self.threads():
-            if thread.java_thread.target == java_thread:
-                return thread
-        return Thread.null()
+        return Thread.at(self.by_java_thread.earliest(java_thread))
+
+    def note_java_thread(self, thread: Thread) -> None:
+        """Let `thread_of` find this thread. The caller holds the lock."""
+        self.by_java_thread.add(thread.by_java_thread, thread.address, thread.java_thread)
+
+    def add(self, thread: Thread) -> None:
+        thread.next, self.first = self.first, thread
+        if not thread.next.is_null():
+            thread.next.previous = thread
+        self.thread_count += 1
+        self.note_java_thread(thread)
+
+    def remove(self, thread: Thread) -> None:
+        if thread.previous.is_null():
+            self.first = thread.next
+        else:
+            thread.previous.next = thread.next
+        if not thread.next.is_null():
+            thread.next.previous = thread.previous
+        self.thread_count -= 1
+        thread.by_java_thread.leave()
 
 
 world = static(World)
