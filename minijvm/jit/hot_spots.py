@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from minijvm.runtime.points import RECEIVER_ROWS, Counters
 from minijvm.runtime.tables import INFO_SHIFT
 
 MOST_STEPS = 6  # From a hot method up to the caller that is compiled in its place.
+_CLOCK_SECONDS = 1e-6  # Two looks may read the same time.
 
 
 class HotSpots:
@@ -32,6 +34,8 @@ class HotSpots:
         self._needed: set[int] = set()  # Optimised code calls these, wherever else they are inlined.
         self._covered: dict[Root, set[int]] = {}  # The points that code in the making will take in.
         self._work_before: dict[int, int] = {}
+        self._looked_at = time.monotonic()
+        self.work_per_second = 0.0  # Of late, in hot code that no root has taken in.
 
     def point_of(self, root: Root) -> int | None:
         """Give the address of the `Point` at which this code would take over, if there is one."""
@@ -67,12 +71,17 @@ class HotSpots:
     def next_root(self, least_work: int, looks_at_callers: bool) -> Root | None:
         """Choose the point that has been busiest of late, or else overall; or one that includes it."""
         work = {p: n for p, n in self.counters.work_to_cure(least_work).items() if self._is_open(p)}
-        before, self._work_before = self._work_before, work
+        recent = {point: n - self._work_before.get(point, 0) for point, n in work.items()}
+        now = time.monotonic()
+        self.work_per_second = sum(recent.values()) / (now - self._looked_at + _CLOCK_SECONDS)
+        self._work_before, self._looked_at = work, now
         if not work:
             return None
-        root = self.root_at(max(work, key=lambda point: (work[point] - before.get(point, 0), work[point])))
+        root = self.root_at(max(work, key=lambda point: (recent[point], work[point])))
         for _ in range(MOST_STEPS if looks_at_callers else 0):
             root = self._around(root) or root
+        while looks_at_callers and root.loop and (outer := self._around(root)):  # Or it would come twice.
+            root = outer
         return root
 
     def _is_open(self, point: int) -> bool:

@@ -6,10 +6,12 @@ llvmlite's own IR builder has neither the `token` type nor operand bundles, whic
 import re
 import struct
 
+_NEEDS_NO_ESCAPE = re.compile(r"[ !#-\[\]-~]*").fullmatch
+
 
 def quote(text: str) -> str:
     """Write any text as an IR string, and escape the characters that would end or break it."""
-    if re.fullmatch(r"[ !#-\[\]-~]*", text):
+    if _NEEDS_NO_ESCAPE(text):
         return f'"{text}"'
     data = text.encode(errors="surrogatepass")
     return '"' + "".join(chr(b) if 32 <= b < 127 and b not in b'"\\' else f"\\{b:02X}" for b in data) + '"'

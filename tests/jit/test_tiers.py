@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import struct
 import subprocess
 import sys
 import textwrap
@@ -10,10 +11,14 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from jit_support import definition, emit
+from jit_support import definition, emit, library
 from programs_support import SECONDS, command, output_of, run_source
 
 import minijvm
+from minijvm.gc.build import Build
+from minijvm.jit.settings import Settings
+from minijvm.runtime.points import Counters
+from minijvm.tools.building import common_library
 from minijvm.tools.building.builder import Builder
 from minijvm.tools.options.resolving import Options, resolve
 
@@ -126,6 +131,57 @@ def test_a_long_method_takes_code_in_proportion_to_its_length():
         return len(definition(unit.ir, "Main.main"))
 
     assert size(200) < 2.2 * size(100)
+
+
+def test_the_programs_own_baseline_code_keeps_only_the_checks_that_can_fail():
+    source = """public class Main {
+        interface Shape { int area(); }
+        static class Square implements Shape { int side; public int area() { return side; } }
+        static class Tile extends Square { public int area() { return 1; } }
+        static int sure(Object one) { return ((Square) one).side; }
+        static int unsure(Object one) { return ((Square) one).side; }
+        static int single(Square one) { return one.area(); }
+        static int several(Shape one) { return one.area(); }
+        static int deep(int n) { return n == 0 ? 0 : deep(n - 1); }
+        public static void main(String[] a) {
+            sure(new Square()); unsure(a.length > 0 ? "" : null); deep(1);
+            single(new Square()); several(a.length > 0 ? new Square() : new Tile());
+        } }"""
+    unit = emit(source, ahead="nothing")
+
+    def slow_paths(name):
+        return set(re.findall(r"(?:Faults\.|tiers\.(?=select))(\w+)", definition(unit.ir, f"Main.{name}")))
+
+    assert slow_paths("sure") == slow_paths("single") == set()
+    assert slow_paths("unsure") == {"classCast", "nullPointer"}
+    assert slow_paths("several") == {"select"}
+    assert slow_paths("deep") == {"stackOverflow"}
+
+
+def test_a_run_counts_on_from_an_earlier_one_but_starts_in_its_own_code():
+    def counters(*points):
+        memory = bytearray(struct.pack(f"{8 * len(points) + 1}q", *(n for each in points for n in each), 77))
+        return Counters(memoryview(memory), range(4096, 4096 + 64 * len(points), 64))
+
+    # code, ready, count, counted, size, work, method, can_recurse
+    earlier = counters((900, 900, 4500, 4000, 20, 0, 4096, 0), (0, 0, 25_000, 20_000, 30, 600_000, 4096, 0))
+    now = counters((100, 0, 0, 0, 20, 0, 4096, 0), (0, 0, 0, 0, 30, 0, 4096, 0))
+    now.resume(earlier.memory.tobytes())
+    assert [now.get(4096, field) for field in ("code", "ready", "count", "counted")] == [100, 0, 4500, 4500]
+    assert now.work_to_cure(1) == {4160: 600_000}
+
+
+def test_the_common_library_is_compiled_for_each_sample(monkeypatch):
+    """A run does this in a copy of itself, where a fault in a sample would go unseen."""
+    kept, units = [], []
+    wanted = "baseline:java.util.HashMap.size("
+    code = SimpleNamespace(
+        find=lambda symbol: not symbol.startswith(wanted), add=kept.append, save=lambda: None
+    )
+    monkeypatch.setattr(os, "nice", lambda _: None)
+    common_library.compile(library(), Settings(Build(collector="serial")), lambda u: units.append(u) or code)
+    assert [unit.world.has_threads for unit in units] == [False, False, True]
+    assert len(kept) == 3 and all(each.function.symbol.startswith(wanted) for each in kept)
 
 
 @pytest.fixture

@@ -238,8 +238,10 @@ class Builder:
 
         self._read = inputs
         with Forks() as forks, Forks() as for_runtime, watching(inputs.state):
+            # While the runtime is translated there is time, and a copy would only repeat our work.
+            in_copy = self.files.sources and not world and self.cache.has(self._runtime_key(settings))
             runtime = self._start_runtime(settings, for_runtime)
-            front_end = Job(self._classes_or_error) if world else forks.start(self._classes_or_error)
+            front_end = forks.start(self._classes_or_error) if in_copy else Job(self._classes_or_error)
             from minijvm.gc.interface.collectors import plan_for
             from minijvm.jit import compiler
             from minijvm.jit.batches import link_program

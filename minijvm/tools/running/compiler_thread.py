@@ -16,17 +16,18 @@ from minijvm.lowlevel import Order
 from minijvm.runtime import host
 from minijvm.runtime.points import NEVER, tiers
 from minijvm.tools.messages import warn
-from minijvm.tools.running.hot_code import Kept, Run
+from minijvm.tools.running.hot_code import WORTH_WAITING, Kept, Run
 
 if TYPE_CHECKING:
     from minijvm.jit.optimiser import Optimised, Optimiser, Started
 
 GATHERING_SECONDS = 0.004  # Meanwhile a hot method's callers trip too, and the profile grows.
 SWITCH_SECONDS = 0.0002  # LLVM's thread needs Python's lock between any two of its steps.
+URGENT_WORK_PER_SECOND = 600_000_000  # The program then spends about a fifth of its time in the baseline.
 
 
 class CompilerThread:
-    """Chooses what is hot and writes its IR. Meanwhile a second thread has LLVM compile the IR before it."""
+    """Chooses what is hot and writes its IR. A second thread has LLVM compile that."""
 
     def __init__(self, run: Run, kept: Kept) -> None:
         self.kept = kept
@@ -60,11 +61,11 @@ class CompilerThread:
                 _give_up()
 
     def finish(self) -> None:
-        """Wait until all that is hot has been compiled. The program has ended."""
+        """Wait until the code that matters has been compiled. The program has ended."""
         self._is_last_request = True
         self.wake()
-        if self._thread.is_alive():
-            self._thread.join()
+        while self._thread.is_alive() and self.run.work_left() >= WORTH_WAITING:
+            self._thread.join(GATHERING_SECONDS)
 
     def stop(self) -> Kept:
         """Take no more code, and give all that there is, for later runs."""
@@ -121,15 +122,21 @@ class CompilerThread:
             yield started
 
     def _install_each(self, optimiser: Optimiser, starts: Iterable[Started]) -> bool:
-        """Hand each root to LLVM's thread while the next is written. Say whether there is reason to go on."""
+        """Hand each root to LLVM's thread, and say whether there is reason to go on."""
         installed: Future[bool] | None = None
         for started in starts:
             if installed and not installed.result():
                 return False
             installed = self._llvm.submit(self._install, optimiser, started)
-            if self.options.waits:  # So the profile of the next does not depend on timing.
+            if not self._is_urgent(optimiser):
                 installed.result()
         return installed is None or installed.result()
+
+    def _is_urgent(self, optimiser: Optimiser) -> bool:
+        """Say whether to work on two roots at once, although that may take a processor from the program."""
+        if self.options.waits:  # The profile of the next root must not depend on timing.
+            return False
+        return self._is_last_request or optimiser.hot_spots.work_per_second >= URGENT_WORK_PER_SECOND
 
     def _install(self, optimiser: Optimiser, started: Started) -> bool:
         """Run LLVM, and hand the code to the program. Say whether it has taken it."""

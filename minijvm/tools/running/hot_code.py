@@ -11,10 +11,11 @@ from minijvm.runtime.program import Batch, Program
 from minijvm.tools.building.builder import Builder
 from minijvm.tools.options.tiers import Tiering
 
-# The baseline runs about a million instructions in a millisecond. This many repay a compilation, over some
-# runs; and this many repay loading the compiler and analysing the program again.
+# The baseline runs about three million instructions in a millisecond, as its points count them. This many
+# repay a compilation, over some runs; and this many repay loading the compiler and analysing again.
 WORTH_COMPILING = 1_000_000
-WORTH_WAKING = 10_000_000
+WORTH_WAKING = 30_000_000
+WORTH_WAITING = 10_000_000  # A run that has ended waits for the compiler until less than this is left.
 
 
 class Run(NamedTuple):
@@ -33,6 +34,10 @@ class Run(NamedTuple):
     @property
     def least_work(self) -> int:
         return 1 if self.options.is_eager else WORTH_COMPILING
+
+    def work_left(self) -> int:
+        """Give the instructions that have run in hot code that is still in the baseline."""
+        return sum(self.counters.work_to_cure(WORTH_COMPILING).values())
 
 
 class Kept(NamedTuple):

@@ -79,7 +79,7 @@ class TieredRun:
         if self.kept.counters and status != VM_FAILED and status < _BY_SIGNAL:
             self._compiler().finish()
         run, kept = self.run, self._thread.stop() if self._thread else self.kept
-        has_work_left = run.uses_cache and not kept.is_full and run.counters.work_to_cure(WORTH_WAKING)
+        has_work_left = run.uses_cache and not kept.is_full and run.work_left() >= WORTH_WAKING
         if has_work_left or kept.counters:
             kept = kept._replace(counters=run.counters.memory.tobytes() if has_work_left else b"")
         if kept is not self.kept:

@@ -53,9 +53,13 @@ class Counters:
             cursor.function.point_sizes.append(_COUNTING_SIZE + min(size, _LONGEST_PATH))
 
     def count_call(self) -> None:
-        """Count the call. If the method can recurse, which only the linker knows, test the stack too."""
+        """Count the call, and test the stack if the method can recurse. For shared code, its `Point` says."""
         must_stop = self.runtime.call(tiers.count_call, self.runtime.thread(), self._points)
-        if any(each.op in INVOKES for each in self.body.code.instructions):
+        if self.cursor.is_shared:
+            may_recurse = any(each.op in INVOKES for each in self.body.code.instructions)
+        else:
+            may_recurse = self.body in self.cursor.unit.calls.cycle
+        if may_recurse:
             self.paths.rarely(must_stop, self.checks.check_stack)
 
     def count_block(self, block: Block) -> None:
