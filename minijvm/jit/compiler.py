@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from functools import partial
 from hashlib import blake2b
 from heapq import heappop, heappush
@@ -23,7 +23,7 @@ from minijvm.jit.emit.function import GC_STRATEGY, emit_function
 from minijvm.jit.emit.program.llvm_types import JAVA_CONVENTION
 from minijvm.jit.emit.program.parts import STATEPOINT, Part
 from minijvm.jit.emit.program.unit import Unit
-from minijvm.jit.excerpts import Excerpt, gap_for, is_large
+from minijvm.jit.excerpts import Excerpt, gap_for, is_large, unwritten
 from minijvm.jit.forks import Forks, Job
 from minijvm.jit.image.symbols import baseline_of
 from minijvm.jit.link.linker import ClassFiles
@@ -74,10 +74,13 @@ def first_tier(unit: Unit, body: Body) -> Tier:
     return Tier.OPTIMISED if is_ahead else Tier.BASELINE
 
 
-def emit_parts(unit: Unit, has_code: Callable[[Body], bool] = lambda _: False) -> Iterator[tuple[Part, bool]]:
+def emit_parts(
+    unit: Unit, has_code: Callable[[Body], bool] = lambda _: False, skipped: Container[Body] = ()
+) -> Iterator[tuple[Part, bool]]:
     """Write the IR that a run starts with, and give each part as soon as it is full.
 
-    With each comes whether other programs can share it. `has_code` says which shared methods need no IR.
+    With each comes whether other programs can share it. `has_code` says which shared methods need no IR,
+    and those in `skipped` get none either.
     Raises `SettingsError`, or a `TranslationError` for a barrier file.
     """
     world = unit.world
@@ -107,9 +110,9 @@ def emit_parts(unit: Unit, has_code: Callable[[Body], bool] = lambda _: False) -
         if is_shared and not has_begun_library:  # So LLVM can start on the program's own code.
             has_begun_library = True
             yield from [(parts.pop(each), False) for each in sorted(parts, reverse=True)]
-        if is_baseline:
+        if is_baseline or body in skipped:
             want([callee for _, callee in body.calls])
-        if not (is_shared and has_code(body)):
+        if not (body in skipped or (is_shared and has_code(body))):
             part = parts[kind] = parts.get(kind) or Part(unit, tier, next(begun[kind]))
             emitted = emit_function(part, Root(body), Heat() if is_baseline else unit.estimate)
             want([] if is_baseline else [world.bodies[method] for method in emitted.callees])
@@ -158,11 +161,12 @@ def compile_program(
         return code is not None
 
     started, last = [], []
-    gaps: list[Code] = []
     comes_first = (
         (excerpt or Excerpt()).needs if unit.settings.ahead != "nothing" and is_large(unit) else None
     )
-    for part, is_shared in emit_parts(unit, has_code):
+    skipped = excerpt.has_no_use_for(unit) if excerpt and comes_first else set()
+    gaps = [gap_for(unwritten(body)) for body in unit.world.bodies.values() if body in skipped]
+    for part, is_shared in emit_parts(unit, has_code, skipped):
         if not (comes_first and part.tier == Tier.OPTIMISED):
             started.append((compiler.start(part), is_shared))
             continue
@@ -186,7 +190,8 @@ def compile_program(
         library.save()
         own += gaps
         own.append(Code(other_stores(unit, [code.function for code in own]), [], [], b""))
-        check_dropped_barriers(unit, [code.function for code in own])
+        if not skipped:
+            check_dropped_barriers(unit, [code.function for code in own])
         return own + sorted(shared, key=lambda code: code.function.symbol)  # The same, whatever was cached.
 
     return finish

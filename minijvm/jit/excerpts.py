@@ -1,8 +1,8 @@
 """An *excerpt* is a large program of which LLVM compiles only the functions whose barriers are listed.
 
-It cannot run. But all its IR is written, so each store is accounted for, and all data lies where it will in a
-run. A run lays out first the functions that have stores, and compiles them in modules of their own. So in an
-excerpt of all stores, each barrier has the same address and the same bytes as in the run.
+It cannot run. A run lays out first the functions that have stores, and compiles them in modules of their own.
+An excerpt of all stores writes the same IR, and so gives each barrier the same address and the same bytes as
+the run. An excerpt of some lines gives them the same instructions.
 """
 
 from __future__ import annotations
@@ -11,9 +11,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from minijvm.jit.code import Code
 from minijvm.jit.image.elf import Piece
-from minijvm.runtime.program import Function
+from minijvm.jit.image.symbols import symbol_of
+from minijvm.runtime.program import Function, Tier
 
 if TYPE_CHECKING:  # A listing from the cache needs no compiler.
+    from minijvm.jit.analysis.world import Body
     from minijvm.jit.emit.program.unit import Unit
 
 LARGE_INSTRUCTIONS = 4000  # Of bytecode. Below that, further modules cost more time than an excerpt saves.
@@ -34,6 +36,26 @@ class Excerpt(NamedTuple):
             return bool(function.stores)
         return any(_line_of(function, store.position) in self.lines for store in function.stores)
 
+    def has_no_use_for(self, unit: Unit) -> set[Body]:
+        """Give the program's methods that need no IR, since no calls lead from them to the lines."""
+        if self.lines is None:
+            return set()
+        own, classes = (
+            set(filter(unit.is_programs, unit.world.bodies.values())),
+            {name for name, _ in self.lines},
+        )
+        found = [
+            body
+            for body in own
+            if (name := body.method.owner.name) in classes
+            and any((name, each.line) in self.lines for each in body.code.instructions)
+        ]
+        leading = set(found)
+        for body in found:
+            found += (callers := {caller for caller, _ in unit.calls.callers[body]} - leading)
+            leading |= callers
+        return own - leading
+
 
 def _line_of(function: Function, number: int) -> tuple[str, int]:
     """Give the program's line that led to one of a function's positions, or else the position's own."""
@@ -47,6 +69,21 @@ def is_large(unit: Unit) -> bool:
     """Say whether a program is so large that an excerpt of it is worth making."""
     own = filter(unit.is_programs, unit.world.bodies.values())
     return sum(len(body.code.instructions) for body in own) >= LARGE_INSTRUCTIONS
+
+
+def unwritten(body: Body) -> Function:
+    """Give the notes on a function that has no IR."""
+    method = body.method
+    return Function(
+        symbol_of(method),
+        (method.owner.name, method.name, method.descriptor),
+        Tier.OPTIMISED,
+        [],
+        [],
+        {},
+        [],
+        0,
+    )
 
 
 def gap_for(function: Function) -> Code:

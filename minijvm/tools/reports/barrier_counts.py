@@ -41,6 +41,18 @@ def read(details: Details, places: Places) -> list[BarrierCount]:
     ]
 
 
+def runs_by_line(details: Details, places: Places) -> Counter[tuple[str, int]]:
+    """Give how often the barriers of each file and line ran. That is quicker to find than their steps."""
+    runs: Counter[tuple[str, int]] = Counter()
+    for position in {store.position for store in details.stores}:
+        if total := sum(
+            number for kind in KINDS.values() for _, number in counters.counts(position, kind.role)
+        ):
+            line = places.in_program(position)
+            runs[places.file(line), line.line] += total
+    return runs
+
+
 def _work(count: BarrierCount, passed: Counter[str]) -> dict[str, int]:
     """Keep the steps that did work, and that not every run took. A step that is a question does none."""
     runs = sum(count.ended_at.values())

@@ -7,14 +7,13 @@ import pickle
 import tempfile
 from collections.abc import Callable, Mapping
 from functools import partial
-from itertools import islice
 from typing import NamedTuple
 
 from minijvm.gc.build import Build
 from minijvm.jit.excerpts import Excerpt
 from minijvm.jit.forks import Forks
 from minijvm.jit.settings import Settings
-from minijvm.runtime.program import Program
+from minijvm.runtime.program import Program, Store
 from minijvm.tools.building.builder import Builder
 from minijvm.tools.building.program_files import ProgramFiles
 from minijvm.tools.inspection import view
@@ -104,31 +103,36 @@ class BarrierCode:
 
     def _list(self, runs: Runs, recorded: Program | None = None) -> Shown:
         builder, settings = self._builder, self._settings
-        excerpt = self._busiest_lines(recorded, runs) if recorded else Excerpt()
+        everything, excerpt = self._busiest_lines(recorded, runs) if recorded else ([], Excerpt())
         unit = builder.units.get(recorded.identity) if recorded else None
         built = builder.build_excerpt(settings, self._main, excerpt, unit.world if unit else None)
         code = MachineCode(builder, settings, *built)
         sites = _busiest_first(sites_in(code.details, code.places), runs)
-        compiled = (
-            each for each in sites if all(code.has(copy.function) for copy in each[1] if copy.function)
-        )
-        found = Stores(code, settings.build).at(list(islice(compiled, MOST_STORES)))
+        if excerpt.lines is None:
+            everything = sites
+        else:  # Of the other lines, it has only some copies.
+            sites = [each for each in sites if _line_of(each[1], code.places) in excerpt.lines]
+        found = Stores(code, settings.build).at(sites[:MOST_STORES])
         listed = [
             ((each.file, each.line), each.source, view.styled_lines(found, each))
             for each in found.loads + found.stores
         ]
-        noun = "stores and loads" if any(copies[0].kind == "load" for _, copies in sites) else "stores"
-        note = f"Of {len(sites):,} {noun}, only the {len(listed)} busiest are listed."
-        return Shown(listed, view.styled_lines(found), note if len(sites) > len(listed) else None)
+        noun = "stores and loads" if any(copies[0].kind == "load" for _, copies in everything) else "stores"
+        note = f"Of {len(everything):,} {noun}, only the {len(listed)} busiest are listed."
+        return Shown(listed, view.styled_lines(found), note if len(everything) > MOST_STORES else None)
 
-    def _busiest_lines(self, recorded: Program, runs: Runs) -> Excerpt:
+    def _busiest_lines(self, recorded: Program, runs: Runs) -> tuple[Sites, Excerpt]:
+        """Give the stores and loads of the code that ran, and the excerpt that has the busiest."""
         details = recorded.details()
         places = Places(self._builder, details)
         sites = _busiest_first(sites_in(details, places), runs)
-        lines = (places.in_program(copies[0].position) for _, copies in sites[:MOST_STORES])
-        return Excerpt(
-            frozenset((at.class_name, at.line) for at in lines) if len(sites) > MOST_STORES else None
-        )
+        lines = frozenset(_line_of(copies, places) for _, copies in sites[:MOST_STORES])
+        return sites, Excerpt(lines if len(sites) > MOST_STORES else None)
+
+
+def _line_of(copies: list[Store], places: Places) -> tuple[str, int]:
+    position = places.in_program(copies[0].position)
+    return position.class_name, position.line
 
 
 def _busiest_first(sites: Sites, runs: Runs) -> Sites:

@@ -15,7 +15,7 @@ from minijvm.tools import files
 from minijvm.tools.building.builder import Builder
 from minijvm.tools.messages import say
 from minijvm.tools.options.resolving import Options, as_words, resolve
-from minijvm.tools.reports import fault_report
+from minijvm.tools.reports import barrier_counts, fault_report
 from minijvm.tools.reports.places import Places, printable
 from minijvm.tools.running import aftermath, launcher
 from minijvm.tools.viewer import contents, document, endings, objects, reading
@@ -82,8 +82,8 @@ class Page:
         self, builder: Builder, details: Details, settings: Settings, code: BarrierCode, status: int = 0
     ) -> None:
         places = Places(builder, details)
+        await_code = code.start(barrier_counts.runs_by_line(details, places))
         listing = Listing(details, places)
-        await_code = code.start(listing.runs())
         notices, marks = list(endings.of_errors(last_errors(), status, listing)), None
         if fault := recorded_fault():
             explained = fault_report.explain(fault, details, places, settings)

@@ -10,7 +10,7 @@ from minijvm.tools.inspection import view
 from minijvm.tools.reports import allocations, barrier_counts
 from minijvm.tools.reports.places import Places
 from minijvm.tools.reports.results import AllocationSite, BarrierCount
-from minijvm.tools.viewer.barrier_code import Place, Runs, Shown
+from minijvm.tools.viewer.barrier_code import Place, Shown
 
 MOST_LINES = 4000
 MOST_CODE_LINES = 150  # For one line of source.
@@ -49,9 +49,6 @@ class Listing:
         for site in allocations.read(places) if BUILD.profile_allocations else ():
             if not site.in_library:
                 self._lines[self.keep((site.file, site.line))].allocations.append(site)
-
-    def runs(self) -> Runs:
-        return {place: line.barriers_run() for place, line in self._lines.items() if line.counts}
 
     def add_code(self, shown: Shown) -> None:
         self.slow_paths = shown.slow_paths
