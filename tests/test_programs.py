@@ -30,7 +30,10 @@ def pytest_generate_tests(metafunc):
             return ["usual"]
         if metafunc.config.getoption("all_tiers") or program.parent.name in ("jit", FOLDER.name):
             return list(TIERS)
-        return in_turn(program, ["usual", "ahead", "changing"])
+        # The library's programs reach so many methods that moving them all up takes half a minute each.
+        return in_turn(
+            program, ["usual", "ahead", "usual" if program.parent.name == "library" else "changing"]
+        )
 
     cases = [
         pytest.param(
