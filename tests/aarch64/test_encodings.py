@@ -71,7 +71,7 @@ def test_an_address_is_made_of_a_page_and_low_bits(address, target):
 def test_the_jumps_and_the_return():
     assert listing(aarch64.jump_to(1 << 40)[:8]) == ["ldr x16, #8", "br x16"]
     high, *rest = listing(aarch64.jump_through(0x5123_4568))
-    assert (high, rest) == (f"mov w16, #{0x5123_0000}", [f"movk w16, #{0x4568}", "ldr x16, [x16]", "br x16"])
+    assert (high, rest) == (f"mov w16, #{0x5123_0000}", [f"movk w16, #{0x4568}", "ldar x16, [x16]", "br x16"])
     assert listing(aarch64.ROUTINES["return_from"]) == ["ldp x29, x30, [x0]", "mov sp, x1", "ret"]
 
 
