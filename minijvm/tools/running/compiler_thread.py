@@ -64,7 +64,7 @@ class CompilerThread:
         """Wait until the code that matters has been compiled. The program has ended."""
         self._is_last_request = True
         self.wake()
-        while self._thread.is_alive() and self.run.work_left() >= WORTH_WAITING:
+        while self._thread.is_alive() and self.run.counters.work_to_cure(WORTH_WAITING):
             self._thread.join(GATHERING_SECONDS)
 
     def stop(self) -> Kept:

@@ -11,11 +11,11 @@ from minijvm.runtime.program import Batch, Program
 from minijvm.tools.building.builder import Builder
 from minijvm.tools.options.tiers import Tiering
 
-# The baseline runs about three million instructions in a millisecond, as its points count them. This many
-# repay a compilation, over some runs; and this many repay loading the compiler and analysing again.
-WORTH_COMPILING = 1_000_000
-WORTH_WAKING = 30_000_000
-WORTH_WAITING = 10_000_000  # A run that has ended waits for the compiler until less than this is left.
+# These are instructions, as the baseline's points count them. It runs about three million in a millisecond.
+WORTH_COMPILING = 1_000_000  # So many repay a compilation, over some runs.
+WORTH_WAITING = 4_000_000  # A run that has ended may wait for a point's code, if it has done so many.
+WORTH_WAKING = 10_000_000  # So many repay loading the compiler and analysing the program again.
+WORTH_LEAVING = 30_000_000  # Points worth waking for must add up to this, or the next run is not troubled.
 
 
 class Run(NamedTuple):
@@ -34,10 +34,6 @@ class Run(NamedTuple):
     @property
     def least_work(self) -> int:
         return 1 if self.options.is_eager else WORTH_COMPILING
-
-    def work_left(self) -> int:
-        """Give the instructions that have run in hot code that is still in the baseline."""
-        return sum(self.counters.work_to_cure(WORTH_COMPILING).values())
 
 
 class Kept(NamedTuple):

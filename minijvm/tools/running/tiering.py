@@ -16,7 +16,7 @@ from minijvm.runtime.process import VM_FAILED
 from minijvm.runtime.program import Program
 from minijvm.tools.building.builder import Builder
 from minijvm.tools.options.resolving import Configuration
-from minijvm.tools.running.hot_code import WORTH_WAKING, Kept, Run, kept_key
+from minijvm.tools.running.hot_code import WORTH_LEAVING, WORTH_WAKING, Kept, Run, kept_key
 
 if TYPE_CHECKING:
     from minijvm.tools.running.compiler_thread import CompilerThread
@@ -79,7 +79,8 @@ class TieredRun:
         if self.kept.counters and status != VM_FAILED and status < _BY_SIGNAL:
             self._compiler().finish()
         run, kept = self.run, self._thread.stop() if self._thread else self.kept
-        has_work_left = run.uses_cache and not kept.is_full and run.work_left() >= WORTH_WAKING
+        left = sum(run.counters.work_to_cure(WORTH_WAKING).values())
+        has_work_left = run.uses_cache and not kept.is_full and left >= WORTH_LEAVING
         if has_work_left or kept.counters:
             kept = kept._replace(counters=run.counters.memory.tobytes() if has_work_left else b"")
         if kept is not self.kept:
