@@ -11,10 +11,15 @@ from minijvm.gc.mutator import Mutator
 from minijvm.gc.objects import ObjectRef, load_slot
 from minijvm.gc.textbook.semispace import Semispace
 from minijvm.lowlevel import Address, entry, inline, primitive, safepoint, slow_path, static
+from minijvm.platform import HOST
 
-INTEGERS = ["rax", "rbx", "rcx", "rdx", "rsi", "rdi", *(f"r{number}" for number in range(8, 16))]
-VECTORS = [f"xmm{number}" for number in range(16)]
-SPOIL = [f"notq %{name}" for name in INTEGERS] + [f"pcmpeqd %{name}, %{name}" for name in VECTORS]
+if HOST == "x86_64":
+    INTEGERS = ["rax", "rbx", "rcx", "rdx", "rsi", "rdi", *(f"r{number}" for number in range(8, 16))]
+    VECTORS = [f"xmm{number}" for number in range(16)]
+    SPOIL = [f"notq %{name}" for name in INTEGERS] + [f"pcmpeqd %{name}, %{name}" for name in VECTORS]
+else:
+    INTEGERS, VECTORS = [f"x{number}" for number in range(29)], [f"v{number}" for number in range(32)]
+    SPOIL = [f"mvn {name}, {name}" for name in INTEGERS] + [f"movi {name}.16b, #255" for name in VECTORS]
 SPOILT = ",".join(f"~{{{name}}}" for name in INTEGERS + VECTORS)
 
 

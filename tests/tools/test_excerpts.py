@@ -3,11 +3,14 @@
 import json
 import re
 
+import pytest
 from programs_support import command
 
+import minijvm
 from minijvm.jit import excerpts
 from minijvm.jit.excerpts import Excerpt
 from minijvm.tools.building.builder import Builder
+from minijvm.tools.inspection import inspector
 from minijvm.tools.inspection.machine_code import MachineCode
 from minijvm.tools.inspection.selection import Selection
 from minijvm.tools.inspection.stores import Stores
@@ -47,6 +50,25 @@ def test_an_excerpt_has_the_addresses_and_bytes_of_the_whole_program(tmp_path, m
     calls = {each.calls for store in listed.stores for copy in store.copies for each in copy.instructions}
     assert {"copy_slots", "mark_and_enqueue"} <= calls
     assert not builder.build_excerpt(settings, None, Excerpt())[1].is_excerpt  # The cache has it all by now.
+
+
+def test_one_method_of_a_huge_program_has_the_instructions_of_the_whole(tmp_path, monkeypatch):
+    monkeypatch.setattr(excerpts, "LARGE_INSTRUCTIONS", 0)
+    monkeypatch.setattr(inspector, "HUGE_BYTES", 0)
+    path = tmp_path / "Mixed.mj"
+    path.write_text(MIXED % tmp_path)
+    flags = ["-Xmx32m", "-XX:-TieredCompilation"]
+
+    def steps():
+        found = minijvm.inspect(path, vm_options=flags, method="set")
+        ((copy,),) = [store.copies for store in found.stores]
+        return found.has_run_addresses, [(each.step, each.text.split()[0]) for each in copy.instructions]
+
+    with pytest.raises(minijvm.UsageError, match="no such method"):
+        minijvm.inspect(path, vm_options=flags, method="get")
+    part = steps()
+    assert minijvm.run(path, vm_options=flags).status == 0  # Now the cache has the whole program.
+    assert (part, True) == ((False, steps()[1]), steps()[0])
 
 
 def test_the_page_of_a_large_program_has_the_code_of_its_busiest_lines(tmp_path):

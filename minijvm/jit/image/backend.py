@@ -30,6 +30,7 @@ def _target_machine(level: int) -> llvm.TargetMachine:
     if TARGET == HOST:
         llvm.initialize_native_target()
         llvm.initialize_native_asmprinter()
+        llvm.initialize_native_asmparser()  # A user's `@primitive` may hold assembly.
     else:  # This takes longer.
         llvm.initialize_all_targets()
         llvm.initialize_all_asmprinters()

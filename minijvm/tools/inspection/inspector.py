@@ -20,6 +20,7 @@ from minijvm.tools.running.hot_code import kept_key
 
 STAGES = ("bytecode", "ir", "asm", "roots", "layout")
 PLAIN = ("-XX:-UseSuperWord", "-XX:-Inline", "-XX:LoopUnrollLimit=0")  # What `--plain` stands for.
+HUGE_BYTES = 100_000  # Of class files. That is about 3,000 lines.
 _FLAGS = {"program": "-XX:-TieredCompilation", "all": "-Xcomp"}
 
 
@@ -50,9 +51,13 @@ class Inspector:
         return self.selection.with_library or any(map(self.builder.library.class_bytes, names))
 
     def stores(self) -> Inspection:
-        code = self._machine_code() if self.last_run or self._lists_library() else self._excerpt()
+        is_whole = self.last_run or self._lists_library()
+        lines = None if is_whole else self._selected_lines()
+        code = self._machine_code() if is_whole else self._excerpt(lines)
         found = Stores(code, self.settings.build).inspect(self.selection)
-        if code.program.is_excerpt and any(each.in_library for each in found.stores + found.loads):
+        if code.program.is_excerpt and lines:  # It knows nothing of the library's other stores.
+            found = found._replace(has_run_addresses=False, hidden_library_stores=0, hidden_library_loads=0)
+        elif code.program.is_excerpt and any(each.in_library for each in found.stores + found.loads):
             code = self._machine_code()  # Any function may lead to those.
             found = Stores(code, self.settings.build).inspect(self.selection)
         if not (found.stores or found.loads) and self.selection.wanted:  # The method may exist all the same.
@@ -110,8 +115,25 @@ class Inspector:
         maps = RootMaps(code, MachineCode(self.builder, self.settings, *twin), self.settings.build.collector)
         return [(self._heading(code, each), maps.safepoints_in(each)) for each in functions]
 
-    def _excerpt(self) -> MachineCode:
-        built = self.builder.build_excerpt(self.settings, self.options.main, Excerpt())
+    def _selected_lines(self) -> frozenset[tuple[str, int]] | None:
+        """Give the lines of the selected methods, if the program is too large to compile for them."""
+        classes = self.builder.own_classes
+        if not self.selection.wanted or sum(map(len, classes.values())) < HUGE_BYTES:
+            return None
+        with as_our_errors():
+            lines = frozenset(
+                (cls.name, each.line)
+                for cls in filter(None, map(self.builder.class_file, classes))
+                for method in cls.methods
+                if self.selection.would_include(cls.name, method.name, False) and method.code
+                for each in method.code.instructions
+            )
+        if not lines:
+            self._bytecode()  # It complains, unless the method has no code or is a class path's.
+        return lines or None
+
+    def _excerpt(self, lines: frozenset[tuple[str, int]] | None) -> MachineCode:
+        built = self.builder.build_excerpt(self.settings, self.options.main, Excerpt(lines))
         return MachineCode(self.builder, self.settings, *built)
 
     def _machine_code(self, keep_ir: bool = False) -> MachineCode:

@@ -63,6 +63,7 @@ class Inspection(NamedTuple):
     runs_with: str = ""  # The flag with which `run` executes this very code. Empty if it needs none.
     target: str = ""  # The processor that the code is for.
     runs_here: bool = True  # This machine has that processor.
+    has_run_addresses: bool = True  # False if a run has these instructions at other addresses.
 
     def _repr_html_(self) -> str | None:
         return minijvm.as_html(self)

@@ -101,6 +101,8 @@ def _footnotes(view: _View, inspections: Sequence[Inspection]) -> Iterator[str]:
         flag = f", as `run {inspections[0].runs_with}` executes it" if inspections[0].runs_with else ""
         where = " on that processor" * bool(flag and view.names_targets)
         yield f"This is {' and '.join(tiers)} code{flag}{where}."
+    if not all(each.has_run_addresses for each in inspections):
+        yield "Only the methods that lead to these lines were compiled, so a run has them at other addresses."
     for target in dict.fromkeys(each.target for each in inspections if not each.runs_here):
         yield f"The listing for {target} is {_FOREIGN}: this machine has another processor."
     hidden = {
