@@ -21,6 +21,8 @@ PROCESSORS = ("x86_64", "aarch64")
 TARGET_VARIABLE = "MINIJVM_TARGET"  # `inspect --target` sets it for a child process.
 
 HOST = os.uname().machine if sys.platform == "linux" else ""
+if HOST in PROCESSORS and sys.maxsize < 1 << 32:  # As a Raspberry Pi often has, on a kernel of 64 bits.
+    HOST += " with a 32-bit Python"
 TARGET = next(each for each in (os.environ.get(TARGET_VARIABLE), HOST, PROCESSORS[0]) if each in PROCESSORS)
 
 if TYPE_CHECKING:
@@ -31,4 +33,7 @@ else:
 
 def is_this_system() -> bool:
     """Say whether programs can run here: on one of our processors, under Linux, with glibc."""
-    return HOST in PROCESSORS and "CS_GNU_LIBC_VERSION" in os.confstr_names
+    try:
+        return HOST in PROCESSORS and (os.confstr("CS_GNU_LIBC_VERSION") or "").startswith("glibc")
+    except (ValueError, OSError):  # Alpine's musl knows that name, but refuses to answer.
+        return False

@@ -121,3 +121,18 @@ def test_the_dev_container_names_only_what_exists():
     program = commands.parse(container["postCreateCommand"][1:], "minijvm").params["program"]
     for path in (program, *container["customizations"]["codespaces"]["openFiles"]):
         assert (ROOT / path).is_file()
+
+
+@pytest.mark.parametrize(
+    ("pretence", "system"),
+    [
+        ("def musl(name): raise OSError(22, 'Invalid argument')\nos.confstr = musl", "Linux without glibc"),
+        ("sys.maxsize = 2**31 - 1", "with a 32-bit Python"),
+    ],
+    ids=["Alpine", "32 bits"],
+)
+def test_a_linux_that_cannot_run_our_code_names_the_routes(pretence, system):
+    code = f"import os, sys\n{pretence}\nfrom minijvm.cli import main; main()"
+    words = [sys.executable, "-P", "-c", code, "lab", "list"]
+    done = subprocess.run(words, env=children.environment(), capture_output=True, text=True)
+    assert done.returncode == 70 and system in done.stderr and "dev container" in done.stderr
