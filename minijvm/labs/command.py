@@ -128,6 +128,11 @@ def _warn_if_unconfined() -> None:
             "this system does not offer Landlock, so an answer's process can read and change your files;"
             " grade in a container that holds nothing else"
         )
+    if not confinement.has_seccomp():
+        warn(
+            "this system does not offer seccomp, so an answer's process can use the network;"
+            " grade in a container that has none"
+        )
 
 
 def _case_named(lab: Lab, name: str) -> Case:

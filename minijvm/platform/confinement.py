@@ -45,10 +45,19 @@ def landlock_version() -> int:
     return 0
 
 
+def has_seccomp() -> bool:
+    """Say whether the system takes a filter for its calls. An emulator does not."""
+    try:
+        _call(_PRCTL, _SET_SECCOMP, _SECCOMP_FILTER, 0)
+    except OSError as error:
+        return error.errno == errno.EFAULT  # It has tried to read our filter, which is null.
+    return False
+
+
 def confine(readable: Iterable[Path], secrets: Collection[Path], writable: Path) -> None:
     """Let this process read only these files and folders, without the secrets, and write only in one folder.
 
-    It must have one thread. Without Landlock, its files are not limited.
+    It must have one thread. Without Landlock its files are not limited, and without seccomp its calls.
     """
     _call(_PRCTL, _SET_NO_NEW_PRIVS, 1, 0, 0, 0)
     _call(_CAPSET, struct.pack("Ii", _CAPABILITY_VERSION_3, 0), bytes(24))  # Graders often run as root.
@@ -56,7 +65,7 @@ def confine(readable: Iterable[Path], secrets: Collection[Path], writable: Path)
         rules = [rule for path in readable for rule in _rules_to_read(path.resolve(), secrets)]
         changing = _READ_FILE | _READ_DIR | _WRITE_FILE | _REMOVE_FILE | _MAKE_FILE | _TRUNCATE
         _limit_files(version, [*rules, (writable, changing)])
-    with suppress(OSError):  # An emulator has no seccomp.
+    if has_seccomp():
         _refuse_calls()
 
 

@@ -173,7 +173,10 @@ def test_what_happens_in_the_hidden_cases_shows_in_no_visible_one(monkeypatch, t
     assert all(len({case.is_hidden for case in job.lab.cases}) == 1 for job in jobs if not job.is_trusted)
 
 
-def test_the_instructor_hears_if_there_is_no_landlock(monkeypatch, tmp_path, capsys):
-    monkeypatch.setattr(confinement, "landlock_version", lambda: 0)
+@pytest.mark.parametrize(
+    ("guard", "question"), [("Landlock", "landlock_version"), ("seccomp", "has_seccomp")]
+)
+def test_the_instructor_hears_if_a_guard_is_missing(guard, question, monkeypatch, tmp_path, capsys):
+    monkeypatch.setattr(confinement, question, lambda: 0)
     command.check(str(tmp_path), "card-marking", None, None, None, None, str(tmp_path / "results.json"))
-    assert "does not offer Landlock" in capsys.readouterr().err
+    assert f"does not offer {guard}" in capsys.readouterr().err
