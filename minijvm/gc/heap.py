@@ -6,8 +6,8 @@ from minijvm.gc.interface import vm
 from minijvm.gc.interface.collectors import CHOSEN
 from minijvm.lowlevel import Address, inline
 from minijvm.lowlevel.system import MAP_FAILED, MAP_PRIVATE_ANONYMOUS, PROT_READ, PROT_WRITE, mmap
-from minijvm.platform.addresses import HEAP_START, PAGE_BYTES
-from minijvm.platform.libc import MADV_HUGEPAGE, MAP_FIXED_NOREPLACE, MAP_NORESERVE, madvise
+from minijvm.platform.addresses import HEAP_START, PAGE_BYTES, WANTS_HUGE_PAGES
+from minijvm.platform.libc import MADV_HUGEPAGE, MADV_NOHUGEPAGE, MAP_FIXED_NOREPLACE, MAP_NORESERVE, madvise
 
 HEAP_BOTTOM = Address(HEAP_START)
 ANYWHERE = Address(0)
@@ -36,7 +36,7 @@ def reserve(size: int, place: Address = ANYWHERE) -> Address:
 def reserve_with_huge_pages(size: int, place: Address = ANYWHERE) -> Address:
     """Reserve memory that will be used densely. Huge pages save it page faults and TLB misses."""
     start = reserve(size, place)
-    madvise(start, size, MADV_HUGEPAGE)
+    madvise(start, size, MADV_HUGEPAGE if WANTS_HUGE_PAGES else MADV_NOHUGEPAGE)
     return start
 
 

@@ -9,6 +9,8 @@ import mmap
 from minijvm.platform import processor
 
 PAGE_BYTES = mmap.PAGESIZE  # On AArch64, a kernel has pages of 4, 16 or 64 KB.
+# A huge page has 2 MB if a page has 4 KB. Otherwise it has 32 or 512 MB, all zeroed at the first touch.
+WANTS_HUGE_PAGES = PAGE_BYTES == 4 << 10
 
 PROGRAM_POSITIONS = 0x4F00_0000
 PROGRAM_IMAGE = 0x5100_0000  # The program's data.

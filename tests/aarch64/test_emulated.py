@@ -15,6 +15,9 @@ from aarch64 import emulator
 from programs_support import COLLECTORS, TIERS, header_of, line_of
 from tools.crashing import REPORTS
 
+from minijvm.platform.addresses import HEAP_START
+from minijvm.platform.libc import MADV_NOHUGEPAGE
+
 pytestmark = [
     pytest.mark.long,
     pytest.mark.whole,
@@ -84,6 +87,8 @@ def check_with_large_pages(name, gc, log):
     calls = re.findall(r"\b(mmap|munmap|mprotect|madvise)\((0x[0-9a-f]+),", log.read_text("latin-1"))
     assert {call for call, _ in calls} == {"mmap", "munmap", "mprotect", "madvise"}
     assert [each for each in calls if int(each[1], 16) % LARGE_PAGE_BYTES] == []
+    advice = re.findall(rf"\bmadvise\(0x0*{HEAP_START:x},\d+,(\w+)", log.read_text("latin-1"))
+    assert advice[0] in ("MADV_NOHUGEPAGE", str(MADV_NOHUGEPAGE))  # A huge page would have 512 MB.
 
 
 def test_pages_of_64_kb(tmp_path):
