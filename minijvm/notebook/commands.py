@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import shlex
 import tempfile
 from collections.abc import Callable, Sequence
@@ -114,6 +115,13 @@ class _Command:
         if words[:2] == ["lab", "start"] and _NO_CELL in words:
             words.remove(_NO_CELL)
             self._adds_cell = False
+        own = list(takewhile(lambda word: word != "--", words))
+        if ">" in own or ">>" in own:
+            raise UsageError("a magic prints only into its cell; to fill a file, use !minijvm ... > FILE")
+        for at, word in enumerate(own):
+            if re.fullmatch("<[^>]+", word):  # As a shell does, take `<FILE` for `< FILE`.
+                words[at : at + 1] = "<", word[1:]
+                break
         if "<" in words:
             _, *file = words[(at := words.index("<")) : at + 2]
             del words[at : at + 2]

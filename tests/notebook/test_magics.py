@@ -121,6 +121,8 @@ def test_the_usual_mistakes_get_one_message(kernel):
         "%%minijvm --verfy\nclass A {}": "did you mean --verify?",
         "%%minijvm 'open\nclass A {}": "no closing quotation",
         "%%minijvm < none.txt\nclass A {}": "none.txt: cannot be read",
+        "%%minijvm <none.txt\nclass A {}": "none.txt: cannot be read",
+        "%%minijvm > out.txt\nclass A {}": "!minijvm ... > FILE",
         "%%minijvm demo 1\nclass A {}": "%minijvm demo 1",
         "%%minijvm lab check nowhere\npass": "%minijvm lab start NAME nowhere",
         "%minijvm lab start card-marking": "Missing argument 'DIR'",
