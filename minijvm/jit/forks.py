@@ -6,7 +6,6 @@ takes longer to import than most of these jobs take.
 
 from __future__ import annotations
 
-import ctypes
 import gc
 import os
 import pickle
@@ -17,9 +16,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, Generic, TypeVar, cast
 
 from minijvm.gc.interface import container
+from minijvm.platform import libc
 
 T = TypeVar("T")
-_SET_SIGNAL_AT_PARENTS_DEATH = 1  # Linux's PR_SET_PDEATHSIG
 
 
 class Forks:
@@ -63,7 +62,7 @@ class Job(Generic[T]):
             on_failure.pop_all()
         if self._process == 0:
             try:
-                ctypes.CDLL(None).prctl(_SET_SIGNAL_AT_PARENTS_DEATH, signal.SIGKILL)
+                libc.prctl(libc.PR_SET_PDEATHSIG, signal.SIGKILL)
                 gc.freeze()  # Our caller's garbage may have files to flush or to delete.
                 self._file.write(pickle.dumps(self._work()))
                 self._file.flush()

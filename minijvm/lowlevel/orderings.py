@@ -16,9 +16,7 @@ class Order(Enum):
     ACQUIRE = "acquire"  # Its load comes before every later access.
     RELEASE = "release"  # Its store comes after every earlier access.
     ACQUIRE_RELEASE = "acq_rel"
-    SEQUENTIAL = (
-        "seq_cst"  # Both, and all threads agree on one order of such accesses, as of Java's volatiles.
-    )
+    SEQUENTIAL = "seq_cst"  # Both, and all threads see such accesses in one order, like Java's volatiles.
 
 
 _NEVER_FOR = {

@@ -1,4 +1,4 @@
-"""All that depends on the processor or on Linux.
+"""All that depends on the processor or on Linux's calls. Files in /proc and /sys are read where needed.
 
 | Module | Holds |
 |---|---|

@@ -14,10 +14,8 @@ from pathlib import Path
 
 from minijvm.platform import processor
 
-_CALLS = processor.SYSTEM_CALLS | {
-    "io_uring_setup": 425,
-    "fchmodat2": 452,
-}  # Newer ones are alike everywhere.
+# The newer calls have the same numbers on every processor.
+_CALLS = processor.SYSTEM_CALLS | {"io_uring_setup": 425, "fchmodat2": 452}
 _PRCTL, _CAPSET, _PRLIMIT = _CALLS["prctl"], _CALLS["capset"], _CALLS["prlimit64"]
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _SET_SECCOMP, _SET_NO_NEW_PRIVS, _SECCOMP_FILTER = 22, 38, 2

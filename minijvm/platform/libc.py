@@ -14,6 +14,7 @@ EINTR, EAGAIN, EEXIST, EPIPE = 4, 11, 17, 32
 SEEK_SET, SEEK_CUR, SEEK_END = 0, 1, 2
 POLLIN, POLLOUT = 1, 4
 FIONREAD = 0x541B
+PR_SET_PDEATHSIG = 1  # Names a signal for a process to get when its parent dies.
 
 
 def errno() -> int:
@@ -188,6 +189,11 @@ def getrusage(who: i32, usage: Address) -> i32:
 
 @c_function
 def getpid() -> i32:
+    raise NotImplementedError
+
+
+@c_function
+def prctl(option: i32, argument: int) -> i32:
     raise NotImplementedError
 
 

@@ -48,9 +48,8 @@ class Process(Struct):
 
     def end(self, status: int) -> None:
         """Tell the host that the run has ended. The first status stands."""
-        self.status_plus_one.compare_and_set(
-            0, status + 1, Order.RELEASE
-        )  # The host goes on to read the heap.
+        # It releases, because the host goes on to read the heap.
+        self.status_plus_one.compare_and_set(0, status + 1, Order.RELEASE)
         self.news.post()
 
     def has_ended(self) -> bool:

@@ -122,9 +122,8 @@ def return_from(frame: Address, stack_pointer: Address) -> None:
 
 
 # LLVM cannot express that function, and has an assembler only for the processor that it runs on.
-ROUTINES = {
-    "return_from": struct.pack("<2I", 0xA940_781D, 0x9100_003F) + RETURN
-}  # ldp x29, x30, [x0]; mov sp, x1
+_LEAVE_FRAMES = struct.pack("<2I", 0xA940_781D, 0x9100_003F)  # ldp x29, x30, [x0]; mov sp, x1
+ROUTINES = {"return_from": _LEAVE_FRAMES + RETURN}
 
 
 def callee_before(return_address: int) -> int | None:
