@@ -118,6 +118,30 @@ def test_a_sample_with_pages_of_64_kb(gc, tmp_path, beyond_the_slice):
         check_with_large_pages(name, gc, tmp_path / "calls")
 
 
+def test_a_processor_without_the_atomic_instructions(beyond_the_slice):
+    check_program("threads/MovingMonitors", "serial", has_atomics=False)
+
+
+def test_with_39_bits_of_address_one_thread_too_many_is_refused(tmp_path, beyond_the_slice):
+    source = tmp_path / "Main.mj"
+    source.write_text("""
+        void main() {
+            int count = 0;
+            try {
+                for (; count < 300; count++) {
+                    Thread thread = new Thread(() -> java.util.concurrent.locks.LockSupport.park());
+                    thread.setDaemon(true);
+                    thread.start();
+                }
+            } catch (OutOfMemoryError e) {
+                System.gc();
+            }
+            System.out.println(count);
+        }""")
+    count = succeed("run", "--gc=serial", "--verify", "-Xmx32m", source, qemu={"QEMU_RESERVED_VA": "512G"})
+    assert 200 < int(count) < 224
+
+
 def test_code_is_replaced_all_the_time(beyond_the_slice):
     check_program("jit/ReplacedLoops", "serial", "changing")
 
