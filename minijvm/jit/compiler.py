@@ -32,6 +32,8 @@ from minijvm.lowlevel import ir
 from minijvm.lowlevel.translator import ATTRIBUTES
 from minijvm.runtime.program import JAVA_FILE, Function, Tier
 
+LONG_METHOD = 1000  # Instructions. Its baseline code fills a part alone.
+
 
 class SharedCode(Protocol):
     """Where the library's baseline code is kept from one program to the next."""
@@ -89,7 +91,7 @@ def emit_parts(
         if helper in world.helpers:
             _emit_entry(parts[Tier.BASELINE, False], helper.name, world.helpers[helper])
     # Those that take LLVM longest come first, in an order that an edit leaves alone.
-    waiting: list[tuple[bool, bool, str, Body]] = []
+    waiting: list[tuple[bool, bool, bool, str, Body]] = []
     wanted: set[Body] = set()
 
     def want(bodies: list[Body]) -> None:
@@ -97,7 +99,8 @@ def emit_parts(
             if body not in wanted:
                 wanted.add(body)
                 is_baseline = first_tier(unit, body) == Tier.BASELINE
-                heappush(waiting, (is_baseline, not unit.is_programs(body), str(body.method), body))
+                is_short = not is_baseline or len(body.code.instructions) < LONG_METHOD
+                heappush(waiting, (is_baseline, unit.is_shared(body), is_short, str(body.method), body))
 
     want([world.bodies[cls.initialiser] for cls in world.initialised if cls.initialiser])
     want([world.bodies[world.main], *world.enum_values.values(), *world.helpers.values()])
@@ -105,7 +108,7 @@ def emit_parts(
     has_begun_library = False
     begun: defaultdict[tuple[Tier, bool], count[int]] = defaultdict(count)
     while waiting:
-        is_baseline, _, _, body = heappop(waiting)
+        is_baseline, *_, body = heappop(waiting)
         kind = tier, is_shared = first_tier(unit, body), is_baseline and unit.is_shared(body)
         if is_shared and not has_begun_library:  # So LLVM can start on the program's own code.
             has_begun_library = True

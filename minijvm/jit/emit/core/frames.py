@@ -28,6 +28,7 @@ class Frame:
         self.out, self.start = cursor.out, start
         self.local_count = cursor.root.code.max_locals
         self.exception_slot = 2 * self.local_count
+        self._places: dict[tuple[str | None, int], str] = {}  # By block, or LLVM would spill them.
 
     def read(self, slot: int, type: str) -> str:
         return self.out.let(f"load {type}, ptr {self._place(slot, type)}")
@@ -41,7 +42,10 @@ class Frame:
 
     def _place(self, slot: int, type: str) -> str:
         word = slot if type == REFERENCE else self.local_count + slot
-        return self.out.let(f"getelementptr i64, ptr {self.start}, i64 {word}") if word else self.start
+        key = self.out.block, word
+        if word and key not in self._places:
+            self._places[key] = self.out.let(f"getelementptr i64, ptr {self.start}, i64 {word}")
+        return self._places[key] if word else self.start
 
 
 class FrameLocals(KeptLocals):
