@@ -200,18 +200,20 @@ def compile_program(
     return finish
 
 
-def compile_shared(unit: Unit, library: SharedCode) -> None:
+def compile_shared(unit: Unit, library: SharedCode, forks: Forks | None) -> None:
     """Compile only the library's methods that a program reaches. Each part is saved once it is done."""
-    wanted = [
-        body
-        for body in unit.world.bodies.values()
-        if unit.is_shared(body) and not library.find(baseline_of(body.method))
-    ]
-    while wanted:
-        part = Part(unit, Tier.BASELINE)
-        while wanted and not part.is_full:
-            emit_function(part, Root(wanted.pop()), Heat())
-        for code in Compiler({}, None).start(part)().codes:
+    bodies = unit.world.bodies.values()
+    wanted = [body for body in bodies if unit.is_shared(body) and not library.find(baseline_of(body.method))]
+
+    def start_parts() -> Iterator[Callable[[], Finished]]:
+        while wanted:
+            part = Part(unit, Tier.BASELINE)
+            while wanted and not part.is_full:
+                emit_function(part, Root(wanted.pop()), Heat())
+            yield Compiler({}, forks).start(part)
+
+    for finish in list(start_parts()) if forks else start_parts():
+        for code in finish().codes:
             library.add(code)
         library.save()
 

@@ -18,8 +18,8 @@ import minijvm
 from minijvm.gc.build import Build
 from minijvm.jit.settings import Settings
 from minijvm.runtime.points import Counters
-from minijvm.tools.building import common_library
 from minijvm.tools.building.builder import Builder
+from minijvm.tools.building.common_library import CommonLibrary
 from minijvm.tools.options.resolving import Options, resolve
 
 RUN_QUIETLY = [sys.executable, "-m", "minijvm", "run", "--quiet", "--gc=serial"]
@@ -179,7 +179,8 @@ def test_the_common_library_is_compiled_for_each_sample(monkeypatch):
         find=lambda symbol: not symbol.startswith(wanted), add=kept.append, save=lambda: None
     )
     monkeypatch.setattr(os, "nice", lambda _: None)
-    common_library.compile(library(), Settings(Build(collector="serial")), lambda u: units.append(u) or code)
+    settings = Settings(Build(collector="serial"))
+    CommonLibrary(library(), settings, lambda unit: units.append(unit) or code).compile_in_spare_time()
     assert [unit.world.has_threads for unit in units] == [False, False, True]
     assert len(kept) == 3 and all(each.function.symbol.startswith(wanted) for each in kept)
 

@@ -179,8 +179,7 @@ class Builder:
             from minijvm.jit.runtime_code import link_runtime, translate_numerics
 
             own = self.runtime_object(settings)
-            key = cache.key("numerics", cache.toolchain(), *map(cache.version_of, _BACK_END))
-            return link_runtime(self.cache.get(key, translate_numerics), own)
+            return link_runtime(self.cache.get(_numerics_key(), translate_numerics), own)
 
         key = self._runtime_key(settings)
         if key not in self._runtimes:
@@ -321,13 +320,18 @@ class Builder:
             return lambda: self.runtime(settings)
         if not self.quiet:
             say(f"minijvm: translating the {settings.build.collector} collector to machine code, once ...")
+        is_first_of_all = not self.cache.has(_numerics_key())
         job = forks.start(lambda: self.runtime(settings))
 
         def await_runtime() -> Image:
-            from minijvm.tools.building import common_library
+            from minijvm.tools.building.common_library import CommonLibrary
 
-            if self.cache.folder and job.is_running() and common_library.suits(settings):
-                forks.start(lambda: common_library.compile(self.library, settings, self._library_code))
+            common = CommonLibrary(self.library, settings, self._library_code)
+            if self.cache.folder and common.is_worth_compiling:
+                if is_first_of_all:
+                    forks.start(common.compile_basics).wait()
+                if job.is_running():
+                    forks.start(common.compile_in_spare_time)
             return self._runtimes.setdefault(self._runtime_key(settings), job.result())
 
         return await_runtime
@@ -373,6 +377,11 @@ class Builder:
 
 def _full_key(key: str, inputs: Inputs) -> str:
     return cache.key(key.partition("-")[0], key, inputs.states)
+
+
+def _numerics_key() -> str:
+    """Name the part of the runtime that all collectors share."""
+    return cache.key("numerics", cache.toolchain(), *map(cache.version_of, _BACK_END))
 
 
 def _back_end(settings: Settings) -> tuple[str, ...]:
