@@ -72,7 +72,7 @@ def test_one_method_of_a_huge_program_has_the_instructions_of_the_whole(tmp_path
 
 
 def test_the_page_of_a_large_program_has_the_code_of_its_busiest_lines(tmp_path):
-    count = barrier_code.MOST_STORES + 20
+    count = barrier_code.MOST_STORES_OF_LARGE + 20
     stores = "".join(f"        if (n == {n}) box.link = other;\n" for n in range(count))
     padding = " ".join(f"n = n * 31 + {n};" for n in range(excerpts.LARGE_INSTRUCTIONS // 6))
     path = tmp_path / "Large.mj"
@@ -91,8 +91,10 @@ def test_the_page_of_a_large_program_has_the_code_of_its_busiest_lines(tmp_path)
     page = tmp_path / "page.html"
     assert command("view", path, "--gc", "serial", "-Xmx32m", "-o", page).returncode == 0
     data = json.loads(re.search(r"<script[^>]*json[^>]*>(.*?)</script>", page.read_text(), re.S)[1])
-    assert data["notes"]["store"].endswith(f"only the {barrier_code.MOST_STORES} busiest are listed.")
+    assert data["notes"]["store"].endswith(
+        f"only the {barrier_code.MOST_STORES_OF_LARGE} busiest are listed."
+    )
     listed = [line for line in data["source"] if line["code"] and not line["in_library"]]
-    assert barrier_code.MOST_STORES - 20 < len(listed) <= barrier_code.MOST_STORES
+    assert barrier_code.MOST_STORES_OF_LARGE - 20 < len(listed) <= barrier_code.MOST_STORES_OF_LARGE
     assert "void often" in listed[-1]["text"]
     assert all("card_mark.py" in str(line["code"]) for line in listed)

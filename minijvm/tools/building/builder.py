@@ -8,6 +8,7 @@ from __future__ import annotations
 import functools
 import os
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
@@ -60,6 +61,7 @@ class Builder:
     def __init__(self, files: ProgramFiles, quiet: bool = False) -> None:
         self.files = files
         self.quiet = quiet
+        self.began = time.monotonic()
         self.cache = cache.Cache.of_user()
         self._fingerprint = files.fingerprint()
         self._runtimes: dict[str, Image] = {}

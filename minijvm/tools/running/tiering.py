@@ -7,6 +7,7 @@ wake it, so it is imported only then.
 from __future__ import annotations
 
 import ctypes
+import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -21,7 +22,7 @@ from minijvm.tools.running.hot_code import WORTH_LEAVING, WORTH_WAKING, Kept, Ru
 if TYPE_CHECKING:
     from minijvm.tools.running.compiler_thread import CompilerThread
 
-MOST_HOLD_MICROSECONDS = 150_000
+HOLD_SHARE = 0.3  # Of the time that building took. So a slow machine waits as much longer as it compiles.
 _BY_SIGNAL = 128  # The exit status of a run that a signal has ended lies above this.
 
 
@@ -55,7 +56,8 @@ class TieredRun:
         )
         patience = WORTH_WAKING if run.uses_cache and not is_new else run.least_work
         tiers.patience = patience if options.optimises and not self.kept.is_full else NEVER
-        tiers.hold_microseconds = MOST_HOLD_MICROSECONDS if is_new and not options.waits else 0
+        hold_seconds = HOLD_SHARE * (time.monotonic() - builder.began) if is_new and not options.waits else 0
+        tiers.hold_microseconds = int(hold_seconds * 1_000_000)
         if options.prints or (is_new and run.uses_cache):
             self._compiler().begin()
         elif self.kept.counters:

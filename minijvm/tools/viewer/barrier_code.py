@@ -23,6 +23,7 @@ from minijvm.tools.reports.places import Places
 
 MOST_STORES = 300
 LARGE_BYTES = 60_000  # A program whose files are larger may well have more stores than that.
+MOST_STORES_OF_LARGE = 100  # Each is compiled after the run, while the user waits.
 
 Place = tuple[str, int]  # A file and a line.
 Runs = Mapping[Place, int]  # How often the barriers of each line ran, if any did.
@@ -112,22 +113,23 @@ class BarrierCode:
             everything = sites
         else:  # Of the other lines, it has only some copies.
             sites = [each for each in sites if _line_of(each[1], code.places) in excerpt.lines]
-        found = Stores(code, settings.build).at(sites[:MOST_STORES])
+        most = MOST_STORES_OF_LARGE if recorded else MOST_STORES
+        found = Stores(code, settings.build).at(sites[:most])
         listed = [
             ((each.file, each.line), each.source, view.styled_lines(found, each))
             for each in found.loads + found.stores
         ]
         noun = "stores and loads" if any(copies[0].kind == "load" for _, copies in everything) else "stores"
         note = f"Of {len(everything):,} {noun}, only the {len(listed)} busiest are listed."
-        return Shown(listed, view.styled_lines(found), note if len(everything) > MOST_STORES else None)
+        return Shown(listed, view.styled_lines(found), note if len(everything) > most else None)
 
     def _busiest_lines(self, recorded: Program, runs: Runs) -> tuple[Sites, Excerpt]:
         """Give the stores and loads of the code that ran, and the excerpt that has the busiest."""
         details = recorded.details()
         places = Places(self._builder, details)
         sites = _busiest_first(sites_in(details, places), runs)
-        lines = frozenset(_line_of(copies, places) for _, copies in sites[:MOST_STORES])
-        return sites, Excerpt(lines if len(sites) > MOST_STORES else None)
+        lines = frozenset(_line_of(copies, places) for _, copies in sites[:MOST_STORES_OF_LARGE])
+        return sites, Excerpt(lines if len(sites) > MOST_STORES_OF_LARGE else None)
 
 
 def _line_of(copies: list[Store], places: Places) -> tuple[str, int]:
