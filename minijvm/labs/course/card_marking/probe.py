@@ -2,11 +2,11 @@
 
 from minijvm.gc.barriers import card_mark
 from minijvm.gc.cards import CLEAN, card_for
+from minijvm.gc.heap import PAGE_BYTES
 from minijvm.gc.mutator import Mutator
 from minijvm.gc.objects import ObjectRef
 from minijvm.lowlevel import Address, Struct, noinline, static
 from minijvm.lowlevel.system import PROT_READ, PROT_WRITE, mprotect
-from minijvm.platform.addresses import PAGE_BYTES
 
 from . import answer
 
