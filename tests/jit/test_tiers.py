@@ -19,8 +19,11 @@ from minijvm.gc.build import Build
 from minijvm.jit.settings import Settings
 from minijvm.runtime.points import Counters
 from minijvm.tools.building.builder import Builder
+from minijvm.tools.building.cache import Cache
 from minijvm.tools.building.common_library import CommonLibrary
 from minijvm.tools.options.resolving import Options, resolve
+from minijvm.tools.running.hot_code import Kept
+from minijvm.tools.running.tiering import TieredRun
 
 RUN_QUIETLY = [sys.executable, "-m", "minijvm", "run", "--quiet", "--gc=serial"]
 BUSY = """
@@ -169,6 +172,37 @@ def test_a_run_counts_on_from_an_earlier_one_but_starts_in_its_own_code():
     now.resume(earlier.memory.tobytes())
     assert [now.get(4096, field) for field in ("code", "ready", "count", "counted")] == [100, 0, 4500, 4500]
     assert now.work_to_cure(1) == {4160: 600_000}
+
+
+@pytest.mark.parametrize(
+    ("status", "is_writable", "waits"),
+    [(0, True, True), (255, True, True), (130, True, False), (141, True, False), (0, False, False)],
+)
+def test_a_second_run_waits_for_the_compiler_unless_it_was_stopped_or_can_keep_nothing(
+    status, is_writable, waits, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(os, "access", lambda *_: is_writable)  # Root may write anywhere.
+    waited, tiered = [], TieredRun.__new__(TieredRun)
+    tiered.kept = Kept(counters=b"left")
+    tiered._thread = SimpleNamespace(finish=lambda: waited.append(True), stop=Kept)
+    tiered.run = SimpleNamespace(
+        builder=SimpleNamespace(cache=Cache(str(tmp_path))),
+        program=SimpleNamespace(identity=""),
+        counters=SimpleNamespace(work_to_cure=lambda _: {}),
+        uses_cache=True,
+    )
+    tiered.end(status)
+    assert bool(waited) == waits
+
+
+@pytest.mark.parametrize("is_writable", [True, False])
+def test_the_common_library_is_compiled_only_if_it_can_be_kept(is_writable, busy, monkeypatch):
+    monkeypatch.setenv("MINIJVM_CACHE", str(busy.with_name("cache")))
+    monkeypatch.setattr(os, "access", lambda *_: is_writable)
+    started, job = [], SimpleNamespace(wait=lambda: None, is_running=lambda: True, result=lambda: None)
+    forks = SimpleNamespace(start=lambda work: started.append(work.__name__) or job)
+    Builder.of(str(busy), Options(quiet=True))._start_runtime(Settings(Build(collector="serial")), forks)()
+    assert started[1:] == ["compile_basics", "compile_in_spare_time"] * is_writable
 
 
 def test_the_common_library_is_compiled_for_each_sample(monkeypatch):

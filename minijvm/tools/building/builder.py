@@ -329,7 +329,7 @@ class Builder:
             from minijvm.tools.building.common_library import CommonLibrary
 
             common = CommonLibrary(self.library, settings, self._library_code)
-            if self.cache.folder and common.is_worth_compiling:
+            if self.cache.is_writable and common.is_worth_compiling:
                 if is_first_of_all:
                     forks.start(common.compile_basics).wait()
                 if job.is_running():

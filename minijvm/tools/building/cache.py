@@ -64,6 +64,11 @@ class Cache:
             warn(f"not using the cache in {root}: {problem}. Set MINIJVM_CACHE to a folder of your own.")
         return Cache(None if problem else folder)
 
+    @property
+    def is_writable(self) -> bool:
+        """Say whether work done now can be kept for a later run."""
+        return self.folder is not None and os.access(self.folder, os.W_OK)
+
     def has(self, key: str) -> bool:
         return self.folder is not None and os.path.exists(os.path.join(self.folder, key))
 

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from minijvm.tools.running.compiler_thread import CompilerThread
 
 HOLD_SHARE = 0.3  # Of the time that building took. So a slow machine waits as much longer as it compiles.
-_BY_SIGNAL = 128  # The exit status of a run that a signal has ended lies above this.
+_BY_SIGNAL = range(128 + 1, 128 + 32)  # The exit statuses of a run that a signal has ended.
 
 
 class TieredRun:
@@ -78,7 +78,8 @@ class TieredRun:
         Only a run that has taken over from another waits for the compiler. Otherwise a program that ends
         sooner than the compiler wakes would never get its code.
         """
-        if self.kept.counters and status != VM_FAILED and status < _BY_SIGNAL:
+        has_ended_itself = status != VM_FAILED and status not in _BY_SIGNAL
+        if self.kept.counters and has_ended_itself and self.run.builder.cache.is_writable:
             self._compiler().finish()
         run, kept = self.run, self._thread.stop() if self._thread else self.kept
         left = sum(run.counters.work_to_cure(WORTH_WAKING).values())
