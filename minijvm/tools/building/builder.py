@@ -9,17 +9,17 @@ import functools
 import os
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from minijvm.jit.settings import FaultyCode, Settings, SettingsError
+from minijvm.jit.settings import Settings
 from minijvm.runtime import host
 from minijvm.runtime.image import Image
 from minijvm.runtime.program import Program
 from minijvm.tools.building import cache, program_files
+from minijvm.tools.building.complaints import as_our_errors, settings_errors
 from minijvm.tools.building.program_files import SOURCE_SUFFIXES, ProgramFiles
-from minijvm.tools.errors import Error, Rejected, UsageError
+from minijvm.tools.errors import Error
 from minijvm.tools.inputs import Input, Inputs
 from minijvm.tools.messages import say
 from minijvm.tools.options.resolving import Options
@@ -397,43 +397,3 @@ def _user_python(settings: Settings) -> object:
     It may import the labs' kit too.
     """
     return settings.barrier_file and (sys.path, cache.version_of("labs"))
-
-
-@contextmanager
-def settings_errors() -> Iterator[None]:
-    """Turn a complaint about the settings, or about the Python that they name, into one of our errors."""
-    try:
-        yield
-    except FaultyCode as error:
-        raise Rejected(str(error)) from None
-    except SettingsError as error:
-        raise UsageError(str(error)) from None
-
-
-@contextmanager
-def as_our_errors() -> Iterator[None]:
-    """Turn a compiler's complaint about the program into `Rejected`."""
-    from minijvm.classfile.model import ClassFileError
-    from minijvm.lang.diagnostics import CompileError
-    from minijvm.lowlevel.source import TranslationError
-
-    try:
-        yield
-    except CompileError as error:
-        raise Rejected(str(error), error.diagnostics) from None
-    except ClassFileError as error:
-        from minijvm.classfile.explanation import explain
-
-        lines = explain(error)
-        lines += ["  `minijvm inspect PROGRAM --stage bytecode` lists the whole class"] * bool(lines)
-        raise Rejected("\n".join([str(error), *lines])) from None
-    except TranslationError as error:
-        raise Rejected(str(error)) from None
-    except (Error, SettingsError):
-        raise
-    except Exception as error:  # The compiler runs some of a user's functions in Python.
-        from minijvm.jit.user_files import blame
-
-        if faulty := blame(error):
-            raise Rejected(str(faulty)) from None
-        raise

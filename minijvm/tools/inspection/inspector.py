@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from minijvm.jit.excerpts import Excerpt
 from minijvm.jit.settings import Ahead
 from minijvm.platform import HOST, TARGET
-from minijvm.tools.building.builder import Builder, as_our_errors, settings_errors
+from minijvm.tools.building.builder import Builder
+from minijvm.tools.building.complaints import as_our_errors, settings_errors
 from minijvm.tools.errors import UsageError
 from minijvm.tools.inspection.machine_code import MachineCode
 from minijvm.tools.inspection.model import Inspection, Layout, Listing, Safepoint
