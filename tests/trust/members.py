@@ -12,7 +12,7 @@ from pathlib import Path
 from minijvm.classfile.model import PROTECTED, PUBLIC, SYNTHETIC
 from minijvm.classfile.reader import read_class
 from minijvm.tools.building import cache
-from minijvm.tools.building.builder import library_in
+from minijvm.tools.building.front_end import library_in
 
 
 def jdk_classes(java_home, folder):

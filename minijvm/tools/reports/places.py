@@ -12,7 +12,8 @@ from minijvm.classfile.descriptors import java_class_name
 from minijvm.classfile.model import Code, MemberRef
 from minijvm.lang.diagnostics import CompileError, Source
 from minijvm.runtime.program import Details, Position
-from minijvm.tools.building.builder import LIBRARY, Builder
+from minijvm.tools.building.builder import Builder
+from minijvm.tools.building.front_end import LIBRARY
 
 
 class Site(NamedTuple):
