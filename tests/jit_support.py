@@ -19,13 +19,12 @@ from minijvm.jit.compiler import analyse_program, emit_parts
 from minijvm.jit.emit.accounts import check_dropped_barriers, other_stores
 from minijvm.jit.settings import Settings
 from minijvm.lang.compiler import compile_sources
-from minijvm.tools.building import builder as building
-from minijvm.tools.building import cache
+from minijvm.tools.building import cache, front_end
 
 
 @functools.cache
 def library():
-    return building.library_in(cache.Cache.of_user())
+    return front_end.library_in(cache.Cache.of_user())
 
 
 def classes_of(source):

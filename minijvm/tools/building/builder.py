@@ -24,7 +24,6 @@ from minijvm.tools.messages import say
 from minijvm.tools.options.resolving import Options
 
 if TYPE_CHECKING:
-
     from minijvm.jit.analysis.world import World
     from minijvm.jit.emit.program.unit import Unit
     from minijvm.jit.excerpts import Excerpt
