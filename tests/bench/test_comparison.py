@@ -22,6 +22,7 @@ def compare(mood, heap="32m", **options):
     return bench.compare(MOODY, [mood], **{"gc": "serial", "runs": 1, "stdin": "10"} | options, heap=heap)
 
 
+@pytest.mark.long
 def test_the_command_reports_each_heap_and_draws_the_plots(tmp_path):
     program = shutil.copy(MOODY, tmp_path / "Moody.mj")
     words = ["<a & b>", "--gc=serial", "--heap=32m", "--heap", "8m", "--runs=2", "--alone", "-Xmn4m"]

@@ -205,6 +205,7 @@ def test_the_common_library_is_compiled_only_if_it_can_be_kept(is_writable, busy
     assert started[1:] == ["compile_basics", "compile_in_spare_time"] * is_writable
 
 
+@pytest.mark.long
 def test_the_common_library_is_compiled_for_each_sample(monkeypatch):
     """A run does this in a copy of itself, where a fault in a sample would go unseen."""
     kept, units = [], []
@@ -271,6 +272,7 @@ def test_a_program_with_no_room_for_its_hot_code_stops_compiling(busy):
     assert "compiling" in runs[0] + runs[1] and "compiling" not in runs[2]
 
 
+@pytest.mark.long
 def test_the_viewers_recorder_knows_the_lines_of_code_from_an_earlier_run(busy):
     preparation = """
         from minijvm.runtime import host

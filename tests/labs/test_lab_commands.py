@@ -108,6 +108,7 @@ def test_the_lab_in_the_manual_works(lab, tmp_path):
     assert lab("check", "work", "--labs", "ours").returncode == 0
 
 
+@pytest.mark.long
 def test_mixed_pauses_take_fewer_regions_as_they_get_dearer(lab):
     """Lab 8's first question. It holds only if a region's liveness outlasts the cycle's marks."""
     log = lab("run", ".", "budget", "--lab", "8", "--reference", "-Xlog:gc+ergo+cset=debug").stdout

@@ -40,6 +40,7 @@ def lab_in(folder, description):
     return labs.find_lab(folder.name.replace("_", "-"), folder)
 
 
+@pytest.mark.long
 def test_an_answer_takes_the_place_of_a_load_barrier(tmp_path):
     grader = labs.Grader(lab_in(tmp_path, LAB))
     assert "gave the program a stale reference" in grader.grade(ANSWER.encode()).first_failure().story

@@ -14,6 +14,7 @@ from minijvm.lang.diagnostics import CompileError
 NAME = "java/lang/Boolean"
 
 
+@pytest.mark.long
 def test_every_class_compiles_and_verifies():
     for name in LIBRARY.sources:
         for each in [name, *library_class(name).nest_members]:

@@ -89,6 +89,7 @@ def edited(folder):
 
 
 @needs_qemu
+@pytest.mark.long
 def test_under_qemu():
     run(prelude=FOR_ANY_PROCESSOR)
     run(prelude=ONE_CACHE_KEY, python=["qemu-x86_64", "-cpu", "qemu64", sys.executable])
@@ -104,6 +105,7 @@ def test_an_emulated_processor_never_gets_the_real_ones_code_from_the_cache():
 
 
 @pytest.mark.skipif(not OLD_GLIBC, reason="needs $MINIJVM_OLD_GLIBC")
+@pytest.mark.long
 def test_under_glibc_2_28():
     glibc = Path(OLD_GLIBC, "x86_64-conda-linux-gnu/sysroot/lib64")
     python = [glibc / "ld-2.28.so", "--library-path", f"{glibc}:{OLD_GLIBC}/lib", f"{OLD_GLIBC}/bin/python3"]

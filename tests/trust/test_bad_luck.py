@@ -167,6 +167,7 @@ def test_ctrl_c_in_a_pause_leaves_whole_records(endless, tmp_path):
     assert all(pause["ms"] > 0 and pause["used_after"] > 0 for pause in pauses)
 
 
+@pytest.mark.long
 def test_many_runs_leave_nothing_in_the_calling_process(churn):
     def held():
         gc.collect()
