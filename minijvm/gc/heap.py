@@ -7,9 +7,7 @@ from minijvm.gc.interface.collectors import CHOSEN
 from minijvm.lowlevel import Address, inline
 from minijvm.lowlevel.system import MAP_FAILED, MAP_PRIVATE_ANONYMOUS, PROT_READ, PROT_WRITE, mmap
 from minijvm.platform.addresses import HEAP_START, WANTS_HUGE_PAGES
-from minijvm.platform.addresses import (
-    PAGE_BYTES as PAGE_BYTES,
-)  # For those who write a collector.
+from minijvm.platform.addresses import PAGE_BYTES as PAGE_BYTES  # Users import it from here.
 from minijvm.platform.libc import MADV_HUGEPAGE, MADV_NOHUGEPAGE, MAP_FIXED_NOREPLACE, MAP_NORESERVE, madvise
 
 HEAP_BOTTOM = Address(HEAP_START)

@@ -42,6 +42,7 @@ class Bucket(Struct):
     last: Entry
 
     def append(self, entry: Entry) -> None:
+        """Move an entry to the end of this bucket, from wherever it is."""
         entry.leave()
         entry.bucket, entry.earlier, entry.later = self, self.last, Entry.null()
         if self.last.is_null():
@@ -56,7 +57,6 @@ class ThreadTable(Struct):
     buckets: Annotated[Array[Embedded[Bucket]], InPlace(_BUCKETS)]
 
     def add(self, entry: Entry, thread: Address, key: Root) -> None:
-        entry.leave()
         entry.thread, entry.key = thread, key
         self.bucket_for(key.target).append(entry)
 
@@ -71,7 +71,7 @@ class ThreadTable(Struct):
         if self.is_stale:
             self.is_stale = False
             self.sort_again()
-        return self.buckets[int(target.address) % _BUCKETS]
+        return self.buckets[_number_of(target)]
 
     def sort_again(self) -> None:
         entries = local(Bucket)
@@ -79,4 +79,9 @@ class ThreadTable(Struct):
             while not self.buckets[number].first.is_null():
                 entries.append(self.buckets[number].first)
         while not entries.first.is_null():
-            self.buckets[int(entries.first.key.target.address) % _BUCKETS].append(entries.first)
+            self.buckets[_number_of(entries.first.key.target)].append(entries.first)
+
+
+def _number_of(target: ObjectRef) -> int:
+    """Give the number of the bucket for an object's present address."""
+    return int(target.address) % _BUCKETS

@@ -37,9 +37,7 @@ def _target_machine(level: int) -> llvm.TargetMachine:
     # Or an instruction with no line of its own would seem to belong to the line before it.
     llvm.set_option("minijvm", "-use-unknown-locations=Enable")
     llvm.set_option("minijvm", "-enable-tail-merge=false")  # Two barriers made into one would have no line.
-    for option in _SHORT_CUTS:
-        llvm.set_option("minijvm", option)
-    for option in processor.LLVM_OPTIONS:
+    for option in (*_SHORT_CUTS, *processor.LLVM_OPTIONS):
         llvm.set_option("minijvm", option)
     cpu, features = processor.own_model() if TARGET == HOST else processor.USUAL_MODEL
     # Images lie below 2 GB at addresses fixed when they are linked, which is what the small model needs.
