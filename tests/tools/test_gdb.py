@@ -33,14 +33,16 @@ def stops():
     commands = ["set breakpoint pending on", "set width 0", "set debuginfod enabled off"]
     for index, place in enumerate(places):
         commands += [f"tbreak {place}", "continue" if index else "run", "echo STOP\\n", "backtrace"]
-    options = [word for command in (*commands, "continue") for word in ("-ex", command)]
+    # The last stop is before the exit. gdb fails if a process ends while it is still resuming the threads.
+    commands += ["tbreak _exit", "continue", "kill"]
+    options = [word for command in commands for word in ("-ex", command)]
     result = subprocess.run(
         ["gdb", "-nx", "-batch", *options, "--args", *RUN], capture_output=True, text=True, timeout=SECONDS
     )
     if "ptrace: Operation not permitted" in result.stderr:
         pytest.skip("this system lets no process trace another")
     print(result.stdout, result.stderr)
-    assert "holds 42" in result.stdout and "exited normally" in result.stdout
+    assert re.search(r"holds 42\n(?s:.*)breakpoint 5.*_exit", result.stdout) and result.returncode == 0
     frame = r"(?m)^#\d+ +(?:0x\w+ in )?(\S+) \(.*?\)(?: at (.+):(\d+))?"
     return [
         [(name, Path(file).name, int(line or 0)) for name, file, line in re.findall(frame, stop)]
