@@ -14,7 +14,7 @@ from minijvm.classfile.reader import read_class
 from minijvm.classfile.writer import write_class
 from minijvm.gc.build import Build
 from minijvm.gc.interface.collectors import plans_from_files
-from minijvm.jit.code import compile_part
+from minijvm.jit.code import Recipe, compile_part
 from minijvm.jit.compiler import analyse_program, emit_parts
 from minijvm.jit.emit.accounts import check_dropped_barriers, other_stores
 from minijvm.jit.settings import Settings
@@ -64,7 +64,7 @@ def optimised(unit, name):
 @functools.lru_cache(16)
 def _optimised(text, part):
     return compile_part(
-        text, part.tier, part.unit.settings._replace(keep_ir=True), part.expansion
+        text, part.tier, Recipe.of(part.unit.settings)._replace(keeps_ir=True), part.expansion
     ).optimised_ir
 
 
@@ -81,7 +81,7 @@ def definition(ir, method):
 
 def stores_in(unit):
     """Give each store with its position."""
-    return [(store, each.positions[store.position - 1]) for each in unit.functions for store in each.stores]
+    return [(store, each.position(store.position)) for each in unit.functions for store in each.stores]
 
 
 def stores_on(unit, line):

@@ -48,7 +48,11 @@ _CLASS_IN_DESCRIPTOR = re.compile(r"L([^;]+);")
 
 def _decode_text(raw: bytes) -> str:
     """Modified UTF-8 (JVMS 4.4.7) to UTF-16 code units."""
-    if b"\0" in raw or (not raw.isascii() and max(raw) >= 0xF0):
+    if 0 in raw:
+        raise UnicodeError
+    if raw.isascii():
+        return raw.decode()
+    if max(raw) >= 0xF0:
         raise UnicodeError
     return raw.replace(b"\xc0\x80", b"\0").decode("utf-8", "surrogatepass")
 
@@ -103,9 +107,10 @@ class PoolReader:
         return self._entries[index][0]
 
     def _entry(self, index: int, tag: int, what: str) -> Any:
-        if self._tag(index) != tag:
+        found, value = self._entries.get(index, (0, None))
+        if found != tag and self._tag(index):
             raise ClassFileError(f"constant #{index} is not {what}")
-        return self._entries[index][1]
+        return value
 
     def text(self, index: int) -> str:
         """A name or a descriptor. Unlike a string constant, it has its surrogate pairs joined."""

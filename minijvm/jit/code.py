@@ -11,6 +11,19 @@ from minijvm.jit.settings import Settings
 from minijvm.runtime.program import Function, Tier
 
 
+class Recipe(NamedTuple):
+    """The settings that matter to LLVM. Unlike the others, they can be sent to another process."""
+
+    vectorises: bool = True
+    unrolls: bool = True
+    keeps_notes: bool = False
+    keeps_ir: bool = False
+
+    @staticmethod
+    def of(settings: Settings) -> "Recipe":
+        return Recipe(settings.vectorises, settings.unroll_limit != 0, settings.keep_notes, settings.keep_ir)
+
+
 class Compiled(NamedTuple):
     """What LLVM has made of one part."""
 
@@ -30,17 +43,22 @@ class Code(NamedTuple):
     optimised_ir: str = ""  # Of its part.
 
 
-def compile_part(text: str, tier: Tier, settings: Settings, expansion: Expansion | None) -> Compiled:
+def warm_up() -> None:
+    """Load LLVM, and compile next to nothing. It takes a while over its first module."""
+    compile_part("define void @f() { ret void }", Tier.BASELINE, Recipe(), None)
+
+
+def compile_part(text: str, tier: Tier, recipe: Recipe, expansion: Expansion | None) -> Compiled:
     """Run LLVM. In the baseline it optimises only the barriers and helpers that the part has translated."""
     from minijvm.jit.image import backend  # A run that finds all its code in the cache never loads LLVM.
 
-    tuning = backend.Tuning(settings.vectorises, unrolls=settings.unroll_limit != 0)
+    tuning = backend.Tuning(recipe.vectorises, recipe.unrolls)
     module = backend.optimise(text, layout=expansion.layout if expansion else "", tuning=tuning)
     if expansion:
         module = backend.inline_and_tidy(expand(str(module), expansion))
-    if settings.keep_notes:
+    if recipe.keeps_notes:
         module = backend.edited(module, root_tags.add_tags)
-    optimised = str(module) if settings.keep_ir else ""
+    optimised = str(module) if recipe.keeps_ir else ""
     file = ObjectFile(backend.emit_object(module, 0 if tier == Tier.BASELINE else 2))
     return Compiled(file.data, optimised, file.pieces(), calls_in(file))
 

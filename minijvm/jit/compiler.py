@@ -16,7 +16,7 @@ from minijvm.jit.analysis.heat import Heat
 from minijvm.jit.analysis.method_flow import analyse
 from minijvm.jit.analysis.world import Body, Helper, World
 from minijvm.jit.barriers import plan_with_barriers
-from minijvm.jit.code import Code, Compiled, code_of, compile_part
+from minijvm.jit.code import Code, Compiled, Recipe, code_of, compile_part
 from minijvm.jit.emit.accounts import check_dropped_barriers, other_stores
 from minijvm.jit.emit.core.cursor import Root
 from minijvm.jit.emit.function import GC_STRATEGY, emit_function
@@ -24,10 +24,10 @@ from minijvm.jit.emit.program.llvm_types import JAVA_CONVENTION
 from minijvm.jit.emit.program.parts import STATEPOINT, Part
 from minijvm.jit.emit.program.unit import Unit
 from minijvm.jit.excerpts import Excerpt, gap_for, is_large, unwritten
-from minijvm.jit.forks import Forks, Job
 from minijvm.jit.image.symbols import baseline_of
 from minijvm.jit.link.linker import ClassFiles
 from minijvm.jit.settings import Settings
+from minijvm.jit.workers import Workers
 from minijvm.lowlevel import ir
 from minijvm.lowlevel.translator import ATTRIBUTES
 from minijvm.runtime.program import JAVA_FILE, Function, Tier
@@ -86,7 +86,7 @@ def emit_parts(
     Raises `SettingsError`, or a `TranslationError` for a barrier file.
     """
     world = unit.world
-    parts = {(Tier.BASELINE, False): Part(unit, Tier.BASELINE)}
+    parts = {(Tier.BASELINE, False): Part(unit, Tier.BASELINE, 0)}
     for helper in (Helper.MAIN, Helper.RUN_THREAD):
         if helper in world.helpers:
             _emit_entry(parts[Tier.BASELINE, False], helper.name, world.helpers[helper])
@@ -132,21 +132,21 @@ class Finished(NamedTuple):
 
 
 class Compiler:
-    """Hands parts to LLVM, in copies of this process if it has `forks`. `earlier` ones need no compiling."""
+    """Hands parts to LLVM, in other processes if it has `workers`. `earlier` ones need no compiling."""
 
-    def __init__(self, earlier: Mapping[bytes, Compiled], forks: Forks | None) -> None:
-        self.earlier, self.forks = earlier, forks
+    def __init__(self, earlier: Mapping[bytes, Compiled], workers: Workers | None) -> None:
+        self.earlier, self.workers = earlier, workers
         self.kept: dict[bytes, Compiled] = {}  # The parts that are this program's own, for after an edit.
 
     def start(self, part: Part, only: list[Function] | None = None) -> Callable[[], Finished]:
         """Start on a part, or on some of its functions, and give a function that waits for the code."""
         text, functions = part.text(only), only or part.functions
         key = blake2b(text.encode()).digest()
-        work = partial(compile_part, text, part.tier, part.unit.settings, part.expansion)
-        job = self.forks.start(work) if self.forks and key not in self.earlier else Job(work)
+        work = partial(compile_part, text, part.tier, Recipe.of(part.unit.settings), part.expansion)
+        result = self.workers.start(work) if self.workers and key not in self.earlier else work
 
         def finish() -> Finished:
-            compiled = self.earlier.get(key) or job.result()
+            compiled = self.earlier.get(key) or result()
             return Finished(key, compiled, list(code_of(functions, compiled)))
 
         return finish
@@ -200,7 +200,7 @@ def compile_program(
     return finish
 
 
-def compile_shared(unit: Unit, library: SharedCode, forks: Forks | None) -> None:
+def compile_shared(unit: Unit, library: SharedCode, workers: Workers | None) -> None:
     """Compile only the library's methods that a program reaches. Each part is saved once it is done."""
     bodies = unit.world.bodies.values()
     wanted = [body for body in bodies if unit.is_shared(body) and not library.find(baseline_of(body.method))]
@@ -210,9 +210,9 @@ def compile_shared(unit: Unit, library: SharedCode, forks: Forks | None) -> None
             part = Part(unit, Tier.BASELINE)
             while wanted and not part.is_full:
                 emit_function(part, Root(wanted.pop()), Heat())
-            yield Compiler({}, forks).start(part)
+            yield Compiler({}, workers).start(part)
 
-    for finish in list(start_parts()) if forks else start_parts():
+    for finish in list(start_parts()) if workers else start_parts():
         for code in finish().codes:
             library.add(code)
         library.save()

@@ -59,10 +59,8 @@ class Excerpt(NamedTuple):
 
 def _line_of(function: Function, number: int) -> tuple[str, int]:
     """Give the program's line that led to one of a function's positions, or else the position's own."""
-    position = own = function.positions[number - 1]
-    while position.in_library and position.inlined_into:
-        position = function.positions[position.inlined_into - 1]
-    return (own.class_name, own.line) if position.in_library else (position.class_name, position.line)
+    position = function.in_program(number) or function.position(number)
+    return position.class_name, position.line
 
 
 def is_large(unit: Unit) -> bool:

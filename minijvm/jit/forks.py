@@ -93,10 +93,14 @@ class Job(Generic[T]):
             self.wait()
 
     def result(self) -> T:
+        return self.result_or(self._work)
+
+    def result_or(self, otherwise: Callable[[], T]) -> T:
+        """Wait for the copy's result. If there is none, give what another function gives."""
         self.wait()
         with suppress(EOFError, pickle.UnpicklingError):  # The copy wrote nothing, or not all.
             return cast(T, pickle.loads(self._answer))
-        return self._work()
+        return otherwise()
 
 
 @contextmanager

@@ -1,8 +1,5 @@
 """Translates the collector and the runtime. The object file is kept apart, for its debug information."""
 
-import inspect
-from collections.abc import Callable
-
 from minijvm.gc.build import BUILD
 from minijvm.gc.interface.collectors import plan_for
 from minijvm.jit.image import backend, linking
@@ -20,12 +17,13 @@ def translate_runtime(settings: Settings) -> bytes:
     module = ir.Module()
     on_failure = process.fail if settings.build.verify else None
     replacements = {**bindings.FOR_COLLECTORS, **settings.in_runtime.functions}
-    translator = Translator(module, True, replacements, on_failure, rewrite=settings.in_runtime.rewrite)
     plan = plan_for(BUILD.collector)
-    barriers: list[Callable[..., object]] = [function for function in plan if inspect.isfunction(function)]
+    translator = Translator(
+        module, True, replacements, on_failure, plan.functions, settings.in_runtime.rewrite
+    )
     if plan.attributes.own_flags is not None:  # The host sets them, whether or not any code reads them.
         translator.static(plan.attributes.own_flags)
-    for function in (*bindings.entries(), *barriers):  # The barriers bring in the entries that they call.
+    for function in (*bindings.entries(), *plan.functions):  # The baseline calls the plan's.
         translator.function(function)
     return backend.emit_object(backend.optimise(str(module)))
 

@@ -66,6 +66,11 @@ class Settings(NamedTuple):
         replaced = self.in_runtime.functions or self.in_program.functions
         return bool(self.build.collector_version or self.barrier_file or replaced)
 
+    def has_usual_barriers(self) -> bool:
+        """Say whether the program's barriers are those of the runtime, so that it can call them there."""
+        is_changed = self.dropped or self.build.count_barriers or self.has_users_python()
+        return not (is_changed or self.in_program.rewrite or self.in_runtime.rewrite)
+
 
 class SettingsError(Exception):
     """The settings do not fit the program."""

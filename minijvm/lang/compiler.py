@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -22,50 +22,71 @@ if TYPE_CHECKING:
 _HERE = Path(__file__).parent
 
 
-def _read_tree(root: Path, *suffixes: str) -> dict[str, bytes]:
-    """Read the files under a folder, by their paths from it. Those have slashes, on Windows too."""
-    files = {}
+def _paths_under(root: Path, *suffixes: str) -> list[str]:
+    """List the files under a folder, by their paths from it. Those have slashes, on Windows too."""
+    paths = []
     for folder, _, names in os.walk(root):
-        prefix = os.path.relpath(folder, root).removeprefix(".")
-        for name in names:
-            if name.endswith(suffixes):
-                with open(os.path.join(folder, name), "rb", buffering=0) as file:
-                    files[os.path.join(prefix, name).replace(os.sep, "/")] = file.readall()
-    return dict(sorted(files.items()))
+        prefix = os.path.join(os.path.relpath(folder, root).removeprefix("."), "").replace(os.sep, "/")
+        paths += [prefix + name for name in names if name.endswith(suffixes)]
+    return sorted(paths)
+
+
+class _Sources(Mapping[str, bytes]):
+    """The library's files by class name. Each is read once, so the cache's keys describe what is compiled."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._texts = {path.removesuffix(".mj"): b"" for path in _paths_under(root, ".mj")}
+
+    def __getitem__(self, name: str) -> bytes:
+        self._texts[name] = self._texts[name] or (self._root / f"{name}.mj").read_bytes()
+        return self._texts[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._texts
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._texts)
+
+    def __len__(self) -> int:
+        return len(self._texts)
 
 
 class Library:
-    """The `.mj` files under `root`. `cache` is a folder for what is made of them, or None to keep nothing."""
+    """The `.mj` files under `root`. `cache` is a folder for what is made of them, or None to keep nothing.
 
-    def __init__(self, root: Path, cache: Path | None) -> None:
+    A `version` must change whenever those files or the compiler's do. With one, a run need not read them all.
+    """
+
+    def __init__(self, root: Path, cache: Path | None, version: str = "") -> None:
         self.root = root
-        self._cache = cache
+        self.sources = _Sources(root)
+        self._cache, self._version = cache, version
         self._compiled: dict[str, dict[str, bytes]] = {}
 
     @cached_property
-    def sources(self) -> dict[str, bytes]:
-        """By class name. They are read once, so that the cache's keys describe what was really compiled."""
-        return {path.removesuffix(".mj"): text for path, text in _read_tree(self.root, ".mj").items()}
+    def _digests(self) -> tuple[str, str]:
+        """Give a digest of the compiler's files, and one of those together with the library's."""
 
-    @cached_property
-    def _compiler_version(self) -> str:
-        code = [
-            *_read_tree(_HERE, ".py", ".lark").values(),
-            *_read_tree(_HERE.parent / "classfile", ".py").values(),
-        ]
-        return digest([sys.version.encode(), *code])
+        def read_all() -> tuple[str, str]:
+            folders = _HERE, _HERE.parent / "classfile"
+            code = [
+                (each / path).read_bytes() for each in folders for path in _paths_under(each, ".py", ".lark")
+            ]
+            compiler = digest([sys.version.encode(), *code])
+            return compiler, digest([*map(str.encode, (compiler, *self.sources)), *self.sources.values()])
 
-    @cached_property
+        return cached(self._cache if self._version else None, self._version, read_all)
+
+    @property
     def fingerprint(self) -> str:
-        """Changes whenever the library or the compiler does."""
-        return digest(
-            [self._compiler_version.encode(), *map(str.encode, self.sources), *self.sources.values()]
-        )
+        """Give a text that changes whenever the library or the compiler does."""
+        return self._digests[1]
 
     @cached_property
     def folder(self) -> Path | None:
         """Give the part of the cache that holds the library's classes and the parser's tables."""
-        return self._cache and self._cache / f"lang-{self._compiler_version}"
+        return self._cache and self._cache / f"lang-{self._digests[0]}"
 
     @cached_property
     def pipeline(self) -> Pipeline:

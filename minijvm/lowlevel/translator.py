@@ -38,7 +38,7 @@ class Translator:
     """Keeps the functions of one LLVM module, and has the body of each translated once.
 
     `is_runtime` says whether this module defines the entry points and statics, or only uses them.
-    `exports` are entry points that it defines in any case.
+    It defines `exports` for other modules in any case, and only declares `imports`.
     `replacements` maps a function to the one to translate in its place.
     `on_failed_assertion(place, message)` must not return; without it, assertions are left out.
     `rewrite` may change the IR of each function, once that is written.
@@ -52,11 +52,12 @@ class Translator:
         on_failed_assertion: Callable[[str, str], None] | None = None,
         exports: Container[Function] = (),
         rewrite: Rewrite | None = None,
+        imports: Container[Function] = (),
     ) -> None:
         self.module = module
         self.is_runtime = is_runtime
         self.on_failed_assertion = on_failed_assertion
-        self._exports = exports
+        self._exports, self._imports = exports, imports
         self._rewrite = rewrite
         self._replacements = replacements or {}
         self._signatures: dict[tuple[Function, Parameters], Signature] = {}
@@ -93,9 +94,8 @@ class Translator:
             result_type(function, parameters),
             "preserve_mostcc" if "slow_path" in marks else "ccc",
         )
-        if "c_function" in marks or (
-            "entry" in marks and not self.is_runtime and function not in self._exports
-        ):
+        is_runtimes = "entry" in marks and not self.is_runtime and function not in self._exports
+        if "c_function" in marks or is_runtimes or function in self._imports:
             declaration = f"declare dso_local {signature.header()} nounwind {'cold' * ('slow_path' in marks)}"
             self.module.globals[signature.symbol] = declaration
         else:
@@ -139,7 +139,7 @@ class Translator:
             raise error_in(function, "not supported: this kind of function", "write it with a plain `def`")
         if inspect.isgeneratorfunction(function):
             raise error_in(function, f"`{function.__name__}` must not be a generator", "take out its `yield`")
-        linkage = "dso_local" if "entry" in marks else "internal"
+        linkage = "dso_local" if "entry" in marks or function in self._exports else "internal"
         inlining = {"inline": "alwaysinline", "noinline": "noinline", "slow_path": "noinline cold"}
         attributes = " ".join(attribute for mark, attribute in inlining.items() if mark in marks)
         registers = [f"%p{number}" for number in range(len(signature.parameters))]

@@ -38,6 +38,9 @@ class Position(NamedTuple):
 
 NOWHERE = Position("", "", "", None, 0, -1, True, 0)
 
+PositionRow = tuple[str, str, str, str | None, int, int, bool, int]
+"""A `Position` as a plain tuple. A program has many thousands, and these are far quicker to pickle."""
+
 
 class Store(NamedTuple):
     """One compiled copy of a reference store, or a store in the program's code of which there is no copy.
@@ -95,11 +98,21 @@ class Function(NamedTuple):
     symbol: str
     method: tuple[str, str, str]  # Its class, name and descriptor.
     tier: Tier
-    positions: list[Position]
+    positions: list[PositionRow]
     stores: list[Store]
     literals: dict[str, str]  # The text of each, by its symbol.
     point_sizes: list[int]  # In the baseline, the size of the method's `Point`, and of its loops'.
     counter_words: int
+
+    def position(self, number: int) -> Position:
+        return Position(*self.positions[number - 1])
+
+    def in_program(self, number: int) -> Position | None:
+        """Give the program's line that leads to a position in this function, if there is one."""
+        position = self.position(number)
+        while position.in_library and position.inlined_into:
+            position = self.position(position.inlined_into)
+        return None if position.in_library else position
 
 
 class Details(NamedTuple):
@@ -189,8 +202,7 @@ class Program(NamedTuple):
                 if function.method[0]:  # Not an entry from C, nor the stand-in for stores with no code.
                     details.functions[function.symbol] = function
                 details.positions.extend(
-                    Position(*at[:-1], at.inlined_into + base) if at.inlined_into else at
-                    for at in function.positions
+                    Position(*at[:-1], at[-1] and at[-1] + base) for at in function.positions
                 )
                 details.stores.extend(Store(each.position + base, *each[1:]) for each in function.stores)
         return details

@@ -1,6 +1,5 @@
 """On macOS and Windows, `check` and `compile` work, and every other command says where it does."""
 
-import io
 import json
 import ntpath
 import os
@@ -109,7 +108,6 @@ def test_the_librarys_classes_have_slashes_in_their_names_on_windows(monkeypatch
     (tmp_path / "java/lang").mkdir(parents=True)
     (tmp_path / "java/lang/Object.mj").write_text("")
     monkeypatch.setattr(compiler, "os", SimpleNamespace(path=ntpath, sep="\\", walk=os.walk))
-    monkeypatch.setattr(compiler, "open", lambda path, *_, **__: io.FileIO(path.replace("\\", "/")), False)
     assert list(compiler.Library(tmp_path, None).sources) == ["java/lang/Object"]
 
 

@@ -57,7 +57,7 @@ def test_a_java_method_saves_no_register_that_a_throw_would_have_to_restore():
 
 
 def test_each_function_is_defined_once(monkeypatch):
-    monkeypatch.setattr(parts, "FULL_LINES", dict.fromkeys(parts.FULL_LINES, 300))
+    monkeypatch.setattr(parts, "FULL_LINES", 300)
     monkeypatch.setattr(parts, "GROWTH_LINES", 0)
     unit = emit(
         "public class Main { public static void main(String[] a) { System.out.println(a); } }",

@@ -5,6 +5,7 @@ plain, as `access.py` shows, so most plans give just a write barrier, or nothing
 """
 
 from collections.abc import Callable
+from types import FunctionType
 from typing import NamedTuple
 
 from minijvm.gc.interface.attributes import Attributes
@@ -40,6 +41,10 @@ class Plan(NamedTuple):
     # Static fields. They are roots, so a collector that fixes every root in a pause needs neither.
     load_static: Callable[[Mutator, Root], ObjectRef] | None = None
     store_static: Callable[[Mutator, Root, ObjectRef], None] | None = None
+
+    @property
+    def functions(self) -> list[Callable[..., object]]:
+        return [each for each in self if isinstance(each, FunctionType)]
 
     @property
     def has_plain_slots(self) -> bool:

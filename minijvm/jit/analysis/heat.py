@@ -41,7 +41,7 @@ class Heat:
 
     def frequency(self, body: Body, block: Block, of_call: float) -> float:
         """Give how often a block runs, if its method is called so often. The hottest code has about 1."""
-        return of_call * block.frequency if body.method.owner.in_library else 1.0
+        return of_call * body.graph.frequency[block] if body.method.owner.in_library else 1.0
 
     def chance(self, body: Body, block: Block, taken: Block, other: Block) -> bool | float | None:
         """Give the chance that a block's jump is taken. A bool says "nearly always" or "hardly ever"."""

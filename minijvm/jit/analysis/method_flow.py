@@ -276,7 +276,8 @@ class _Scanner:
             for cls in world.classes_in(types & owner.instances):
                 if target := special if op == "invokespecial" else self.linker.select(cls, resolved):
                     world.add(call(target).parameters[0], cls.bit)
-                    world.add(result, cls.bit * _copies_argument(target))
+                    if target.full_name in _SAME_CLASS_COPIES:
+                        world.add(result, cls.bit)
 
         assert isinstance(arguments[0], Node)
         body.subjects[index] = arguments[0]

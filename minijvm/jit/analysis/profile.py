@@ -71,11 +71,11 @@ class Profile(Heat):
         return block.is_cold and not (counts and counts.blocks[block.order] > self.rare * max(counts.blocks))
 
     def frequency(self, body: Body, block: Block, of_call: float) -> float:
-        counts = self._counts(body)
+        counts, guess = self._counts(body), body.graph.frequency[block]
         if counts is None:
-            return of_call * block.frequency
+            return of_call * guess
         doubt = LIBRARY_DOUBT if body.method.owner.in_library else DOUBT
-        return of_call * max(counts.blocks[block.order] / counts.calls, doubt * min(block.frequency, TURNS))
+        return of_call * max(counts.blocks[block.order] / counts.calls, doubt * min(guess, TURNS))
 
     def chance(self, body: Body, block: Block, taken: Block, other: Block) -> bool | float | None:
         counts = self._counts(body)

@@ -9,7 +9,7 @@ from minijvm.jit.emit.heap.barrier_sites import DROPPED
 from minijvm.jit.emit.program.unit import Unit
 from minijvm.jit.link.linker import ClassFiles
 from minijvm.jit.settings import DroppedBarrier, SettingsError
-from minijvm.runtime.program import Function, Position, Store, StoreKind, Tier
+from minijvm.runtime.program import NOWHERE, Function, Store, StoreKind, Tier
 
 NEVER_CALLED = "the method is never called"
 NEVER_REACHED = "no path reaches it"
@@ -20,7 +20,7 @@ def other_stores(unit: Unit, functions: Iterable[Function]) -> Function:
     compiled, entered = set(), set()
     for function in functions:
         entered |= {position[:3] for position in function.positions}
-        places = (function.positions[store.position - 1] for store in function.stores)
+        places = (function.position(store.position) for store in function.stores)
         compiled |= {(*position[:3], position.instruction) for position in places}
     others = Function("", ("", "", ""), Tier.BASELINE, [], [], {}, [], 0)
     for cls, method, code in _readable_methods(unit.world.linker.files):
@@ -32,7 +32,7 @@ def other_stores(unit: Unit, functions: Iterable[Function]) -> Function:
             if is_store and (*key, index) not in compiled:
                 reason = NEVER_REACHED if key in entered else NEVER_CALLED
                 kind: StoreKind = "element" if op == "aastore" else "field" if op == "putfield" else "static"
-                others.positions.append(Position(*key, cls.source_file, line, index, False, 0))
+                others.positions.append((*key, cls.source_file, line, index, False, 0))
                 others.stores.append(Store(len(others.positions), None, kind, reason, reason))
     return others
 
@@ -57,9 +57,7 @@ def check_dropped_barriers(unit: Unit, functions: Sequence[Function]) -> None:
     """
 
     def line_of(function: Function, position: int) -> int:
-        while position and function.positions[position - 1].in_library:
-            position = function.positions[position - 1].inlined_into
-        return function.positions[position - 1].line if position else 0
+        return (function.in_program(position) or NOWHERE).line
 
     for dropped in (each for each in unit.settings.dropped if each.line is not None):
         is_load, line = dropped.barrier == "load", dropped.line

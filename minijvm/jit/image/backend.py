@@ -50,11 +50,6 @@ def _target_machine(level: int) -> llvm.TargetMachine:
     )
 
 
-def warm_up() -> None:
-    """Compile next to nothing. LLVM takes a while over its first module, and so would each copy of us."""
-    emit_object(optimise("define void @f() { ret void }"), 0)
-
-
 def _parse(text: str, machine: llvm.TargetMachine, layout: str = "") -> llvm.ModuleRef:
     target = f'target triple = "{machine.triple}"\ntarget datalayout = "{machine.target_data}{layout}"\n'
     module = llvm.parse_assembly(target + text)

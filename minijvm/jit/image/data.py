@@ -23,6 +23,7 @@ from minijvm.runtime.tables import INFO_SHIFT, ClassInfo
 INITIALISED = 1  # The value of `Class.state`.
 
 _UNSIGNED = {1: "B", 2: "H", 4: "I", 8: "Q"}  # By size, as the module `struct` names them.
+_PACK_INTO = {size: Packing(f"<{form}").pack_into for size, form in _UNSIGNED.items()}
 _REFERENCE_KINDS = {
     "java/lang/ref/SoftReference": Kind.SOFT,
     "java/lang/ref/WeakReference": Kind.WEAK,
@@ -60,6 +61,7 @@ class Data:
         self.memory = bytearray()
         self.strings = dict(strings)
         self._slots = value_of(SLOTS)
+        self._empty, self._fields_of = functools.cache(self._empty_instance), functools.cache(_fields_of)
 
     @property
     def end(self) -> int:
@@ -90,7 +92,7 @@ class Data:
         places = _places_in(cast(type, struct))
         for name, value in values.items():
             offset, size = places[name]
-            self._write(address + offset, size, value)
+            _PACK_INTO[size](self.memory, address - self.base + offset, value)
 
     @staticmethod
     def packer(struct: type[Struct]) -> Callable[..., bytes]:
@@ -103,7 +105,7 @@ class Data:
     def string(self, text: str) -> int:
         """Give the address of the one String with these UTF-16 code units."""
         if text not in self.strings:
-            is_wide = max(text, default="") > "\xff"
+            is_wide = not text.isascii() and max(text) > "\xff"
             contents = text.encode("utf-16-le", "surrogatepass") if is_wide else text.encode("latin-1")
             value = self._array("[B", len(contents), contents)
             self.strings[text] = self.instance(self.world.string_class, value=value, wide=is_wide)
@@ -111,8 +113,7 @@ class Data:
 
     def instance(self, cls: Class, **values: int) -> int:
         """Make an object outside the heap, and give its address."""
-        address = self.allocate(cls.base_bytes)
-        self._write(address + CLASS_OFFSET, 4, self.info(cls))
+        address = self.append(self._empty(cls))
         self._set_fields(cls, address, values)
         return address
 
@@ -123,21 +124,22 @@ class Data:
     def image(self) -> Image:
         return Image(self.base, bytes(self.memory), 0, {}, {}, {}, [])
 
-    def _write(self, address: int, size: int, value: int) -> None:
-        self.overwrite(address, _little_endian(value, size))
+    def _empty_instance(self, cls: Class) -> bytes:
+        """Give an object of this class with nothing in it but its header."""
+        contents = bytearray(cls.base_bytes)
+        _PACK_INTO[4](contents, CLASS_OFFSET, self.info(cls))
+        return bytes(contents)
 
     def _array(self, name: str, length: int, contents: bytes) -> int:
-        cls = self.world.linker.load(name)
-        address = self.append(bytes(cls.base_bytes) + contents)
-        self._write(address + CLASS_OFFSET, 4, self.info(cls))
-        self._write(address + LENGTH_OFFSET, 4, length)
+        address = self.append(self._empty(self.world.linker.load(name)) + contents)
+        _PACK_INTO[4](self.memory, address - self.base + LENGTH_OFFSET, length)
         return address
 
     def _set_fields(self, cls: Class, address: int, values: dict[str, int]) -> None:
+        places, memory, start = self._fields_of(cls), self.memory, address - self.base
         for name, value in values.items():
-            field = cls.field(name)
-            bits = self._slots.encode(value) if is_reference(field.descriptor) else value
-            self._write(address + field.offset, bytes_of(field.descriptor), bits)
+            offset, size, is_slot = places[name]
+            _PACK_INTO[size](memory, start + offset, self._slots.encode(value) if is_slot else value)
 
     def _describe(self, cls: Class) -> None:
         slots = reference_map(cls)
@@ -149,7 +151,7 @@ class Data:
             kind=kind_of(cls),
             element_shift=cls.element_bytes.bit_length() - 1 if cls.component else 0,
             base_bytes=cls.base_bytes,
-            reference_map=slots,
+            reference_map=slots % (1 << 64),
             further_maps=self.append((slots >> 64).to_bytes(8 * further_words, "little")),
             name=self.append(cls.java_name.encode(errors="replace") + b"\0"),
             number=self.table.number[cls],
@@ -189,6 +191,14 @@ def _places_in(struct: Any) -> dict[str, tuple[int, int]]:
     """Give the offset and the size of each field."""
     fields = layout_of(struct).fields
     return {name: (each.offset, ctypes.sizeof(each.type.stored.c_type)) for name, each in fields.items()}
+
+
+def _fields_of(cls: Class) -> dict[str, tuple[int, int, bool]]:
+    """Give the offset and the size of each field, and whether it holds a reference."""
+    fields = cls.fields.values()
+    return {
+        each.name: (each.offset, bytes_of(each.descriptor), is_reference(each.descriptor)) for each in fields
+    }
 
 
 def _little_endian(value: int, size: int) -> bytes:

@@ -16,8 +16,6 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from minijvm.lowlevel.signatures import Signature
-
 HELD = "ptr addrspace(5)"
 """The type of a reference while it is in a slot."""
 
@@ -38,15 +36,21 @@ _THREAD = "%late.thread"
 class Callee(NamedTuple):
     """A function of the plan. Its first parameter is the thread, which its placeholder leaves out."""
 
-    signature: Signature
-    inlining: str  # The attribute for its calls.
+    convention: str
+    result: str
+    symbol: str
+    inlining: str = ""  # The attribute for its calls.
+
+    def call(self, *pointers: str) -> str:
+        arguments = ", ".join(f"ptr {each}" for each in pointers)
+        return f"call {self.convention} {self.result} {self.symbol}({arguments}) {self.inlining}"
 
 
 class Expansion(NamedTuple):
     """What the placeholders of one module stand for."""
 
     slot_bytes: int
-    thread: Signature  # Gives the present thread.
+    thread: Callee  # Gives the present thread.
     load: Callee
     store: Callee | None  # None if a call among the others makes each store.
     others: Sequence[Callee]  # By the number in the placeholder's name.
@@ -102,7 +106,7 @@ class _Function:
         self.scope = scope
 
     def expanded(self, lines: list[str]) -> Iterator[str]:
-        yield f"  {_THREAD} = call {self.expansion.thread.header()}{self._location('')}"
+        yield f"  {_THREAD} = {self.expansion.thread.call()}{self._location('')}"
         for number, line in enumerate(lines):
             instructions, metadata = self._replace(line, f"%late{number}")
             if instructions is not None:
@@ -118,7 +122,7 @@ class _Function:
             result, type, slot, metadata = found.groups()
             return [
                 f"{name}.slot = {_as_address(type, slot)}",
-                f"{name} = {_call(self.expansion.load, f'{name}.slot')}",
+                f"{name} = {self.expansion.load.call(_THREAD, f'{name}.slot')}",
                 f"{result} = addrspacecast ptr {name} to {HELD}",
             ], metadata
         if found := _STORE.fullmatch(line):
@@ -128,21 +132,17 @@ class _Function:
             return [
                 f"{name}.slot = {_as_address(type, slot)}",
                 f"{name} = {_as_address(HELD, target)}",
-                _call(self.expansion.store, f"{name}.slot", name),
+                self.expansion.store.call(_THREAD, f"{name}.slot", name),
             ], metadata
         if found := _CALL.fullmatch(line):
             assignment, result, number, arguments, metadata = found.groups("")
-            signature, inlining = self.expansion.others[int(number)]
-            call = f"call {result}{signature.symbol}(ptr {_THREAD}, {arguments}) {inlining}"
+            *_, symbol, inlining = self.expansion.others[int(number)]
+            call = f"call {result}{symbol}(ptr {_THREAD}, {arguments}) {inlining}"
             return [assignment + call], metadata
         return None, ""
 
     def _location(self, metadata: str) -> str:
         return ", !dbg " + self.locations.find(self.scope, dict(re.findall(r"!(\S+) (!\d+)", metadata)))
-
-
-def _call(callee: Callee, *arguments: str) -> str:
-    return f"call {callee.signature.header([_THREAD, *arguments])} {callee.inlining}"
 
 
 def _as_address(type: str, pointer: str) -> str:

@@ -84,6 +84,7 @@ class Linker:
         self.files = files
         self.classes: dict[str, Class] = {}
         self._loading: list[str] = []
+        self._resolved: dict[tuple[Class | None, MemberRef, str], Method] = {}
         self.selected: dict[tuple[Class, Method], Method | None] = {}
 
     def load(self, name: str) -> Class:
@@ -158,6 +159,12 @@ class Linker:
     def resolve_method(self, user: Class, reference: MemberRef, op: str) -> Method:
         if isinstance(reference, Internal):
             user = self.load(reference.owner)
+        key = None if user.in_library else user, reference, op  # The library may access anything.
+        if key not in self._resolved:
+            self._resolved[key] = self._resolve_method(user, reference, op)
+        return self._resolved[key]
+
+    def _resolve_method(self, user: Class, reference: MemberRef, op: str) -> Method:
         owner, key = self.resolve_class(user, reference.owner), (reference.name, reference.descriptor)
         is_direct = op in ("invokestatic", "invokespecial")
         if owner.is_interface != reference.on_interface and not (is_direct and user.in_library):
@@ -173,11 +180,10 @@ class Linker:
         """Look a name and a descriptor up in a class, and then in what it inherits."""
         if key[0] == "<init>":
             return owner.methods.get(key)
-        method = next((cls.methods[key] for cls in owner.superclasses() if key in cls.methods), None)
-        inherited = [] if method else _most_specific(owner, key)
-        return method or next(
-            (found for found in inherited if not found.is_abstract), next(iter(inherited), None)
-        )
+        for cls in owner.superclasses():
+            if key in cls.methods:
+                return cls.methods[key]
+        return min(_most_specific(owner, key), key=lambda found: found.is_abstract, default=None)
 
     def select_special(self, user: Class, reference: MemberRef, resolved: Method) -> Method | None:
         start = self.load(reference.owner)
@@ -195,10 +201,12 @@ class Linker:
         return self.selected[receiver, resolved]
 
     def check_class_access(self, user: Class, cls: Class) -> None:
+        if user.in_library:
+            return
         while cls.component:
             cls = cls.component
         is_open = cls.file.access & PUBLIC and not cls.name.startswith(INTERNAL)
-        if not (user.in_library or is_open or cls.package == user.package):
+        if not (is_open or cls.package == user.package):
             raise ClassFileError(f"{user} cannot access class {cls}")
 
     def _check_member(self, user: Class, member: Field | Method, is_static: bool) -> None:
@@ -237,9 +245,11 @@ def _missing(owner: Class) -> str:
 
 def _find_field(cls: Class, key: tuple[str, str]) -> Field | None:
     for holder in cls.superclasses():
-        for candidate in (holder, *(parent for direct in holder.interfaces for parent in direct.supertypes)):
-            if key in candidate.fields:
-                return candidate.fields[key]
+        if key in holder.fields:
+            return holder.fields[key]
+        for parent in (parent for direct in holder.interfaces for parent in direct.supertypes):
+            if key in parent.fields:
+                return parent.fields[key]
     return None
 
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 from minijvm.jit.settings import Settings
@@ -24,6 +24,7 @@ from minijvm.tools.messages import say
 from minijvm.tools.options.resolving import Options
 
 if TYPE_CHECKING:
+    from minijvm.classfile.model import ClassFile
     from minijvm.jit.analysis.world import World
     from minijvm.jit.emit.program.unit import Unit
     from minijvm.jit.excerpts import Excerpt
@@ -117,35 +118,39 @@ class Builder(FrontEnd):
             runtime = self._start_runtime(settings, for_runtime)
             front_end = forks.start(self._classes_or_error) if in_copy else Job(self._classes_or_error)
             from minijvm.gc.interface.collectors import plan_for
-            from minijvm.jit import compiler
+            from minijvm.jit import code, compiler
             from minijvm.jit.batches import link_program
-            from minijvm.jit.image import backend
+            from minijvm.jit.workers import Workers
             from minijvm.tools.building import read_ahead
 
-            plan_for(settings.build.collector)  # While we wait: this and the next load much.
-            self.library.class_bytes("java/lang/Object")
-            backend.warm_up()
+            plan_for(settings.build.collector)  # It loads much, so we do it while we wait.
             files = read_ahead.read(self.cache, self.library, front_end.is_running)
             if isinstance(found := front_end.result(), Error):
                 raise found
             self._found = found
             inputs.states |= found.inputs.states
             main_name = self._chooser().choose(main)
-            if world:
-                unit = compiler.unit_with(world, settings)
-            else:
-                is_all_ours = bool(self.files.sources) and not found.borrowed
-                unit = compiler.analyse_program(
-                    self.classes, main_name, self.library.class_bytes, settings, files, is_all_ours
+            with Workers(forks, code.warm_up) as workers:
+                unit = (
+                    compiler.unit_with(world, settings)
+                    if world
+                    else self._analyse(main_name, settings, files)
                 )
-            key, library = self.key_across_edits("parts", settings, main_name), self._library_code(unit)
-            parts = compiler.Compiler(self.cache.find(key) or {}, forks)
-            codes = compiler.compile_program(unit, parts, library, excerpt)
-            read_ahead.note(self.cache, unit.world)
-            program = link_program(unit, codes, runtime)
+                key = self.key_across_edits("parts", settings, main_name)
+                parts = compiler.Compiler(self.cache.find(key) or {}, workers)
+                codes = compiler.compile_program(unit, parts, self._library_code(unit), excerpt)
+                read_ahead.note(self.cache, unit.world)
+                program = link_program(unit, codes, runtime)
             self.cache.put(key, parts.kept)  # Only the latest are kept, so that edits do not fill the cache.
             self.units = {program.identity: unit}
             return program
+
+    def _analyse(self, main_class: str, settings: Settings, read_ahead: Iterable[ClassFile]) -> Unit:
+        from minijvm.jit.compiler import analyse_program
+
+        is_all_ours = bool(self.files.sources) and not self._found.borrowed
+        library = self.library.class_bytes
+        return analyse_program(self.classes, main_class, library, settings, read_ahead, is_all_ours)
 
     def _library_code(self, unit: Unit) -> LibraryCode:
         from minijvm.tools.building.library_code import LibraryCode

@@ -11,10 +11,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from minijvm.jit.code import warm_up
 from minijvm.jit.compiler import SharedCode, analyse_program, compile_shared
 from minijvm.jit.emit.program.unit import Unit
 from minijvm.jit.forks import Forks
 from minijvm.jit.settings import Settings
+from minijvm.jit.workers import Workers
 from minijvm.lang.compiler import Library, compile_sources
 
 _SAMPLES = Path(__file__).with_name("Everyday.mj")
@@ -37,16 +39,16 @@ class CommonLibrary(NamedTuple):
 
     def compile_basics(self) -> None:
         """Compile what the first sample reaches, with every processor."""
-        with Forks() as forks:
-            self._compile(_MAIN_CLASSES[:1], forks)
+        with Forks() as forks, Workers(forks, warm_up) as workers:
+            self._compile(_MAIN_CLASSES[:1], workers)
 
     def compile_in_spare_time(self) -> None:
         """Compile what all the samples reach. The process gives way to any other from now on."""
         os.nice(_LOWEST_PRIORITY)
         self._compile(_MAIN_CLASSES, None)
 
-    def _compile(self, main_classes: Sequence[str], forks: Forks | None) -> None:
+    def _compile(self, main_classes: Sequence[str], workers: Workers | None) -> None:
         classes = compile_sources([_SAMPLES], self.library)
         for main_class in main_classes:
             unit = analyse_program(classes, main_class, self.library.class_bytes, self.settings)
-            compile_shared(unit, self.code_for(unit), forks)
+            compile_shared(unit, self.code_for(unit), workers)

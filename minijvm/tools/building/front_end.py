@@ -35,7 +35,8 @@ def library_in(store: cache.Cache) -> Library:
 
     from minijvm.lang.compiler import Library
 
-    return Library(Path(LIBRARY), Path(store.folder) if store.folder else None)
+    version = cache.key("digests", cache.toolchain(), *map(cache.version_of, FRONT_END))
+    return Library(Path(LIBRARY), Path(store.folder) if store.folder else None, version)
 
 
 class _Classes(NamedTuple):

@@ -9,7 +9,6 @@ import sys
 import threading
 import time
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
 from minijvm.lowlevel import Order
@@ -19,6 +18,8 @@ from minijvm.tools.messages import warn
 from minijvm.tools.running.hot_code import WORTH_WAITING, Kept, Run
 
 if TYPE_CHECKING:
+    from concurrent.futures import Future
+
     from minijvm.jit.optimiser import Optimised, Optimiser, Started
 
 GATHERING_SECONDS = 0.004  # Meanwhile a hot method's callers trip too, and the profile grows.
@@ -36,7 +37,6 @@ class CompilerThread:
         self._before_edit: list[Optimised] = []
         self._optimiser: Optimiser | None = None
         self._thread = threading.Thread(target=self._work, name="compiler", daemon=True)
-        self._llvm = ThreadPoolExecutor(1, "llvm")
         self._is_wanted, self._lock = threading.Event(), threading.Lock()
         self._has_started = self._is_last_request = self._has_stopped = False
         self._began = time.monotonic()
@@ -84,8 +84,11 @@ class CompilerThread:
         _give_up()
 
     def _serve(self) -> None:
+        from concurrent.futures import ThreadPoolExecutor
+
         from minijvm.jit.optimiser import Optimiser
 
+        self._llvm = ThreadPoolExecutor(1, "llvm")
         run, unit = self.run, self.builder.unit_of(self.run.program, self.run.settings)
         if unit is None:
             return

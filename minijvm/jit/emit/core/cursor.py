@@ -15,7 +15,7 @@ from minijvm.jit.image import symbols
 from minijvm.jit.image.statics import literal_symbol
 from minijvm.jit.link.classes import Class
 from minijvm.lowlevel import ir
-from minijvm.runtime.program import Function, Position, Role, Tier
+from minijvm.runtime.program import Function, Role, Tier
 
 
 class Root(NamedTuple):
@@ -99,7 +99,7 @@ class Cursor:
             cls, method = body.method.owner.file, body.method
             in_library = cls.name not in self.world.linker.files.program
             names = cls.name, method.name, method.descriptor, cls.source_file
-            self.function.positions.append(Position(*names, line, instruction, in_library, inlined_into))
+            self.function.positions.append((*names, line, instruction, in_library, inlined_into))
             self._numbers[key] = len(self.function.positions)
         return self._numbers[key]
 

@@ -25,16 +25,18 @@ from minijvm.runtime import bindings, counters, process
 from minijvm.runtime.program import Function, Tier
 
 STATEPOINT = "@llvm.experimental.gc.statepoint.p0"
-FULL_LINES = {Tier.BASELINE: 6000, Tier.OPTIMISED: 1500}
-GROWTH_LINES, MOST_GROWTH_LINES = 500, 5000
+# A run waits for its last part, so the first ones are small. Each has a cost of its own, so later ones grow.
+FULL_LINES, GROWTH_LINES, MOST_LINES = 1500, 200, 8000
 
 
 class Part:
     """One module of IR, whose functions are all of one tier."""
 
-    def __init__(self, unit: Unit, tier: Tier, earlier: int = 0) -> None:
-        """`earlier` counts the parts before it. Each costs some time of its own, so later ones are larger."""
-        self._full_lines = FULL_LINES[tier] + min(GROWTH_LINES * earlier, MOST_GROWTH_LINES)
+    def __init__(self, unit: Unit, tier: Tier, earlier: int | None = None) -> None:
+        """`earlier` counts the parts before it, if a run waits for them."""
+        self._full_lines = (
+            MOST_LINES if earlier is None else min(FULL_LINES + GROWTH_LINES * earlier, MOST_LINES)
+        )
         self.unit = unit
         self.tier = tier
         self.functions: list[Function] = []
@@ -49,7 +51,10 @@ class Part:
             replacements[step] = counters.note_step
         on_failure = process.fail if unit.settings.build.verify else None
         rewrite = unit.settings.in_program.rewrite
-        self.translator = Translator(self.module, False, replacements, on_failure, rewrite=rewrite)
+        in_runtime = (
+            unit.plan.functions if tier == Tier.BASELINE and unit.settings.has_usual_barriers() else ()
+        )
+        self.translator = Translator(self.module, False, replacements, on_failure, (), rewrite, in_runtime)
         # To count barriers is to count the program's accesses, so then none may be merged.
         may_merge = unit.plan.load and unit.plan.attributes.may_merge_loads
         is_tuned = bool(may_merge) and not unit.settings.build.count_barriers

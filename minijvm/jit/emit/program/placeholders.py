@@ -65,7 +65,8 @@ class Placeholders:
         if callee not in self._others:
             self._others.append(callee)
         name = placeholder_name(self._others.index(callee))
-        signature = callee.signature._replace(symbol=name, parameters=callee.signature.parameters[1:])
+        signature = self.translator.function(function)
+        signature = signature._replace(symbol=name, parameters=signature.parameters[1:])
         self.module.globals[name] = f"declare {signature.header()} nounwind"
         return signature.call(out, arguments, effects)
 
@@ -77,10 +78,12 @@ class Placeholders:
         """Complete the module, and say what its placeholders stand for, if it has any."""
         if not self._is_used:
             return None
-        thread = self.translator.function(self._thread)
-        load, store = self._callee(access.load), self._callee(access.store)
-        signatures = [thread, *(callee.signature for callee in (load, store, *self._others))]
-        kept = dict.fromkeys(f"ptr {signature.symbol}" for signature in signatures)
+        thread, load, store = (
+            self._callee(self._thread),
+            self._callee(access.load),
+            self._callee(access.store),
+        )
+        kept = dict.fromkeys(f"ptr {callee.symbol}" for callee in (thread, load, store, *self._others))
         table = f"[{len(kept)} x ptr] [{', '.join(kept)}]"
         self.module.globals[KEPT_FUNCTIONS] = (
             f'{KEPT_FUNCTIONS} = appending global {table}, section "llvm.metadata"'
@@ -90,8 +93,9 @@ class Placeholders:
             for (scope, tag), location in self._load_sites.items()
         ]
         self.module.globals[LOAD_SITES] = f"{LOAD_SITES} = !{{{', '.join(sites)}}}"
-        return Expansion(SLOT_BYTES, thread, load, None if self._has_own_store else store, self._others)
+        return Expansion(int(SLOT_BYTES), thread, load, None if self._has_own_store else store, self._others)
 
     def _callee(self, function: Callable[..., Any]) -> Callee:
         stays_apart = marks_of(self.translator.replaced(function)).keys() & {"noinline", "slow_path"}
-        return Callee(self.translator.function(function), "" if stays_apart else "alwaysinline")
+        symbol, _, result, convention = self.translator.function(function)
+        return Callee(convention, result.passed, symbol, "" if stays_apart else "alwaysinline")
