@@ -1,8 +1,12 @@
-"""G1's last resort: compact the whole heap into its lowest regions, which all become old."""
+"""G1's last resort: compact the heap into its lowest regions. All that hold objects then are old.
+
+A region that is nearly all live *stays*: its objects only slide within it. Moving them would free little, and
+the kernel might have to clear new pages for them. In the last attempt before `OutOfMemoryError` none stays.
+"""
 
 from collections.abc import Iterator
 
-from minijvm.gc.bitmaps import slot_map
+from minijvm.gc.bitmaps import marks, slot_map
 from minijvm.gc.g1.regions import (
     Region,
     RegionKind,
@@ -20,15 +24,45 @@ from minijvm.gc.trace.packing import Packing
 from minijvm.gc.trace.parallel_compaction import gang_crew
 from minijvm.lowlevel import Address, inline, local
 
+STAYING_PERCENT = 95
+
 
 class Compaction(Packing):
+    moves_all: bool
+    judged: Area  # The last region that `stays` has looked at,
+    is_staying: bool  # and the answer.
+
     def areas(self) -> Iterator[Area]:
         yield from regions.in_use()
 
     def is_large(self, source: Area) -> bool:
         return Region.at(source.address).kind == RegionKind.HUMONGOUS
 
+    def stays(self, source: Area) -> bool:
+        if source != self.judged:
+            self.judged, self.is_staying = source, False
+            if not (self.moves_all or self.is_large(source)):
+                live = marks.live_bytes_between(source.bottom, source.top)
+                self.is_staying = live * 100 > source.capacity() * STAYING_PERCENT
+            if self.is_staying:
+                Region.at(source.address).new_kind, source.new_top = RegionKind.OLD, source.bottom
+        return self.is_staying
+
+    def room(self, source: Area) -> int:
+        return source.capacity() if self.stays(source) else Packing.room(self, source)
+
+    def place(self, source: Area, size: int) -> Address:
+        if not self.stays(source):
+            return Packing.place(self, source, size)
+        source.new_top += size
+        return source.new_top - size
+
     def open(self, span: int, is_large: bool) -> Area:
+        last = self.filled
+        while last < self.filled + span:  # Pass over the regions that stay.
+            if regions.table[last].new_kind != RegionKind.FREE:
+                self.filled = last + 1
+            last += 1
         for number in range(self.filled + 1, self.filled + span):
             tail = regions.at_number(number)
             tail.new_kind, tail.new_top = RegionKind.HUMONGOUS_TAIL, tail.bottom
@@ -47,7 +81,7 @@ class Compaction(Packing):
 
 def compact_regions(pause: Pause, clears_soft: bool) -> None:
     compaction = local(Compaction)
-    compaction.filling = regions.no_region
+    compaction.filling, compaction.moves_all = regions.no_region, clears_soft
     mark_and_compact(compaction, gang_crew, pause, clears_soft)
 
     regions.young.clear()
@@ -57,9 +91,10 @@ def compact_regions(pause: Pause, clears_soft: bool) -> None:
     regions.current_eden = regions.current_survivor = regions.no_region
     for number in range(regions.count):
         region = regions.table[number]
-        if number < compaction.filled:
+        if region.new_kind != RegionKind.FREE:
             region.top = region.new_top
             region.become(region.new_kind)
+            region.new_kind = RegionKind.FREE
             regions.old_bytes += region.used()
             if region.kind == RegionKind.HUMONGOUS:
                 regions.humongous.push(region)

@@ -66,7 +66,7 @@ def regions_for(size: int) -> int:
 
 class Region(Area):
     kind: RegionKind
-    new_kind: RegionKind  # After a full collection.
+    new_kind: RegionKind  # What the running full collection will make of it. At other times, FREE.
     has_self_forwarded: bool
     is_reached: bool  # Humongous: this pause has met a reference to it.
     is_unscanned: bool  # Humongous: no pause has yet seen its first stores, which may have had no barrier.

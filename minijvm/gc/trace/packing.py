@@ -19,7 +19,7 @@ class Packing(Struct):
         raise NotImplementedError
 
     def open(self, span: int, is_large: bool) -> Area:
-        """Give the first of the next `span` regions, which start at the number `filled`."""
+        """Give the first of the next `span` regions, from the number `filled`, which this may raise."""
         raise NotImplementedError
 
     def room(self, source: Area) -> int:
