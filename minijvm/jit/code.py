@@ -52,7 +52,8 @@ def compile_part(text: str, tier: Tier, recipe: Recipe, expansion: Expansion | N
     """Run LLVM. In the baseline it optimises only the barriers and helpers that the part has translated."""
     from minijvm.jit.image import backend  # A run that finds all its code in the cache never loads LLVM.
 
-    tuning = backend.Tuning(recipe.vectorises, recipe.unrolls)
+    # Packing gains nothing in Java, and slows a loop that adds to two fields side by side.
+    tuning = backend.Tuning(recipe.vectorises, recipe.unrolls, packs=False)
     module = backend.optimise(text, layout=expansion.layout if expansion else "", tuning=tuning)
     if expansion:
         module = backend.inline_and_tidy(expand(str(module), expansion))

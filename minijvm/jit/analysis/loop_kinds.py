@@ -30,10 +30,10 @@ def is_worth_peeling(body: Body, header: Block) -> bool:
     )
 
 
-def counter_of(body: Body, header: Block) -> int | None:
+def counter_of(body: Body, header: Block, may_call: bool) -> int | None:
     """Give the local `i` of a counted loop, `for (...; i < n; i++)` around plain arithmetic; or else None.
 
-    Such a loop waits for no other thread, and each turn is short.
+    Such a loop waits for no other thread, and each turn is short unless it makes a call.
     """
     code, counter = _small_innermost_loop(body, header), counter_in(body, header)
     if not code or not counter:
@@ -43,7 +43,7 @@ def counter_of(body: Body, header: Block) -> int | None:
     is_counted = (
         test == "if_icmpge"
         and bound in (["iload"], ["ldc"], ["getstatic"], ["aload", "arraylength"], ["aload", "getfield"])
-        and not any(op in INVOKES or op == "monitorenter" for op, *_ in code.values())
+        and not any((op in INVOKES and not may_call) or op == "monitorenter" for op, *_ in code.values())
         and not any(field.is_volatile for field in fields)
     )
     return counter.slot if is_counted else None

@@ -155,7 +155,13 @@ class Calls:
         # A shared method has met the receivers of all its callers, and only some of them can get here.
         possible = sum(types for _, types in targets)
         total = sum(share for cls, share in seen.items() if cls.bit & possible)
-        return {t: sum(n for cls, n in seen.items() if cls.bit & t[1]) / total for t in targets if total}
+        if not total:  # A call that has met none is not worth a test, since each target might be inlined.
+            return (
+                dict.fromkeys(targets, 0.0)
+                if self.cursor.heat.is_measured and self.cursor.is_in_library
+                else {}
+            )
+        return {t: sum(n for cls, n in seen.items() if cls.bit & t[1]) / total for t in targets}
 
     def _worth_testing(
         self, targets: list[Target], shares: dict[Target, float], tests_left: int
@@ -192,7 +198,7 @@ class Calls:
         )
         if can_recurse:
             self.checks.check_stack()
-        self.safepoints.note_long_step(can_recurse)
+        self.safepoints.note_long_step(can_recurse and self.cursor.unit.plans_polls)
         method, types = callees[0].method, 0
         for callee in callees:
             types |= callee.result.types

@@ -45,6 +45,7 @@ class Opened(NamedTuple):
 
     number: int  # Its place in `Safepoints.work`, and its bit in a set of loops.
     safepoints: int  # How many of those that are written lie outside the loop.
+    long_steps: int  # `State.long_steps`, with the loop itself.
 
 
 class Polls:
@@ -113,11 +114,11 @@ class Polls:
 
     def begin_turn(self, header: Block) -> None:
         """Start to follow what a turn does. The loop's header has just been opened."""
-        if not self.is_planned:
+        if not self.cursor.unit.has_polls:
             return
         self._assume_direction(self._outer.get(self._key(header)))
         work, state = self.safepoints.work, self.values.state
-        self._opened[self._key(header)] = Opened(len(work), self.safepoints.count)
+        self._opened[self._key(header)] = Opened(len(work), self.safepoints.count, state.long_steps + 1)
         # Where a loop has several ways in, the paths that are written later may have done anything.
         loops = 1 << len(work) if self.cursor.frame.body.graph.is_reducible else -1
         state.not_polled_in |= loops
@@ -154,13 +155,14 @@ class Polls:
 
     def end_turn(self, header: Block) -> None:
         """Poll, as far as that is needed before a jump back to this header."""
-        is_mined = header in self.cursor.frame.unpolled
-        if not self.is_planned:
-            if not is_mined:
-                self.safepoints.poll()
+        if not self.cursor.unit.has_polls:
             return
         key, state, work = self._key(header), self.values.state, self.safepoints.work
-        number = self._opened[key].number
+        number, is_mined = self._opened[key].number, header in self.cursor.frame.unpolled
+        if not self.is_planned:
+            if not is_mined or state.long_steps > self._opened[key].long_steps:
+                self.safepoints.poll()
+            return
         turn, turns = 1 + sum(work[number + 1 :]), self._known_turns.get(key)
         has_polled = not (state.not_polled_in >> number) & 1
         has_allocated = not (state.not_allocated_in >> number) & 1

@@ -44,7 +44,10 @@ class StripMining:
     def open_outer_loop(self, header: Block, is_peeled: bool) -> None:
         """Start the loop that polls, if this is a counted loop. One with few turns needs no poll at all."""
         frame = self.cursor.frame
-        counter = counter_of(frame.body, header)
+        # Its calls may all be inlined. If one is not, `polls` puts a poll into each turn after all.
+        counter = counter_of(
+            frame.body, header, self.cursor.heat.is_measured and not self.cursor.unit.plans_polls
+        )
         if counter is None:
             return
         frame.index = header.start

@@ -11,10 +11,11 @@ from minijvm.platform import HOST, TARGET, processor
 
 
 class Tuning(NamedTuple):
-    """What LLVM may do to loops."""
+    """What LLVM may do to the code."""
 
     vectorises: bool = True
     unrolls: bool = True
+    packs: bool = True  # Outside a loop, like operations on neighbours become one on a vector.
 
 
 USUAL = Tuning()
@@ -62,7 +63,7 @@ def optimise(text: str, level: int = 2, layout: str = "", tuning: Tuning = USUAL
     machine = _target_machine(level)
     module = _parse(text, machine, layout)
     options = llvm.create_pipeline_tuning_options(speed_level=level)
-    options.loop_vectorization = options.slp_vectorization = tuning.vectorises
+    options.loop_vectorization, options.slp_vectorization = tuning.vectorises, tuning.packs
     options.loop_unrolling = options.loop_interleaving = tuning.unrolls
     builder = llvm.create_pass_builder(machine, options)
     builder.getModulePassManager().run(module, builder)

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 
 from minijvm.gc.objects import LENGTH_OFFSET
+from minijvm.jit.analysis.blocks import Block
+from minijvm.jit.analysis.handlers import handler_that_ignores
 from minijvm.jit.analysis.world import Helper
 from minijvm.jit.emit.core.cursor import Cursor
 from minijvm.jit.emit.core.memory import Memory
@@ -43,9 +45,22 @@ class Checks:
         self, condition: str, fault: Helper, arguments: Callable[[], Sequence[Value]] = tuple
     ) -> None:
         """If the condition holds, call the helper that throws. Its arguments are made only on that path."""
-        self.paths.fork(
-            condition, lambda: self.safepoints.call_helper(fault, *arguments(), returns=False), likely=False
-        )
+
+        def fail() -> None:
+            if handler := self._hot_handler_that_ignores(fault):  # Then nobody needs the exception.
+                self.values.state.stack = [self.values.null()]
+                self.safepoints.loops.continue_at(handler)
+            else:
+                self.safepoints.call_helper(fault, *arguments(), returns=False)
+
+        self.paths.fork(condition, fail, likely=False)
+
+    def _hot_handler_that_ignores(self, fault: Helper) -> Block | None:
+        frame = self.cursor.frame
+        if not frame.block.landing or frame.block.landing in frame.exits or not self.cursor.heat.is_measured:
+            return None
+        handler = handler_that_ignores(self.cursor.world, frame.body, frame.block, fault)
+        return handler if handler and self.cursor.heat.has_run(frame.body, handler) else None
 
     def fail_unless(
         self, condition: str, fault: Helper, arguments: Callable[[], Sequence[Value]] = tuple

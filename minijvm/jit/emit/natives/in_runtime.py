@@ -50,6 +50,8 @@ class InRuntime:
         arguments = [self.runtime.thread()] * takes_thread
         arguments += map(self._argument, values, signature.parameters[takes_thread:])
         call = self.safepoints.call_runtime if "safepoint" in marks_of(function) else self.runtime.call
+        if "entry" in marks_of(function) and not self.unit.plans_polls:  # It may scan or sort a long array.
+            self.safepoints.note_long_step()
         result = call(function, *arguments)
         if signature.result.python is ObjectRef:
             types = self.world.linker.load_type(method.result).instances | NULL
