@@ -23,6 +23,7 @@ from minijvm.lowlevel import (
     trailing_zeros,
     u8,
     u16,
+    unsigned,
 )
 from minijvm.platform.addresses import PAGE_BYTES
 from minijvm.runtime import vectors
@@ -110,6 +111,14 @@ def _first_char(text: ObjectRef, wide: bool, start: int, end: int, char: int) ->
 @entry
 def find_char(text: ObjectRef, wide: bool, start: i32, end: i32, char: i32) -> i32:
     return _first_char(text, True, start, end, char) if wide else _first_char(text, False, start, end, char)
+
+
+@entry
+def count_char(text: ObjectRef, wide: bool, end: i32, char: i32) -> i32:
+    lanes, count = BLOCK_BYTES >> int(wide), 0
+    for start in range(0, end, lanes):
+        count += unsigned(_matches(text, wide, start, min(end - start, lanes), char)).bit_count()
+    return count
 
 
 @entry

@@ -111,17 +111,30 @@ def key_at(array: ObjectRef, order: i32, index: i32) -> int:
     return keys.key(index)
 
 
+# Each of the next four inlines its loop twice. In the copy for ints and floats, LLVM knows `shift`.
+
+
 @entry
 def end_of_run(array: ObjectRef, order: i32, start: i32, end: i32, descends: bool) -> i32:
     keys = local(Keys)
     keys.view(array, order)
-    inverted = -int(descends)
-    previous = keys.key(start) ^ inverted
+    if keys.shift == 2:
+        return _end_of_run(keys, start, end, -int(descends))
+    return _end_of_run(keys, start, end, -int(descends))
+
+
+@inline
+def _end_of_run(keys: Keys, start: int, end: int, inverted: int) -> int:
+    while end - start > _STRETCH:
+        steps_back = 0
+        for index in range(start, start + _STRETCH):
+            steps_back |= int(keys.key(index + 1) ^ inverted < keys.key(index) ^ inverted)
+        if steps_back:
+            break
+        start += _STRETCH
     for index in range(start + 1, end):
-        key = keys.key(index) ^ inverted
-        if key < previous:
+        if keys.key(index) ^ inverted < keys.key(index - 1) ^ inverted:
             return index
-        previous = key
     return end
 
 
@@ -129,6 +142,14 @@ def end_of_run(array: ObjectRef, order: i32, start: i32, end: i32, descends: boo
 def swap_ends(array: ObjectRef, first: i32, last: i32, count: i32) -> None:
     keys = local(Keys)
     keys.view(array, Order.SIGNED)
+    if keys.shift == 2:
+        _swap_ends(keys, first, last, count)
+    else:
+        _swap_ends(keys, first, last, count)
+
+
+@inline
+def _swap_ends(keys: Keys, first: int, last: int, count: int) -> None:
     for step in range(count):
         bits = keys.bits(first + step)
         keys.set_bits(first + step, keys.bits(last - step))
@@ -139,8 +160,16 @@ def swap_ends(array: ObjectRef, first: i32, last: i32, count: i32) -> None:
 def merge_runs(
     array: ObjectRef, order: i32, right: i32, end: i32, spare: ObjectRef, left: i32, left_end: i32
 ) -> int:
-    keys, lefts = local(Keys), local(Keys)
+    keys = local(Keys)
     keys.view(array, order)
+    if keys.shift == 2:
+        return _merge_runs(keys, right, end, spare, left, left_end)
+    return _merge_runs(keys, right, end, spare, left, left_end)
+
+
+@inline
+def _merge_runs(keys: Keys, right: int, end: int, spare: ObjectRef, left: int, left_end: int) -> int:
+    lefts = local(Keys)
     lefts.elements, lefts.shift = spare.elements(), keys.shift
     gap = spare.length  # Less `left`, this is how far before `right` the next key goes.
     while left < left_end and right < end:
@@ -168,6 +197,13 @@ def merge_runs(
 def partition(array: ObjectRef, order: i32, split: i32, start: i32, end: i32, pivot: int) -> i32:
     keys = local(Keys)
     keys.view(array, order)
+    if keys.shift == 2:
+        return _partition(keys, split, start, end, pivot)
+    return _partition(keys, split, start, end, pivot)
+
+
+@inline
+def _partition(keys: Keys, split: int, start: int, end: int, pivot: int) -> int:
     for index in range(start, end):  # There is no branch here to mispredict.
         bits = keys.bits(index)
         keys.set_bits(index, keys.bits(split))

@@ -11,6 +11,7 @@ from minijvm.gc.g1.jep522 import Round, TwoTableG1
 from minijvm.gc.g1.policy import eager_reclaim_threshold, policy
 from minijvm.gc.g1.regions import regions_in
 from minijvm.gc.g1.snapshot import marker
+from minijvm.gc.heap import HEAP_BOTTOM
 from minijvm.gc.interface.collector import Request
 from minijvm.gc.interface.generational import Space
 from minijvm.gc.observe.pauses import PauseKind
@@ -135,6 +136,26 @@ def test_a_full_collection_moves_humongous_objects_to_make_room_for_a_larger_one
         assert machine.new(0, BYTES, 120 * KB)
 
     run(collector, scenario)
+
+
+@both
+def test_a_nearly_full_region_stays_in_a_full_collection_unless_memory_runs_out(collector):
+    def addresses(machine):
+        return [machine.get(machine[0], index).address for index in range(160)]
+
+    def scenario(machine):
+        machine.new(0, OBJECTS, 160)
+        for index in range(160):  # Sixteen fill a region.
+            machine.new(1, BYTES, REGION // 16 - 12)
+            machine.set(machine[0], index, machine[1])
+        before = addresses(machine)
+        machine.full()
+        assert addresses(machine)[32:128] == before[32:128] and addresses(machine)[-1] != before[-1]
+        assert {machine.space(machine.get(machine[0], index)) for index in range(160)} == {Space.OLD}
+        assert not machine.new(1, BYTES, 60 * REGION)
+        assert max(addresses(machine)) < HEAP_BOTTOM + 12 * REGION
+
+    run(collector, scenario, NewSize=20 * REGION)
 
 
 @both

@@ -429,3 +429,22 @@ def test_a_root_that_only_dead_code_uses_does_not_stop_llvm():
             }
         }"""
     assert output_of(source, gc="serial", verify=False) == "null\n"
+
+
+@pytest.mark.parametrize(("use", "allocates"), [("", False), ("last = e;", True)])
+def test_a_hot_handler_that_ignores_its_exception_gets_none(use, allocates):
+    source = f"""
+        public class Main {{
+            static Exception last;
+            static int at(int[] values, int index) {{
+                try {{ return values[index]; }} catch (IndexOutOfBoundsException e) {{ {use} return 1; }}
+            }}
+            public static void main(String[] args) {{
+                int sum = 0;
+                int[] none = {{}};
+                for (int i = 0; i < 1_000_000; i++) sum += at(none, i);
+                System.out.println(sum);
+            }}
+        }}"""
+    result = run_source(source, gc="serial", vm_options=["-Xbatch"])
+    assert (result.stdout, len(result.pauses) > 3) == ("1000000\n", allocates)

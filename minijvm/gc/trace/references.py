@@ -23,7 +23,7 @@ from minijvm.gc.objects import (
 from minijvm.gc.stack import WorkList
 from minijvm.gc.trace.soft_references import soft_clock
 from minijvm.gc.trace.string_table import string_table
-from minijvm.lowlevel import Address, Array, Embedded, InPlace, Struct, entry, inline, noinline, static
+from minijvm.lowlevel import Address, Array, Embedded, InPlace, Order, Struct, entry, inline, noinline, static
 from minijvm.lowlevel.system import Mutex
 
 
@@ -175,6 +175,8 @@ def unlink_pending(into: WorkList[ObjectRef]) -> None:
 @entry
 def take_pending_reference(mutator: Mutator) -> ObjectRef:
     """Give one Reference that a collection has cleared, or null. A final one still has its referent."""
+    if pending.first.address.load_word_atomic(Order.RELAXED) == 0:  # Mostly so, and this needs no lock.
+        return ObjectRef.null()
     pending.mutex.lock()
     reference = pending.first.target
     if not reference.is_null():
