@@ -21,8 +21,8 @@ from minijvm.bench.namesakes import NAMESAKES
 from minijvm.bench.results import Heap, Measurement, Report, Sample, judge
 from minijvm.bench.runner import Job, Runner
 from minijvm.gc.flags import GB
-from minijvm.gc.interface import container
 from minijvm.gc.interface.sizing import physical_memory
+from minijvm.platform import container
 from minijvm.tools.building.cache import Cache
 from minijvm.tools.errors import UsageError
 from minijvm.tools.options.resolving import Options, resolve

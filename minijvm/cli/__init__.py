@@ -1,11 +1,11 @@
 """The `minijvm` command: a thin layer over `tools`."""
 
-import gc
 import os
 import sys
 from contextlib import suppress
 from typing import NoReturn
 
+from minijvm.tools import collect_cycles_seldom
 from minijvm.tools.errors import Error
 from minijvm.tools.messages import say
 
@@ -13,8 +13,7 @@ INTERRUPTED, PIPE_CLOSED = 130, 141  # As a shell reports SIGINT and SIGPIPE.
 
 
 def main() -> NoReturn:
-    # Compiling makes many objects and frees few, so looking for cycles as often as usual is wasted time.
-    gc.set_threshold(1_500_000)
+    collect_cycles_seldom()
     with suppress(AttributeError):  # Standard output may be closed.
         sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     _leave_a_notebooks_terminal()

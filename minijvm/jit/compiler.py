@@ -7,7 +7,8 @@ from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from functools import partial
 from hashlib import blake2b
 from heapq import heappop, heappush
-from itertools import count, filterfalse
+from itertools import count
+from operator import itemgetter
 from typing import NamedTuple, Protocol
 
 from minijvm.classfile.model import ClassFile
@@ -23,7 +24,7 @@ from minijvm.jit.emit.function import GC_STRATEGY, emit_function
 from minijvm.jit.emit.program.llvm_types import JAVA_CONVENTION
 from minijvm.jit.emit.program.parts import STATEPOINT, Part
 from minijvm.jit.emit.program.unit import Unit
-from minijvm.jit.excerpts import Excerpt, gap_for, is_large, unwritten
+from minijvm.jit.excerpts import Excerpt, Layout
 from minijvm.jit.image.symbols import baseline_of
 from minijvm.jit.link.linker import ClassFiles
 from minijvm.jit.settings import Settings
@@ -163,27 +164,13 @@ def compile_program(
         shared.extend([code] if code else [])
         return code is not None
 
-    started, last = [], []
-    comes_first = (
-        (excerpt or Excerpt()).needs if unit.settings.ahead != "nothing" and is_large(unit) else None
-    )
-    skipped = excerpt.has_no_use_for(unit) if excerpt and comes_first else set()
-    gaps = [gap_for(unwritten(body)) for body in unit.world.bodies.values() if body in skipped]
-    for part, is_shared in emit_parts(unit, has_code, skipped):
-        if not (comes_first and part.tier == Tier.OPTIMISED):
-            started.append((compiler.start(part), is_shared))
-            continue
-        if first := list(filter(comes_first, part.functions)):
-            started.append((compiler.start(part, first), False))
-        others = list(filterfalse(comes_first, part.functions))
-        if excerpt:
-            gaps += map(gap_for, others)
-        elif others:
-            last.append((compiler.start(part, others), False))
+    layout, started = Layout(unit, excerpt), []
+    for part, is_shared in emit_parts(unit, has_code, layout.skipped):
+        started += [(rank, compiler.start(part, only), is_shared) for rank, only in layout.divide(part)]
 
     def finish() -> list[Code]:
         own: list[Code] = []
-        for wait, is_shared in started + last:
+        for _, wait, is_shared in sorted(started, key=itemgetter(0)):
             key, compiled, codes = wait()
             if is_shared:
                 shared.extend(map(library.add, codes))
@@ -191,9 +178,9 @@ def compile_program(
                 own += codes
                 compiler.kept[key] = compiled
         library.save()
-        own += gaps
+        own += layout.gaps
         own.append(Code(other_stores(unit, [code.function for code in own]), [], [], b""))
-        if not skipped:
+        if not layout.skipped:
             check_dropped_barriers(unit, [code.function for code in own])
         return own + sorted(shared, key=lambda code: code.function.symbol)  # The same, whatever was cached.
 

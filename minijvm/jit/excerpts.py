@@ -7,6 +7,7 @@ the run. An excerpt of some lines gives them the same instructions.
 
 from __future__ import annotations
 
+from itertools import filterfalse
 from typing import TYPE_CHECKING, NamedTuple
 
 from minijvm.jit.code import Code
@@ -16,6 +17,7 @@ from minijvm.runtime.program import Function, Tier
 
 if TYPE_CHECKING:  # A listing from the cache needs no compiler.
     from minijvm.jit.analysis.world import Body
+    from minijvm.jit.emit.program.parts import Part
     from minijvm.jit.emit.program.unit import Unit
 
 LARGE_INSTRUCTIONS = 4000  # Of bytecode. Below that, further modules cost more time than an excerpt saves.
@@ -63,13 +65,32 @@ def _line_of(function: Function, number: int) -> tuple[str, int]:
     return position.class_name, position.line
 
 
-def is_large(unit: Unit) -> bool:
-    """Say whether a program is so large that an excerpt of it is worth making."""
-    own = filter(unit.is_programs, unit.world.bodies.values())
-    return sum(len(body.code.instructions) for body in own) >= LARGE_INSTRUCTIONS
+class Layout:
+    """Decides which functions of a program LLVM compiles, and which of them come first."""
+
+    def __init__(self, unit: Unit, excerpt: Excerpt | None) -> None:
+        """With no `excerpt`, this is the layout of a run."""
+        own = filter(unit.is_programs, unit.world.bodies.values())
+        is_large = sum(len(body.code.instructions) for body in own) >= LARGE_INSTRUCTIONS
+        self._excerpt, self._divides = excerpt, is_large and unit.settings.ahead != "nothing"
+        self.skipped = excerpt.has_no_use_for(unit) if excerpt and self._divides else set()
+        self.gaps = [
+            _gap_for(_unwritten(body)) for body in unit.world.bodies.values() if body in self.skipped
+        ]
+
+    def divide(self, part: Part) -> list[tuple[int, list[Function]]]:
+        """Give the groups of a part's functions to compile, each with its rank. The lower ranks lie first."""
+        if not self._divides or part.tier != Tier.OPTIMISED:
+            return [(0, part.functions)]
+        needs = (self._excerpt or Excerpt()).needs
+        listed, others = list(filter(needs, part.functions)), list(filterfalse(needs, part.functions))
+        if self._excerpt:
+            self.gaps += map(_gap_for, others)
+        groups = [listed] if self._excerpt else [listed, others]
+        return [(rank, group) for rank, group in enumerate(groups) if group]
 
 
-def unwritten(body: Body) -> Function:
+def _unwritten(body: Body) -> Function:
     """Give the notes on a function that has no IR."""
     method = body.method
     return Function(
@@ -84,7 +105,7 @@ def unwritten(body: Body) -> Function:
     )
 
 
-def gap_for(function: Function) -> Code:
+def _gap_for(function: Function) -> Code:
     """Give what the linker lays out in the place of a function that an excerpt leaves out."""
     symbols = [(function.symbol, False, 0, 0)]
     gap = Piece("", f"gap:{function.symbol}", bytes(_GAP_BYTES), _GAP_BYTES, False, {}, symbols, [])

@@ -15,8 +15,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, Generic, TypeVar, cast
 
-from minijvm.gc.interface import container
-from minijvm.platform import libc
+from minijvm.platform import container, own_process
 
 T = TypeVar("T")
 
@@ -37,7 +36,8 @@ class Forks:
 
     def start(self, work: Callable[[], T]) -> Job[T]:
         job, processors = Job(work), self._processors
-        if processors > 1 and _has_one_thread():  # A copy would inherit the locks that other threads hold.
+        # A copy would inherit the locks that other threads hold.
+        if processors > 1 and own_process.has_one_thread():
             while len(self._running) > processors + 1:
                 self._running[0].wait()
                 del self._running[0]
@@ -62,7 +62,7 @@ class Job(Generic[T]):
             on_failure.pop_all()
         if self._process == 0:
             try:
-                libc.prctl(libc.PR_SET_PDEATHSIG, signal.SIGKILL)
+                own_process.end_with_parent()
                 gc.freeze()  # Our caller's garbage may have files to flush or to delete.
                 self._file.write(pickle.dumps(self._work()))
                 self._file.flush()
@@ -114,9 +114,3 @@ def _signals_held_back() -> Iterator[None]:
         yield
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
-
-
-def _has_one_thread() -> bool:
-    with suppress(OSError):
-        return len(os.listdir("/proc/self/task")) == 1
-    return False

@@ -15,8 +15,8 @@ from contextlib import ExitStack, suppress
 from functools import cached_property
 from typing import TypeVar, cast
 
-from minijvm.gc.interface import container
 from minijvm.jit.forks import Forks
+from minijvm.platform import container
 
 T = TypeVar("T")
 

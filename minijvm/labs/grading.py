@@ -11,11 +11,11 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import zip_longest
 from pathlib import Path
 
-from minijvm.gc.interface import container
 from minijvm.labs import sandbox, submissions
 from minijvm.labs.catalogue import AnyPath
 from minijvm.labs.model import Attempt, Case, Grade, Lab, Mark, Outcome, Status
 from minijvm.labs.sandbox import Job
+from minijvm.platform import container
 from minijvm.tools.errors import Error, Rejected, UsageError, did_you_mean
 from minijvm.tools.options.resolving import Options, resolve
 

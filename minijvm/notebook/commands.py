@@ -25,6 +25,7 @@ from minijvm.notebook.html import grades, inspections, runs, scenes
 from minijvm.notebook.html.markup import Html
 from minijvm.notebook.streams import Streams
 from minijvm.tools import api, files
+from minijvm.tools.building.program_files import SOURCE_SUFFIXES
 from minijvm.tools.demo import scripts
 from minijvm.tools.demo.model import Scene
 from minijvm.tools.errors import Error, Rejected, UsageError, did_you_mean
@@ -144,6 +145,10 @@ class _Command:
         else:
             name, rest = "run", words
         if self._cell is not None and name in _TAKE_A_PROGRAM:
+            if rest and rest[0].endswith(SOURCE_SUFFIXES):
+                raise UsageError(
+                    f"the cell is the program. For a file, write: %minijvm {name} {shlex.join(rest)}"
+                )
             self._sources.mkdir()
             rest = [str(self._cell.write_program(self._sources)), *rest]
         elif self._cell is not None and words[:2] != ["lab", "check"]:

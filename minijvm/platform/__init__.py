@@ -1,4 +1,4 @@
-"""All that depends on the processor or on Linux's calls. Files in /proc and /sys are read where needed.
+"""All that depends on the processor or on Linux.
 
 | Module | Holds |
 |---|---|
@@ -7,6 +7,7 @@
 | `addresses` | The map of the address space |
 | `frames` | The frames of machine code |
 | `libc`, `pthreads`, `signals` | The C library |
+| `container`, `own_process` | What /proc and /sys tell of this process and its limits |
 | `confinement` | The calls by which a process gives up its rights |
 """
 

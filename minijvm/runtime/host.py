@@ -9,10 +9,9 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from minijvm import __version__
-from minijvm.gc.interface import container
 from minijvm.lowlevel import Address, Array, bind_statics, size_of
 from minijvm.lowlevel.system import PROT_NONE, Mapping, map_at
-from minijvm.platform import processor
+from minijvm.platform import container, own_process, processor
 from minijvm.platform.addresses import (
     PAGE_BYTES,
     PROGRAM_IMAGE,
@@ -100,15 +99,7 @@ def announce(line: str) -> None:
 
 def is_under_gdb() -> bool:
     """Say whether gdb controls this process, or the user has said that it will attach."""
-    if os.environ.get("MINIJVM_GDB"):
-        return True
-    with suppress(OSError, ValueError), open("/proc/self/status", "rb", buffering=0) as status:
-        if tracer := int(status.read(1024).partition(b"\nTracerPid:")[2].partition(b"\n")[0]):
-            with open(
-                f"/proc/{tracer}/comm", "rb"
-            ) as name:  # It may be strace, which has no use for our files.
-                return b"gdb" in name.read()
-    return False
+    return bool(os.environ.get("MINIJVM_GDB")) or b"gdb" in own_process.name_of_tracer()
 
 
 def add_image(image: Image) -> None:

@@ -5,11 +5,12 @@ from typing import Annotated
 import pytest
 
 from minijvm.gc.flags import GB, MB, Flag, choice, switch
-from minijvm.gc.interface import collectors, container, sizing
+from minijvm.gc.interface import collectors, sizing
 from minijvm.gc.interface.attributes import Attributes
 from minijvm.gc.interface.collectors import COLLECTORS, Entry
 from minijvm.jit.settings import DroppedBarrier
 from minijvm.lowlevel import Struct, static
+from minijvm.platform import container
 from minijvm.tools.errors import UsageError
 from minijvm.tools.options import vm_options
 from minijvm.tools.options.resolving import Options, resolve

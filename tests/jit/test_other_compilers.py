@@ -211,3 +211,24 @@ def test_javac_s_locking_costs_a_program_without_threads_nothing():
     }
     """
     assert not emit(source).world.has_threads
+
+
+@pytest.mark.parametrize("tier", ["-XX:TieredStopAtLevel=1", "-XX:-TieredCompilation"])
+def test_default_methods_that_conflict_since_a_later_compilation_throw_as_on_hotspot(tmp_path, tier):
+    classes = classes_of("""
+        interface A { default int m(long n) { return 1; } }
+        interface B {}
+        class C implements A, B {}
+        class D extends C implements Both {}
+        interface Both extends A, B { default int m(long n) { return 3; } }
+        public class Main {
+            public static void main(String[] args) {
+                for (A each : new A[] {new C(), new D()}) {
+                    try { System.out.println(each.m(1)); } catch (Error e) { System.out.println(e); }
+                }
+                try { new C().m(2); } catch (Error e) { System.out.println(e); }
+            }
+        }""")
+    classes |= classes_of("interface B { default int m(long n) { return 2; } }")
+    conflict = "java.lang.IncompatibleClassChangeError: Conflicting default methods: A.m B.m\n"
+    assert run_file(write_classes(classes, tmp_path), vm_options=[tier]).stdout == f"{conflict}3\n{conflict}"

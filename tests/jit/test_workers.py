@@ -6,7 +6,7 @@ import textwrap
 
 import pytest
 
-from minijvm.gc.interface import container
+from minijvm.platform import container
 
 pytestmark = pytest.mark.skipif(container.processor_count() < 2, reason="one processor gets no workers")
 

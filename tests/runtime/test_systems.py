@@ -18,7 +18,7 @@ from programs_support import SECONDS
 
 import minijvm
 from minijvm.gc.flags import GB, MB
-from minijvm.gc.interface import container
+from minijvm.platform import container
 from minijvm.platform.addresses import FIRST_STACK_BLOCK, PROGRAM_POSITIONS, STACK_BLOCK_BYTES
 
 CROWD = Path(__file__).with_name("Crowd.mj")

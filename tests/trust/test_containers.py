@@ -5,7 +5,8 @@ import os
 import pytest
 
 from minijvm.gc.flags import GB, MB
-from minijvm.gc.interface import container, sizing
+from minijvm.gc.interface import sizing
+from minijvm.platform import container
 from minijvm.tools.errors import UsageError
 from minijvm.tools.options.resolving import Options, resolve
 from minijvm.tools.running import launcher

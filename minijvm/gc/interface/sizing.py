@@ -6,9 +6,9 @@ from typing import Any
 
 from minijvm.gc.build import Build
 from minijvm.gc.flags import FLAGS, KB, LARGEST_HEAP, MB, Flag, flags, flags_in
-from minijvm.gc.interface import container
 from minijvm.gc.interface.collectors import CHOSEN, attributes_for
 from minijvm.gc.objects import OBJECT_ALIGNMENT
+from minijvm.platform import container
 
 CACHE_SIZED_YOUNG = 5 * MB  # Eden then stays in the processor's cache from one collection to the next.
 CACHE_SIZED_TLAB = 32 * KB  # A buffer is zeroed just before it is used, and is still in the nearest cache.

@@ -49,6 +49,7 @@ class Class:
         parents = [superclass, *interfaces] if superclass else interfaces
         self.supertypes: dict[Class, None] = {self: None} | {s: None for p in parents for s in p.supertypes}
         self.methods = {(method.name, method.descriptor): Method(self, method) for method in file.methods}
+        self.conflicts: dict[tuple[str, str], Method] = {}  # Each throws, in the place of clashing defaults.
         self.fields = {(field.name, field.descriptor): Field(self, field) for field in file.fields}
         self._gaps: list[int] = list(superclass._gaps) if superclass else []
         self._end: int = superclass._end if superclass else HEADER_BYTES

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 
+from minijvm.classfile import model
 from minijvm.classfile.descriptors import OBJECT, class_of, java_class_name, slot_count
 from minijvm.classfile.model import (
     ABSTRACT,
@@ -21,7 +22,7 @@ from minijvm.classfile.reader import read_class
 from minijvm.classfile.verifier import verify_class, verify_declarations
 from minijvm.jit.dynamic import resolve_call_sites
 from minijvm.jit.link.classes import Class, Field, Method
-from minijvm.jit.link.stubs import Internal, ending_the_run
+from minijvm.jit.link.stubs import CONFLICT, Internal, ending_the_run, throwing
 
 MAX_INHERITANCE_DEPTH = 200
 INTERNAL = "minijvm/internal/"
@@ -194,7 +195,7 @@ class Linker:
         return self.select(start, resolved)
 
     def select(self, receiver: Class, resolved: Method) -> Method | None:
-        """Give the method that a virtual call runs, or None if it is abstract or default methods clash."""
+        """Give the method that a virtual call runs, or None if that is abstract."""
         if (receiver, resolved) not in self.selected:
             found = _select(receiver, resolved)
             self.selected[receiver, resolved] = None if found is None or found.is_abstract else found
@@ -279,7 +280,11 @@ def _select(receiver: Class, resolved: Method) -> Method | None:
     if len(overridden) > 1:
         return overridden[-1]
     defaults = [method for method in _most_specific(receiver, key) if not method.is_abstract]
-    return defaults[0] if len(defaults) == 1 else None
+    if len(defaults) > 1 and key not in receiver.conflicts:
+        names = " ".join(each.full_name for each in defaults)
+        code = Code(1 + slot_count(key[1]), throwing(CONFLICT, f"Conflicting default methods: {names}"))
+        receiver.conflicts[key] = Method(receiver, model.Method(PUBLIC, *key, code))
+    return receiver.conflicts.get(key) or next(iter(defaults), None)
 
 
 def _can_override(method: Method, earlier: Method) -> bool:

@@ -8,9 +8,15 @@ class Internal(MemberRef):
 
 
 END_RUN = Internal("minijvm/internal/Faults", "missing", "(Ljava/lang/String;)Ljava/lang/Throwable;")
+CONFLICT = END_RUN._replace(name="conflict")
 
 
 def ending_the_run(message: str, line: int = 0) -> list[Instruction]:
     """Give instructions that print the message and exit. The `athrow` only marks the path as cold."""
-    steps = [("ldc", Constant("string", message)), ("invokestatic", END_RUN), ("athrow", None)]
+    return throwing(END_RUN, message, line)
+
+
+def throwing(maker: Internal, message: str, line: int = 0) -> list[Instruction]:
+    """Give instructions that throw what a method makes of the message."""
+    steps = [("ldc", Constant("string", message)), ("invokestatic", maker), ("athrow", None)]
     return [Instruction(op, operand, line) for op, operand in steps]

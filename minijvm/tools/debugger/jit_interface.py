@@ -13,6 +13,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from minijvm.jit.image.elf import ObjectFile
 from minijvm.jit.settings import Settings
 from minijvm.lang.cache import digest
+from minijvm.platform import own_process
 from minijvm.runtime.program import Program
 from minijvm.tools.building import cache
 from minijvm.tools.building.builder import Builder
@@ -105,7 +106,7 @@ def _functions_in(file: ObjectFile, starts: Mapping[str, int]) -> Iterator[tuple
 def _register(files: Iterable[bytes]) -> None:
     in_memory = os.memfd_create("minijvm-gdb")  # It stays open, for a gdb that attaches later.
     os.write(in_memory, elf_files.library(bytes(_Descriptor(_VERSION))))
-    library = ctypes.CDLL(f"/proc/{os.getpid()}/fd/{in_memory}")  # gdb opens this path too, so not `self`.
+    library = ctypes.CDLL(own_process.path_of_open_file(in_memory))  # gdb opens this path too.
     descriptor = _Descriptor.in_dll(library, elf_files.DESCRIPTOR)
     for file in files:
         entry = _Entry(descriptor.first, None, file, len(file))

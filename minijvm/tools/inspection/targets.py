@@ -6,7 +6,6 @@ which runs this module, and meanwhile we list our own.
 
 from __future__ import annotations
 
-import gc
 import pickle
 import subprocess
 import sys
@@ -15,7 +14,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import NamedTuple, TypeVar
 
-from minijvm.platform import HOST, PROCESSORS, TARGET, TARGET_VARIABLE
+from minijvm.platform import HOST, PROCESSORS, TARGET, TARGET_VARIABLE, own_process
+from minijvm.tools import collect_cycles_seldom
 from minijvm.tools.errors import Error, UsageError
 from minijvm.tools.inspection.inspector import Inspector
 from minijvm.tools.options.resolving import Options, check_system
@@ -109,7 +109,8 @@ def _child(
 
 
 def _answer() -> None:
-    gc.set_threshold(1_500_000)  # As the command does.
+    own_process.end_with_parent()
+    collect_cycles_seldom()
     with open(0, "r+b") as file:
         sys.path[:], requests, find = pickle.load(file)
         found: object
