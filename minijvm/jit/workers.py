@@ -22,6 +22,7 @@ T = TypeVar("T")
 
 MOST_WORKERS = 4  # One process writes the jobs, and it cannot keep more of them busy.
 _TICKET = struct.Struct("qq")  # Where a job lies in the file, and its size.
+_NO_MORE_JOBS = _TICKET.pack(0, 0)
 
 
 class Workers:
@@ -44,33 +45,44 @@ class Workers:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._open.close()
+        self._is_open = False  # Nobody waits for the workers now. `Forks` will stop them.
+        self._close()
 
     def start(self, work: Callable[[], T]) -> Callable[[], T]:
         """Queue a job that can be pickled, and give a function that waits for its result.
 
         The first wait closes the queue. If no worker has done a job, the wait does it, and so may raise.
         """
-        place = -1
+        queued_at = -1  # A job that could not be written has no place, since the next one may get the same.
         with suppress(OSError):  # The disk is full, or there is no worker to read the pipe.
             if self._is_open and self._first.is_running():
                 packed, place = pickle.dumps(work), self._jobs.tell()
                 self._jobs.write(packed)
                 self._jobs.flush()
                 self._tickets.write(_TICKET.pack(place, len(packed)))
+                queued_at = place
 
         def result() -> T:
-            answer = self._answers.pop(place, None)
+            answer = self._answers.pop(queued_at, None)
             return work() if answer is None else cast(T, pickle.loads(answer))
 
         return result
 
     @cached_property
     def _answers(self) -> dict[int, bytes]:
-        was_open, self._is_open = self._is_open, False
-        with suppress(OSError):
-            self._open.close()
+        was_open = self._is_open
+        self._close()
         return self._first.result_or(dict) if was_open else {}
+
+    def _close(self) -> None:
+        """Tell each worker that no more jobs will come.
+
+        To close the pipe is not enough. The user's Python may have forked a process that keeps it open.
+        """
+        with suppress(OSError), self._open:
+            was_open, self._is_open = self._is_open, False
+            if was_open and self._first.is_running():
+                self._tickets.write(_NO_MORE_JOBS * MOST_WORKERS)
 
     def _lead(self, tickets: int) -> dict[int, bytes]:
         """Be the first worker. Start the others, and give all their answers."""
@@ -87,7 +99,7 @@ class Workers:
     def _serve(self, tickets: int) -> dict[int, bytes]:
         """Do jobs until the queue is closed, and give their pickled results by their places in the file."""
         answers = {}
-        while ticket := os.read(tickets, _TICKET.size):
+        while (ticket := os.read(tickets, _TICKET.size)) not in (b"", _NO_MORE_JOBS):
             place, size = _TICKET.unpack(ticket)
             answers[place] = pickle.dumps(pickle.loads(os.pread(self._jobs.fileno(), size, place))())
         return answers

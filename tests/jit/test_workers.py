@@ -57,6 +57,31 @@ def test_the_jobs_of_dead_workers_are_done_here():
     """)
 
 
+def test_another_fork_that_holds_the_pipe_open_holds_up_nobody():
+    check("""
+        ended, held = os.pipe()
+        with Forks() as forks, Workers(forks, int) as workers:
+            if os.fork() == 0:
+                os.close(held)
+                os._exit(len(os.read(ended, 1)))
+            signal.alarm(60)
+            assert workers.start(functools.partial(where, "a"))() == ("A", True, [])
+    """)
+
+
+def test_a_job_that_finds_the_disk_full_does_not_get_the_answer_to_the_next():
+    check("""
+        from resource import RLIMIT_FSIZE, getrlimit, setrlimit
+        usual = getrlimit(RLIMIT_FSIZE)
+        with Forks() as forks, Workers(forks, int) as workers:
+            setrlimit(RLIMIT_FSIZE, (0, usual[1]))
+            first = workers.start(functools.partial(len, "a" * 1_000_000))
+            setrlimit(RLIMIT_FSIZE, usual)
+            second = workers.start(functools.partial(len, "b"))
+            assert (first(), second()) == (1_000_000, 1)
+    """)
+
+
 def test_a_job_raises_here():
     check("""
         with Forks() as forks, Workers(forks, int) as workers:
