@@ -13,7 +13,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from minijvm.lang.cache import cached, digest
+from minijvm.lang.cache import cached, digest, load
 from minijvm.lang.surroundings import Surroundings
 
 if TYPE_CHECKING:
@@ -67,16 +67,24 @@ class Library:
     @cached_property
     def _digests(self) -> tuple[str, str]:
         """Give a digest of the compiler's files, and one of those together with the library's."""
+        return cached(self._cache if self._version else None, self._version, self._read_digests)
 
-        def read_all() -> tuple[str, str]:
-            folders = _HERE, _HERE.parent / "classfile"
-            code = [
-                (each / path).read_bytes() for each in folders for path in _paths_under(each, ".py", ".lark")
-            ]
-            compiler = digest([sys.version.encode(), *code])
-            return compiler, digest([*map(str.encode, (compiler, *self.sources)), *self.sources.values()])
+    def _read_digests(self) -> tuple[str, str]:
+        folders = _HERE, _HERE.parent / "classfile"
+        code = [(each / path).read_bytes() for each in folders for path in _paths_under(each, ".py", ".lark")]
+        compiler = digest([sys.version.encode(), *code])
+        return compiler, digest([*map(str.encode, (compiler, *self.sources)), *self.sources.values()])
 
-        return cached(self._cache if self._version else None, self._version, read_all)
+    def _check_version(self) -> None:
+        """Take another fingerprint if a file was edited after the version was given, as in a notebook.
+
+        Or else what is made of the new text would be found again once the edit is undone.
+        """
+        if self._version:
+            (compiler, noted), (_, actual) = self._digests, self._read_digests()
+            if actual != noted:
+                self._digests = compiler, digest([noted.encode(), actual.encode()])
+            self._version = ""
 
     @property
     def fingerprint(self) -> str:
@@ -100,9 +108,16 @@ class Library:
         if file not in self.sources:
             return None
         if file not in self._compiled:
-            key = f"{file}.{self.fingerprint}.classes"
-            self._compiled[file] = cached(self.folder, key, lambda: self.pipeline.compile_library_file(file))
+            found = load(self.folder, self._key_of(file)) if self.folder else None
+            self._compiled[file] = found or self._compile(file)
         return self._compiled[file].get(name)
+
+    def _compile(self, file: str) -> dict[str, bytes]:
+        self._check_version()
+        return cached(self.folder, self._key_of(file), lambda: self.pipeline.compile_library_file(file))
+
+    def _key_of(self, file: str) -> str:
+        return f"{file}.{self.fingerprint}.classes"
 
 
 def compile_sources(

@@ -72,6 +72,20 @@ def test_editing_one_file_renews_the_classes_that_depend_on_it(tmp_path):
         assert read_class(data, "User").fields[0].constant.value == value
 
 
+def test_an_edit_that_the_version_does_not_know_of_leaves_nothing_behind_once_it_is_undone(tmp_path):
+    root = shutil.copytree(LIBRARY_ROOT, tmp_path / "library")
+
+    def library_with(value, version):
+        (root / "Origin.mj").write_text(f"class Origin {{ static final int VALUE = {value}; }}")
+        return Library(root, tmp_path / "cache", version)
+
+    original = library_with(1, "first").fingerprint
+    for value, version in [(2, "first"), (1, "second")]:
+        library = library_with(value, version)
+        assert read_class(library.class_bytes("Origin"), "Origin").fields[0].constant.value == value
+        assert (library.fingerprint == original) == (value == 1)
+
+
 def test_a_fault_in_the_library_is_reported_each_time(tmp_path):
     root = shutil.copytree(LIBRARY_ROOT, tmp_path / "library")
     (root / "Broken.mj").write_text("class Broken { Missing field; }")
