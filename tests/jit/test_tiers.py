@@ -16,7 +16,7 @@ from programs_support import SECONDS, command, output_of, run_source
 
 import minijvm
 from minijvm.gc.build import Build
-from minijvm.jit.settings import Settings
+from minijvm.jit.settings import DroppedBarrier, Settings
 from minijvm.runtime.points import Counters
 from minijvm.tools.building.builder import Builder
 from minijvm.tools.building.cache import Cache
@@ -448,3 +448,18 @@ def test_a_hot_handler_that_ignores_its_exception_gets_none(use, allocates):
         }}"""
     result = run_source(source, gc="serial", vm_options=["-Xbatch"])
     assert (result.stdout, len(result.pauses) > 3) == ("1000000\n", allocates)
+
+
+def test_a_barrier_dropped_on_one_line_leaves_the_library_s_baseline_as_it_is():
+    """The two programs share the library's code in the cache."""
+    source = """
+        public class Main {
+            static Object[] all = new Object[1];
+            public static void main(String[] args) { all[0] = new StringBuilder("a").append(args.length); }
+        }"""
+
+    def barriers_defined(*dropped):
+        unit = emit(source, "g1", with_library=True, ahead="nothing", dropped=dropped)
+        return [line for line in unit.ir.splitlines() if line.startswith("define") and "post_write" in line]
+
+    assert barriers_defined(DroppedBarrier("post", 4)) == barriers_defined() == []
