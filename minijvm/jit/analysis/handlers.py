@@ -14,7 +14,8 @@ _THROWN_BY = {
 
 def handler_that_ignores(world: World, body: Body, block: Block, fault: Helper) -> Block | None:
     """Give the handler of this fault in a block, if it comes later and never reads the exception."""
-    if block.landing is None or fault not in _THROWN_BY or not body.graph.is_reducible:
+    # A jump to the handler passes over the landing, and nothing may pass over the header of a loop.
+    if block.landing is None or block.landing.is_header or fault not in _THROWN_BY:
         return None
     caught_as = {None, *(cls.name for cls in world.linker.load(_THROWN_BY[fault]).superclasses())}
     start = next((each.target for each in block.landing.handlers if each.catches in caught_as), None)

@@ -51,6 +51,7 @@ class Copies:
         classes = self.values.array_classes(target)
         of_references = sum(cls.bit for cls in classes if cls.holds_references)
         self.values.narrow(target, sum(cls.bit for cls in classes))
+        self.safepoints.note_long_step()
 
         def copy(holds_references: bool) -> None:
             self.values.narrow(target, of_references if holds_references else ~of_references)
@@ -68,7 +69,6 @@ class Copies:
         piece = self.cursor.unit.strip_turns * (1 if holds_references else NUMBERS_PER_TURN)
         at_once = partial(self._copy_range, holds_references)
         in_pieces = partial(self._copy_in_pieces, holds_references, piece)
-        self.safepoints.note_long_step()
         if count.constant is not None and count.constant <= piece:
             at_once()
         elif self.cursor.is_hot:
