@@ -123,6 +123,7 @@ def test_the_usual_mistakes_get_one_message(kernel):
         "%%minijvm < none.txt\nclass A {}": "none.txt: cannot be read",
         "%%minijvm <none.txt\nclass A {}": "none.txt: cannot be read",
         "%%minijvm > out.txt\nclass A {}": "!minijvm ... > FILE",
+        "%%minijvm run Main.java\nclass A {}": "For a file, write: %minijvm run Main.java",
         "%%minijvm demo 1\nclass A {}": "%minijvm demo 1",
         "%%minijvm lab check nowhere\npass": "%minijvm lab start NAME nowhere",
         "%minijvm lab start card-marking": "Missing argument 'DIR'",
