@@ -160,6 +160,12 @@ def test_the_listed_bytes_are_those_of_the_running_process(program, last_run):
     assert len(listed) > 50
 
 
+@pytest.mark.parametrize(("gc", "step"), [("serial", "mark"), ("g1", "enqueue"), ("zgc", "heal")])
+def test_the_barriers_that_the_baseline_calls_are_listed(program, gc, step):
+    found = minijvm.inspect(program, gc=gc, vm_options=[HEAP, "-Xint"])
+    assert any(step in each.step for path in found.slow_paths.values() for each in path)
+
+
 def test_side_by_side_in_a_pipe(program):
     text = command("inspect", program, HEAP, "--gc", "serial", "--gc", "g1", "--method", "Main.main").stdout
     assert f"Main.mj:{FIELD}  in Main.main\n  head.next = table[1];\n  putfield Main$Node.next" in text

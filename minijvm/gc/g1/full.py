@@ -7,10 +7,12 @@ the kernel might have to clear new pages for them. In the last attempt before `O
 from collections.abc import Iterator
 
 from minijvm.gc.bitmaps import marks, slot_map
+from minijvm.gc.flags import KB
 from minijvm.gc.g1.regions import (
     Region,
     RegionKind,
     Role,
+    region_bytes,
     region_of,
     regions,
     remember_if_tracked,
@@ -25,6 +27,7 @@ from minijvm.gc.trace.parallel_compaction import gang_crew
 from minijvm.lowlevel import Address, inline, local
 
 STAYING_PERCENT = 95
+SMALLEST_STAYING = 4 * KB  # A smaller region fills no page, so it costs nothing to move. A demo's are such.
 
 
 class Compaction(Packing):
@@ -81,7 +84,8 @@ class Compaction(Packing):
 
 def compact_regions(pause: Pause, clears_soft: bool) -> None:
     compaction = local(Compaction)
-    compaction.filling, compaction.moves_all = regions.no_region, clears_soft
+    compaction.filling = regions.no_region
+    compaction.moves_all = clears_soft or region_bytes() < SMALLEST_STAYING
     mark_and_compact(compaction, gang_crew, pause, clears_soft)
 
     regions.young.clear()

@@ -20,6 +20,7 @@ from minijvm.tools.inspection.field_names import names_field_of_thread, names_in
 from minijvm.tools.inspection.instruction_set import instructions
 from minijvm.tools.inspection.model import Instruction
 from minijvm.tools.inspection.registers import before_each
+from minijvm.tools.inspection.runtime_barriers import RuntimeBarriers
 from minijvm.tools.inspection.steps import step_at
 from minijvm.tools.reports.debug_info import Frame, ProgramInfo
 from minijvm.tools.reports.places import Places, short_name
@@ -73,6 +74,7 @@ class MachineCode:
         self._java_source = functools.cache(self._source_of)
         self.debug_info = ProgramInfo(program, self.details, builder.cache)
         plan, details = plan_for(settings.build.collector), self.details
+        self._barriers = RuntimeBarriers(runtime, plan, lambda: builder.runtime_object(settings))
         tables = (runtime.symbols, self.image.imports, self.image.symbols)
         self._names = names_in(plan, runtime.symbols, details.classes)
         self._own_stores = {store.position for store in details.stores if store.no_store is None}
@@ -88,6 +90,10 @@ class MachineCode:
         """Say whether a function has code here. An excerpt leaves some out."""
         return bool(self.image.sizes.get(symbol))
 
+    def can_follow(self, symbol: str, caller: int) -> bool:
+        """Say whether to list the function that a barrier calls from an address."""
+        return self.has(symbol) or self._barriers.holds(symbol, caller)
+
     def name_of(self, symbol: str) -> str:
         if symbol not in self.details.functions:
             return symbol.rpartition(".")[2].rstrip("'")
@@ -99,17 +105,22 @@ class MachineCode:
         return position in self._own_stores if part == "store" else bool(part)
 
     def _read(self, address: int, size: int) -> bytes:
-        offset = address - self.image.base
-        return self.image.memory[offset : offset + size] if offset >= 0 else b""
+        image = self.image if address >= self.image.base else self._barriers.image
+        offset = address - image.base
+        return image.memory[offset : offset + size] if offset >= 0 else b""
 
     def _disassemble(self, symbol: str) -> list[Decoded]:
         """Decode a function from the very image that a run maps."""
-        if not self.has(symbol):
+        image = self.image if symbol in self.image.symbols else self._barriers.image
+        if not image.sizes.get(symbol):
             return []
-        start = self.image.symbols[symbol]
-        code = self._read(start, self.image.sizes[symbol])
+        start = image.symbols[symbol]
+        code = self._read(start, image.sizes[symbol])
         function = list(instructions.decode(code, start))
-        info = self.debug_info.of_object(self.debug_info.number_at(start))
+        if image is self.image:
+            info = self.debug_info.of_object(self.debug_info.number_at(start))
+        else:
+            info = self._barriers.debug_info
         origins = [self._origin_of(info.own_frames_at(each.address) if info else ()) for each in function]
         for index, user in instructions.users_of_constants(function).items():
             own_origin, users = origins[index], origins[user]  # LLVM gives a shared constant no line.

@@ -181,11 +181,12 @@ class Stores:
     def _in_slow_paths(self, callers: list[Decoded], seen: set[str]) -> Iterator[Decoded]:
         """Give the instructions of the barrier's own functions that these call.
 
-        The runtime's functions are only named.
+        The runtime's entry points are only named.
         """
         for caller in callers:
             symbol = self.code.symbol_at.get(caller.target or 0, "")
-            if symbol and self._is_barriers(caller) and self.code.has(symbol) and symbol not in seen:
+            is_new = symbol and symbol not in seen and self._is_barriers(caller)
+            if is_new and self.code.can_follow(symbol, caller.instruction.address):
                 seen.add(symbol)
                 body = self._slow_path(symbol, caller)
                 self.slow_paths[self.code.name_of(symbol)] = [each.instruction for each in body]
