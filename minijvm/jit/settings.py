@@ -68,9 +68,8 @@ class Settings(NamedTuple):
 
     def has_usual_barriers(self) -> bool:
         """Say whether the program's barriers are those of the runtime, so that it can call them there."""
-        is_dropped = any(
-            each.line is None for each in self.dropped
-        )  # On one line, only the call is left out.
+        # A barrier that is dropped on one line stays the same. Only that call of it is left out.
+        is_dropped = any(each.line is None for each in self.dropped)
         is_changed = is_dropped or self.build.count_barriers or self.has_users_python()
         return not (is_changed or self.in_program.rewrite or self.in_runtime.rewrite)
 
