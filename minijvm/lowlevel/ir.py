@@ -5,6 +5,9 @@ llvmlite's own IR builder has neither the `token` type nor operand bundles, whic
 
 import re
 import struct
+from collections.abc import Iterable
+
+KEPT_FUNCTIONS = "@llvm.compiler.used"
 
 _NEEDS_NO_ESCAPE = re.compile(r"[ !#-\[\]-~]*").fullmatch
 
@@ -82,6 +85,12 @@ class Module:
                 f"{name} = private unnamed_addr constant [{length} x i8] c{quote(value + chr(0))}"
             )
         return self._texts[value]
+
+    def keep(self, functions: Iterable[str]) -> None:
+        """Make LLVM keep these functions fit for any caller, and not only for those that it sees."""
+        kept = dict.fromkeys(f"ptr {each}" for each in functions)
+        table = f"[{len(kept)} x ptr] [{', '.join(kept)}]"
+        self.globals[KEPT_FUNCTIONS] = f'{KEPT_FUNCTIONS} = appending global {table}, section "llvm.metadata"'
 
     def line_count(self) -> int:
         return sum(len(function.lines) for function in self.functions)

@@ -63,6 +63,7 @@ class Translator:
         self._signatures: dict[tuple[Function, Parameters], Signature] = {}
         self._unfinished: list[tuple[Function, Parameters]] = []  # Each one calls the next.
         self._symbols: set[str] = set()
+        self.not_inlined: list[str] = []  # The functions defined here of which some call may stay a call.
 
     def replaced(self, value: Any) -> Any:
         """Give the function that is translated in the place of this one. Any other value stays as it is."""
@@ -139,6 +140,7 @@ class Translator:
             raise error_in(function, "not supported: this kind of function", "write it with a plain `def`")
         if inspect.isgeneratorfunction(function):
             raise error_in(function, f"`{function.__name__}` must not be a generator", "take out its `yield`")
+        self.not_inlined += [] if "inline" in marks else [signature.symbol]
         linkage = "dso_local" if "entry" in marks or function in self._exports else "internal"
         inlining = {"inline": "alwaysinline", "noinline": "noinline", "slow_path": "noinline cold"}
         attributes = " ".join(attribute for mark, attribute in inlining.items() if mark in marks)

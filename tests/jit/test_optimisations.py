@@ -6,6 +6,7 @@ import re
 import pytest
 from jit_support import definition, emit, function
 
+from minijvm.jit.analysis import estimate
 from minijvm.jit.image import backend
 
 SOURCE = """
@@ -158,3 +159,18 @@ def test_an_object_is_finished_before_another_thread_can_see_it():
     assert "fence release" in after_the_last_field
     after_copying = definition(unit.ir, "minijvm.internal.Allocation.shallowCopy").partition("copy_slots")[2]
     assert "fence release" in after_copying
+
+
+@pytest.mark.parametrize("is_huge", [False, True])
+def test_a_huge_program_that_is_optimised_ahead_inlines_only_its_own_methods(monkeypatch, is_huge):
+    monkeypatch.setattr(estimate, "HUGE_SIZE", 10 if is_huge else 1000)
+    unit = emit("""
+        public class Main {
+            static int mix(int a, int b) { return a * 31 + (b >>> 3) * (a - b) + a / 7; }
+            public static void main(String[] args) {
+                java.util.ArrayList<Object> list = new java.util.ArrayList<>();
+                for (int i = 0; i < 1000; i = mix(i, 1)) list.add(args);
+            }
+        }""")
+    main = function(unit, "main")
+    assert ("java:java.util.ArrayList.add(" in main, "java:Main.mix(" in main) == (is_huge, False)

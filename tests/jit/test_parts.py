@@ -6,15 +6,24 @@ import sys
 import textwrap
 
 import pytest
-from jit_support import emit
+from jit_support import classes_of, emit, library
 
 import minijvm
+from minijvm.gc.build import Build
+from minijvm.jit.analysis.heat import Heat
+from minijvm.jit.code import Recipe, compile_part
+from minijvm.jit.compiler import analyse_program
+from minijvm.jit.emit.core.cursor import Root
+from minijvm.jit.emit.function import emit_function
 from minijvm.jit.emit.program import parts
 from minijvm.jit.emit.program.llvm_types import JAVA_CONVENTION
 from minijvm.jit.image import backend, linking
+from minijvm.jit.image.elf import OWN_SECTION
+from minijvm.jit.settings import Settings
 from minijvm.lowlevel import Struct, static
 from minijvm.lowlevel.translator import ATTRIBUTES
 from minijvm.platform import TARGET
+from minijvm.runtime.program import Tier
 from minijvm.tools.inspection.instruction_set import instructions
 
 USUALLY_SAVED = {"x86_64": ("rbx", "r12", "r13", "r14", "r15"), "aarch64": [f"x{n}" for n in range(19, 29)]}
@@ -166,3 +175,19 @@ def test_a_copy_ends_with_the_process_that_started_it():
         os.kill(me, signal.SIGTERM)
     """
     assert printed_by(script) == ".\n"
+
+
+def test_the_helpers_of_a_baseline_part_name_nothing_of_its_methods():
+    """Another program may link the helpers without those methods."""
+    classes = classes_of("""
+        public class Main {
+            Object field;
+            public static void main(String[] args) { new Main().field = "only this is ever stored"; }
+        }""")
+    settings = Settings(Build(collector="g1", region_shift=20, count_barriers=True))
+    unit = analyse_program(classes, "Main", library().class_bytes, settings)
+    part = parts.Part(unit, Tier.BASELINE)
+    emit_function(part, Root(unit.world.bodies[unit.world.main]), Heat())
+    pieces = compile_part(part.text(), part.tier, Recipe(), None).pieces
+    named = linking.undefined_in(each for each in pieces if OWN_SECTION not in each.name)
+    assert named and not [name for name in named if ":" in name]

@@ -9,6 +9,7 @@ from minijvm.jit.analysis.world import Body, Helper, World
 
 FEW = 16  # A method that runs no more often than this counts as running once.
 MANY = 500  # From here on it is hot. A loop is taken to make it so.
+HUGE_SIZE = 12_000  # In instructions of the program, which make about 3,000 lines.
 FACILITY_SIZE = 1500  # In instructions, with all that it is sure to call.
 
 
@@ -50,7 +51,10 @@ class Estimate(Heat):
 
     @cached_property
     def _worth_inlining(self) -> set[Body]:
-        return _outside_facilities(list(self._runs))
+        """Give the methods that may be inlined. Into a huge program, the library would take too long."""
+        own = [body for body in self._runs if not body.method.owner.in_library]
+        is_huge = sum(len(body.code.instructions) for body in own) >= HUGE_SIZE
+        return set(own) if is_huge else _outside_facilities(own)
 
     def is_worth_inlining(self, body: Body) -> bool:
         return body in self._worth_inlining
@@ -66,14 +70,13 @@ class Estimate(Heat):
         return 0 < self._runs[body] <= FEW
 
 
-def _outside_facilities(bodies: list[Body]) -> set[Body]:
+def _outside_facilities(own: list[Body]) -> set[Body]:
     """Give the program's methods, and those that it calls in the library outside any large facility.
 
     Printing and `split` are such facilities. Inlining within them would multiply the time to compile, and
     calls are not where their time goes.
     """
-    found = [body for body in bodies if not body.method.owner.in_library]
-    seen = set(found)
+    found, seen = own[:], set(own)
     for body in found:
         for block, callee in body.calls:
             if not block.is_cold and callee not in seen:

@@ -16,10 +16,11 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from minijvm.lowlevel.ir import KEPT_FUNCTIONS
+
 HELD = "ptr addrspace(5)"
 """The type of a reference while it is in a slot."""
 
-KEPT_FUNCTIONS = "@llvm.compiler.used"  # Lists the plan's functions, or LLVM would drop them as unused.
 LOAD_SITES = "!load.sites"  # Lists a function's scope, a tag and the location of a load with that tag.
 
 _POINTER = r"(ptr(?: addrspace\(\d\))?) (.+)"

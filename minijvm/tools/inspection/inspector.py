@@ -118,8 +118,8 @@ class Inspector:
 
     def _selected_lines(self) -> frozenset[tuple[str, int]] | None:
         """Give the lines of the selected methods, if the program is too large to compile for them."""
-        classes = self.builder.own_classes
-        if not self.selection.wanted or sum(map(len, classes.values())) < HUGE_BYTES:
+        classes = self.builder.own_classes if self.selection.wanted else {}
+        if sum(map(len, classes.values())) < HUGE_BYTES:
             return None
         with as_our_errors():
             lines = frozenset(

@@ -37,7 +37,9 @@ class Runtime:
         if self.placeholders:
             return self.placeholders.call(self.out, function, arguments, effects)
         if self.calls_barriers:
-            return self.translator.function(function).call(self.out, [self.thread(), *arguments], "noinline")
+            signature = self.translator.function(function)
+            self.translator.not_inlined.append(signature.symbol)
+            return signature.call(self.out, [self.thread(), *arguments], "noinline")
         return self.call(function, self.thread(), *arguments)
 
     def call_verifier(self, function: Function, *arguments: object) -> None:

@@ -116,6 +116,10 @@ class Part:
     def text(self, only: Sequence[Function] | None = None) -> str:
         """Give the IR. With `only`, the other Java functions are just declared."""
         self.expansion = self.placeholders.finish() if self.placeholders else None
+        # A program links only some of a library part's methods, but all their helpers. So LLVM must not move
+        # a method's constant into a helper, as it would if no other method called that.
+        if self.tier == Tier.BASELINE and self.translator.not_inlined:
+            self.module.keep(self.translator.not_inlined)
         absent = self._written.keys() - {each.symbol for each in only or self.functions}
         return self.module.written_with(
             {

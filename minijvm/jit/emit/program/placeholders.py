@@ -12,7 +12,6 @@ from minijvm.gc.objects import SLOT_BYTES
 from minijvm.jit.emit.program.llvm_types import REFERENCE
 from minijvm.jit.image.late_barriers import (
     HELD,
-    KEPT_FUNCTIONS,
     LOAD_SITES,
     Callee,
     Expansion,
@@ -83,11 +82,7 @@ class Placeholders:
             self._callee(access.load),
             self._callee(access.store),
         )
-        kept = dict.fromkeys(f"ptr {callee.symbol}" for callee in (thread, load, store, *self._others))
-        table = f"[{len(kept)} x ptr] [{', '.join(kept)}]"
-        self.module.globals[KEPT_FUNCTIONS] = (
-            f'{KEPT_FUNCTIONS} = appending global {table}, section "llvm.metadata"'
-        )
+        self.module.keep(callee.symbol for callee in (thread, load, store, *self._others))
         sites = [
             self.module.node(f"!{{{scope}, {tag}, {location}}}")
             for (scope, tag), location in self._load_sites.items()
