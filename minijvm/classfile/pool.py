@@ -108,7 +108,8 @@ class PoolReader:
 
     def _entry(self, index: int, tag: int, what: str) -> Any:
         found, value = self._entries.get(index, (0, None))
-        if found != tag and self._tag(index):
+        if found != tag:
+            self._tag(index)  # It complains if there is no such constant at all.
             raise ClassFileError(f"constant #{index} is not {what}")
         return value
 

@@ -27,7 +27,7 @@ from minijvm.gc.trace.parallel_compaction import gang_crew
 from minijvm.lowlevel import Address, inline, local
 
 STAYING_PERCENT = 95
-SMALLEST_STAYING = 4 * KB  # A smaller region fills no page, so it costs nothing to move. A demo's are such.
+SMALLEST_STAYING = 4 * KB  # Smaller regions, such as a demo's, cost nothing to move.
 
 
 class Compaction(Packing):
@@ -42,6 +42,7 @@ class Compaction(Packing):
         return Region.at(source.address).kind == RegionKind.HUMONGOUS
 
     def stays(self, source: Area) -> bool:
+        """Say whether a region keeps its objects. The first question about it decides that."""
         if source != self.judged:
             self.judged, self.is_staying = source, False
             if not (self.moves_all or self.is_large(source)):

@@ -12,7 +12,7 @@ from minijvm.classfile.opcodes import JUMPS, LOADS, NO_FALL_THROUGH, STORES
 
 _RARELY = MemberRef("minijvm/internal/VM", "rarely", "(Z)Z")
 _COLD = MemberRef("minijvm/internal/VM", "cold", "()V")
-_ENDS_BLOCK = JUMPS | NO_FALL_THROUGH | {"switch"}
+_ENDS_BLOCK = JUMPS | NO_FALL_THROUGH
 TURNS = 8  # How often a loop is taken to go round.
 
 
@@ -58,16 +58,15 @@ class Graph:
         instructions, handlers = self.code.instructions, self.code.handlers
         starts = {0, len(instructions)}.union(*(handler[:3] for handler in handlers))
         for index, instruction in enumerate(instructions):
-            if instruction[0] in _ENDS_BLOCK:
+            if instruction.op in _ENDS_BLOCK:
                 starts.update(jump_targets(instruction), [index + 1])
         edges = sorted(starts)
         at = {start: Block(start, end) for start, end in pairwise(edges)}
         landings: dict[tuple[tuple[int, str | None], ...], Block] = {}
         for block in at.values():
             block.successors = [at[target] for target in successors(self.code, block.end - 1) if target in at]
-            if covering := handlers and tuple(
-                each for each in handlers if each.start <= block.start < each.end
-            ):
+            covering = tuple([each for each in handlers if each.start <= block.start < each.end])
+            if covering:
                 key = tuple((handler.target, handler.catches) for handler in covering)
                 if key not in landings:
                     landings[key] = Block(block.start, block.start, covering)

@@ -149,18 +149,15 @@ class Calls:
             unit.dispatches.update((cls, body.method, how) for cls in self.world.classes_in(types))
 
     def _shares(self, targets: list[Target]) -> dict[Target, float]:
-        """Give each target's share of this call's runs, if the profile knows any receiver that fits."""
+        """Give each target's share of this call's runs, as far as the profile tells."""
         frame = self.cursor.frame
         seen = self.cursor.heat.receivers(frame.body, frame.index)
         # A shared method has met the receivers of all its callers, and only some of them can get here.
         possible = sum(types for _, types in targets)
         total = sum(share for cls, share in seen.items() if cls.bit & possible)
-        if not total:  # A call that has met none is not worth a test, since each target might be inlined.
-            return (
-                dict.fromkeys(targets, 0.0)
-                if self.cursor.heat.is_measured and self.cursor.is_in_library
-                else {}
-            )
+        if not total:  # In the library such a call has never run here, so it should inline no target.
+            has_never_run = self.cursor.heat.is_measured and self.cursor.is_in_library
+            return dict.fromkeys(targets, 0.0) if has_never_run else {}
         return {t: sum(n for cls, n in seen.items() if cls.bit & t[1]) / total for t in targets}
 
     def _worth_testing(

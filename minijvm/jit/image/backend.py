@@ -15,7 +15,7 @@ class Tuning(NamedTuple):
 
     vectorises: bool = True
     unrolls: bool = True
-    packs: bool = True  # Outside a loop, like operations on neighbours become one on a vector.
+    packs: bool = True  # It may also make one vector instruction of several alike, outside any loop.
 
 
 USUAL = Tuning()
